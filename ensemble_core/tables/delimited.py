@@ -1,0 +1,188 @@
+"""Split delimited text into a grid of text cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ensemble_core.errors import InputError
+from ensemble_core.tables.source import check_width
+
+# In order of preference: a comma is the likeliest to be part of a value.
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "spaces"}
+SAMPLE_BYTES = 2**19
+SAMPLE_ROWS = 300
+
+csv.field_size_limit(2**30)
+
+
+def split_cells(data: bytes, separator: str | None) -> tuple[pa.Table, str]:
+    """Return every record of UTF-8 text as a row of cells, and the separator used."""
+    sample = data[:SAMPLE_BYTES].decode(errors="ignore")
+    if separator is None:
+        separator = _guess_separator(sample)
+    separator = {name: mark for mark, name in SEPARATORS.items()}.get(separator, separator)
+    separator = "\t" if separator == "\\t" else separator
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"The separator must be one plain character, but got {separator!r}.")
+
+    records = _records(sample, separator)
+    width = max((len(record) for record in records), default=1)
+    check_width(width)
+    if separator == " " or f'{separator} "' in sample:
+        data = _drop_padding(data, separator)
+    grid = _parse(data, separator, _usual_width(records)[0], quoted=True)
+    if b'"' in data and not _quotes_are_paired(data, separator, grid):
+        grid = _parse_despite_stray_quotes(data, separator, grid)
+    return grid, separator
+
+
+def _records(sample: str, separator: str) -> list[list[str]]:
+    lines: Iterable[str] = io.StringIO(sample, newline="")
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    records = [record for record, _ in zip(reader, range(SAMPLE_ROWS), strict=False)]
+    return [record for record in records if record and not record[0].startswith("# ")] or records
+
+
+def _usual_width(records: list[list[str]]) -> tuple[int, int]:
+    """The commonest number of cells, and how many records have it. Titles do not count."""
+    widths = Counter(len(record) for record in records if len(record) > 1)
+    return max(widths.items(), key=lambda item: (item[1], item[0]), default=(1, 0))
+
+
+def _guess_separator(sample: str) -> str:
+    def consistency(records: list[list[str]]) -> float:
+        split = sum(len(record) > 1 for record in records)
+        return (_usual_width(records)[1] + split) / max(1, 2 * len(records))
+
+    readings = {mark: _records(sample, mark) for mark in SEPARATORS}
+    spaced = readings.pop(" ")
+    best = max(readings, key=lambda mark: consistency(readings[mark]))
+    width, agreeing = _usual_width(spaced)
+    if consistency(spaced) > consistency(readings[best]) and agreeing >= 0.7 * len(spaced):
+        # Spaces are in most text, so they win only where no other mark splits the header.
+        table = [record for record in spaced if len(record) == width]
+        has_numbers = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for row in table for cell in row)
+        if (has_numbers or len(spaced[0]) == width) and best not in "".join(table[0]):
+            return " "
+    return best if consistency(readings[best]) > 0.3 else ","
+
+
+def _drop_padding(data: bytes, separator: str) -> bytes:
+    """Remove the spaces that align columns, which would hide quotes or count as separators."""
+    if separator != " ":
+        padded = rb'("(?:[^"]|"")*")|(' + re.escape(separator.encode()) + rb') +(?=")'
+        return re.sub(padded, rb"\1\2", data)
+    text = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
+    outside = ~np.logical_xor.accumulate(text == ord('"'))
+    space = (text == ord(" ")) & outside
+    line_end = (text == ord("\n")) | (text == ord("\r"))
+    keep = ~space
+    keep[1:] |= ~(space | line_end)[:-1]
+    return text[keep].tobytes().replace(b" \n", b"\n").replace(b" \r", b"\r")[1:]
+
+
+def _parse(data: bytes, separator: str, width: int, *, quoted: bool) -> pa.Table:
+    """Parse with Arrow, then put back the rows that it set aside for having another width."""
+    names = [str(index) for index in range(width)]
+    odd: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    def read(*, tolerant: bool) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            # Row numbers are known only without threads.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=not tolerant, block_size=2**23),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted and b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside if tolerant else None,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+
+    if not data.endswith((b"\n", b"\r")):
+        data += b"\n"
+    try:
+        return read(tolerant=False)
+    except pa.ArrowInvalid:
+        try:
+            grid = read(tolerant=True)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                "A quote is opened and never closed, or one row is over 8 MB. Fix that row."
+            ) from error
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    rows = [next(csv.reader([text], delimiter=separator, quoting=quoting)) for text in odd.values()]
+    return _splice(grid, list(odd), grid_of(rows))
+
+
+def _splice(grid: pa.Table, places: list[int], extra: pa.Table) -> pa.Table:
+    both = pa.concat_tables([grid, extra], promote_options="default")
+    if len(places) > 1000:
+        order = np.concatenate([np.delete(np.arange(len(both)), places), places])
+        return both.take(np.argsort(order))
+    pieces, start = [], 0  # Slices copy nothing.
+    for count, place in enumerate(places):
+        pieces += [both.slice(start, place - count - start), both.slice(len(grid) + count, 1)]
+        start = place - count
+    return pa.concat_tables([*pieces, both.slice(start, len(grid) - start)])
+
+
+def grid_of(rows: list[list[str]]) -> pa.Table:
+    """Make a grid from rows of any length. Empty cells are null."""
+    width = max(map(len, rows), default=0)
+    check_width(width)
+    return pa.table(
+        {
+            str(at): pa.array([(row[at] or None) if at < len(row) else None for row in rows], "str")
+            for at in range(width)
+        }
+    )
+
+
+def _quotes_are_paired(data: bytes, separator: str, grid: pa.Table) -> bool:
+    """Whether every quoted cell ends at its closing quote, so that no rows were swallowed."""
+    if len(data) > SAMPLE_BYTES and len(grid) >= data.count(b"\n") > 0:
+        return True
+    ends = rf"\x{ord(separator):02x}\r\n"
+    cell = rf'(?:"(?:[^"]|"")*" *|[^"{ends}][^{ends}]*|)'
+    whole = pa.array([data], pa.large_binary())
+    return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
+
+
+def _parse_despite_stray_quotes(data: bytes, separator: str, lenient: pa.Table) -> pa.Table:
+    literal = _parse(data, separator, lenient.num_columns, quoted=False)
+    if literal.num_columns == lenient.num_columns:
+        return literal
+    if len(literal) == len(lenient) and data.count(b'"') % 2 == 0:
+        return lenient
+    reader = csv.reader(io.StringIO(data.decode(), newline=""), delimiter=separator, strict=True)
+    line = 1
+    try:
+        for _ in reader:
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Line {line} opens a quote that is not closed properly, so its rows run together. "
+            'Close the quote, or write a quote inside a cell as "".'
+        ) from error
+    return lenient

@@ -1,0 +1,136 @@
+"""Read the formats that are not delimited text: Excel, Parquet, JSON and ARFF."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+import python_calamine
+
+from ensemble_core.errors import InputError, listed
+from ensemble_core.tables.delimited import grid_of
+from ensemble_core.tables.options import Kind
+from ensemble_core.tables.source import check_unpacked_size, check_width
+
+ARFF_START = re.compile(rb"(?:\s*%[^\r\n]*[\r\n])*\s*@relation\s", re.IGNORECASE)
+JSON_START = re.compile(rb'\s*(?:\[\s*(?:[{\[]|\]\s*\Z)|\{\s*["}])')
+
+
+def cell_text(value: object) -> str:
+    """Write a stored value as a clean CSV would."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value)
+
+
+def read_workbook(
+    data: bytes, sheet: str | int | None, limited: bool
+) -> tuple[pa.Table, str, list[str]]:
+    """Return one sheet's grid, its name, and the names of all sheets."""
+    try:
+        if data.startswith(b"PK"):
+            _check_sheet_sizes(data, limited)
+        workbook = python_calamine.load_workbook(io.BytesIO(data))
+        names = workbook.sheet_names
+        if isinstance(sheet, int) and 0 <= sheet < len(names):
+            sheet = names[sheet]
+        if sheet is not None and sheet not in names:
+            raise InputError(f"There is no sheet {sheet!r}. Choose from {listed(names, 12)}.")
+        # Without a choice, skip empty sheets and cover pages.
+        for name in names if sheet is None else [str(sheet)]:
+            found = workbook.get_sheet_by_name(name)
+            if found.width > 1 and found.height > 1:
+                break
+        check_width(found.width)
+        rows = found.to_python(skip_empty_area=False)
+    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            "The workbook is damaged or locked with a password. Save it again as .xlsx or CSV."
+        ) from error
+    return grid_of([[cell_text(cell) for cell in row] for row in rows]), name, names
+
+
+def _check_sheet_sizes(data: bytes, limited: bool) -> None:
+    # A sheet is held as a full rectangle, so one far-off cell can cost gigabytes.
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    for name in archive.namelist():
+        start = archive.open(name).read(4096) if name.startswith("xl/worksheets/") else b""
+        if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start):
+            width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+            check_unpacked_size(width * int(corner[2]) * 32, limited)
+
+
+def read_parquet(data: bytes, limited: bool) -> pa.Table:
+    try:
+        about = pyarrow.parquet.read_metadata(pa.BufferReader(data))
+        check_width(about.num_columns)
+        stored = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        check_unpacked_size(max(stored, about.num_rows * about.num_columns * 8), limited)
+        # Repeated text is stored once, so it is measured before it is written out.
+        packed = pyarrow.parquet.ParquetFile(
+            pa.BufferReader(data), read_dictionary=about.schema.names
+        ).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError("The Parquet file is damaged or cut short. Save it again.") from error
+    text_bytes = sum(
+        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+        for column in packed.columns
+        for chunk in column.chunks
+        if pa.types.is_dictionary(chunk.type) and "string" in str(chunk.type.value_type)
+    )
+    check_unpacked_size(text_bytes, limited)
+    return packed.select([name for name in packed.column_names if "__index_level_" not in name])
+
+
+def read_json(data: bytes) -> pa.Table:
+    """Read a list of records, or one record a line. Nested fields become `outer.inner`."""
+    try:
+        try:
+            records = json.loads(data)
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            records = json.loads(b"[" + b",\n".join(filter(bytes.strip, data.splitlines())) + b"]")
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"The JSON cannot be read ({error}). Fix it or save it again.") from error
+    if isinstance(records, dict):
+        lists = [value for value in records.values() if isinstance(value, list)]
+        records = lists[0] if len(lists) == 1 else lists or [records]
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError('The JSON must be records, such as [{"age": 30, "city": "Oslo"}].')
+    if any(isinstance(value, dict) for record in records for value in record.values()):
+        records = pd.json_normalize(records).to_dict("records")
+    names = list(dict.fromkeys(name for record in records for name in record))
+    check_width(len(names))
+    rows = [[cell_text(record.get(name)) for name in names] for record in records]
+    return grid_of(rows).rename_columns(names)
+
+
+def read_arff(data: bytes) -> tuple[pa.Table, dict[str, Kind]]:
+    """Return the cells, and the kinds that the file declares."""
+    parts = re.split(r"(?im)^\s*@data\s*$", data.decode().replace("\r", "\n"), maxsplit=1)
+    declared = re.findall(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)$""", parts[0])
+    if len(parts) < 2 or not declared:
+        raise InputError("The ARFF file lacks its @attribute lines or its @data line. Add them.")
+    names = [name.strip("'\"") for name, _ in declared]
+    lines = [line for line in map(str.strip, parts[1].split("\n")) if line and line[0] != "%"]
+    if any(line.startswith("{") for line in lines):
+        raise InputError("This is a sparse ARFF file. Save it as dense ARFF or as CSV.")
+    quote = next((mark for mark in re.findall(r"""['"]""", parts[1])[:1]), "'")
+    reader = csv.reader(lines, quotechar=quote, escapechar="\\", skipinitialspace=True)
+    rows = [["" if cell == "?" else cell for cell in row] for row in reader]
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names):
+            raise InputError(
+                f"Data row {number} has {len(row)} values for {len(names)} attributes. Fix it."
+            )
+    nominal = [name for name, (_, kind) in zip(names, declared, strict=True) if kind[:1] == "{"]
+    grid = grid_of([names, *rows]).slice(1).rename_columns(names)
+    return grid, dict.fromkeys(nominal, "category")

@@ -1,0 +1,37 @@
+"""Give a DataFrame from elsewhere the same reading as a file."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from ensemble_core.errors import InputError
+from ensemble_core.tables.kinds import type_columns
+from ensemble_core.tables.layout import unique_names
+from ensemble_core.tables.options import Kind, ReadOptions, Spelling
+
+
+def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
+    """Each column under a distinct text name."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"Expected a pandas DataFrame, but got {type(frame).__name__}. Try ec.read_table(path)."
+        )
+    names = unique_names([str(name) for name in frame.columns], [])
+    return {name: values for name, (_, values) in zip(names, frame.items(), strict=True)}
+
+
+def type_frame(
+    frame: pd.DataFrame, kinds: dict[str, Kind], unused: Collection[str]
+) -> tuple[pd.DataFrame, list[str], dict[str, Spelling]]:
+    """The typed table, what was done to it, and how its columns were spelt."""
+    typed = type_columns(named_columns(frame), ReadOptions(kinds=kinds))
+    for name, column in typed.items():
+        if column.question and name not in unused:
+            raise InputError(f"{column.question.text} Convert it first, or use ec.read_table.")
+    table = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
+    notes = [*frame.attrs.get("notes", ())]
+    notes += [note.text for column in typed.values() for note in column.notes]
+    # read_table leaves the file's spellings here, for new files that give no clue of their own.
+    spellings = {name: column.spelling for name, column in typed.items()}
+    spellings |= {name: Spelling(**one) for name, one in frame.attrs.get("spellings", {}).items()}
+    return table.set_axis(frame.index), notes, spellings

@@ -1,0 +1,246 @@
+"""Decide each column's kind, and convert its cells."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensemble_core.errors import InputError, counted, listed
+from ensemble_core.tables import dates, labels, numbers
+from ensemble_core.tables.numbers import count
+from ensemble_core.tables.options import KINDS, Kind, Note, Question, ReadOptions, Spelling
+
+SAMPLE_CELLS = 1000
+DEFAULTS = ReadOptions()
+
+
+@dataclass
+class Typed:
+    """One converted column."""
+
+    values: pd.Series
+    spelling: Spelling = field(default_factory=Spelling)
+    notes: list[Note] = field(default_factory=list)
+    question: Question | None = None
+    unreadable: np.ndarray | None = None  # Which rows held a word that was read as blank.
+
+
+def kind_of(values: pd.Series) -> Kind:
+    """The kind of a converted column."""
+    if values.dtype.kind == "M":
+        return "date"
+    if values.dtype.kind in "iuf":
+        return "number"
+    return "text" if values.dtype == "str" and is_prose(_sample(to_cells(values))) else "category"
+
+
+def is_prose(sample: pa.ChunkedArray) -> bool:
+    """Whether cells are free text: several words, and rarely the same twice."""
+    words = pc.mean(pc.count_substring(sample, " ")).as_py() or 0
+    return bool(words + 1 >= 3 and len(pc.unique(sample)) > max(12, 0.4 * len(sample)))
+
+
+def to_cells(values: pd.Series) -> pa.ChunkedArray:
+    """Any column as text. Whole numbers have no decimal point, whatever their dtype."""
+    if values.dtype.kind == "f":
+        whole = (values % 1 == 0) & (values.abs() < 1e15)
+        values = values.astype("str").mask(whole, values.where(whole).astype("Int64").astype("str"))
+    cells = pa.array(values.astype("str"), pa.large_string(), from_pandas=True)
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+
+
+def type_columns(
+    columns: dict[str, pa.ChunkedArray | pd.Series],
+    options: ReadOptions = DEFAULTS,
+    *,
+    learnt: dict[str, Spelling] | None = None,
+    dots_may_group: bool = False,
+) -> dict[str, Typed]:
+    """Convert a table's columns. One column's spelling is a clue to the others'.
+
+    `learnt` settles what the cells leave open. `dots_may_group` is for files where 1.234
+    might be a thousand and more.
+    """
+    if unknown := [name for name in options.kinds if name not in columns]:
+        raise InputError(
+            f"There is no column {listed(unknown)}. Choose from {listed(columns, 12)}."
+        )
+    if wrong := set(options.kinds.values()) - set(KINDS):
+        raise InputError(f"{listed(wrong)} is not a kind. Choose from {listed(KINDS)}.")
+
+    def convert(name: str, hint: Spelling) -> Typed:
+        hint = (learnt or {}).get(name, hint)
+        return _type_column(name, columns[name], options, hint, dots_may_group)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works outside the GIL.
+        converted = pool.map(lambda name: convert(name, Spelling()), columns)
+        typed = dict(zip(columns, converted, strict=True))
+    decimals = {column.spelling.decimal for column in typed.values()} - {None}
+    orders = {column.spelling.day_first for column in typed.values()} - {None}
+    shared = Spelling(
+        decimals.pop() if len(decimals) == 1 else None, orders.pop() if len(orders) == 1 else None
+    )
+    for name, column in typed.items():
+        guessed_dot = column.spelling.decimal is None and kind_of(column.values) == "number"
+        if column.question or (guessed_dot and shared.decimal == ","):
+            typed[name] = convert(name, shared)
+    return typed
+
+
+def _sample(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Filled cells from the start, the middle and the end."""
+    if len(cells) <= SAMPLE_CELLS:
+        return cells.drop_null()
+    if cells.null_count > len(cells) / 2:
+        return _sample(cells.drop_null())
+    starts = np.linspace(0, len(cells) - SAMPLE_CELLS // 10, 10).astype(int)
+    pieces = [chunk for at in starts for chunk in cells.slice(at, SAMPLE_CELLS // 10).chunks]
+    return pa.chunked_array([pa.concat_arrays(pieces)]).drop_null()
+
+
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells = pc.utf8_trim_whitespace(cells)
+    empty = pc.equal(pc.binary_length(cells), 0)
+    return pc.if_else(empty, None, cells) if count(empty) else cells
+
+
+def _type_column(
+    name: str,
+    column: pa.ChunkedArray | pd.Series,
+    options: ReadOptions,
+    hint: Spelling,
+    dots_may_group: bool,
+) -> Typed:
+    kind = options.kinds.get(name)
+    if isinstance(column, pd.Series):
+        if (settled := _already_typed(column, kind)) is not None:
+            return Typed(settled)
+        column = to_cells(column)
+
+    is_plain = kind in (None, "number") and "," not in (options.decimal, hint.decimal)
+    if is_plain and not dots_may_group and (plain := _plain_numbers(column, kind)):
+        return plain
+    cells = _trimmed(column)
+    sample = _sample(cells)
+    sample = sample.filter(pc.invert(labels.is_blank_word(sample)))
+    if not len(sample):
+        sample = _sample(cells.filter(pc.invert(labels.is_blank_word(cells))))
+
+    if kind == "number" or (kind is None and _looks_numeric(sample, cells)):
+        typed = _read_numbers(name, cells, sample, options, hint, dots_may_group)
+    elif kind == "date" or (kind is None and _mostly(dates.fits(sample), sample)):
+        typed = _read_dates(name, cells, options, hint)
+    elif kind == "text" or (kind is None and _is_free_form(sample)):
+        if count(pc.match_substring(sample, "\r")):
+            cells = pc.replace_substring_regex(cells, r"\r\n?", "\n")
+        return Typed(pd.Series(cells, dtype="str"))
+    else:
+        values, notes = labels.to_category(name, cells, name not in options.unmerged)
+        return Typed(values, notes=notes)
+
+    lost = cells.filter(typed.values.isna().to_numpy()).drop_null()
+    words = lost.filter(pc.invert(labels.is_blank_word(lost)))
+    if kind is None and len(words) > max(1, len(cells) / 2):  # The sample misled.
+        values, notes = labels.to_category(name, cells, name not in options.unmerged)
+        return Typed(values, notes=notes)
+    if len(words):
+        typed.unreadable = pc.is_in(cells, pc.unique(words)).to_numpy()
+    if len(lost):
+        found = listed(pc.unique(lost).to_pylist())
+        text = f"Read {counted(len(lost), 'cell')} of '{name}' as blank: {found}."
+        typed.notes.append(Note(text, name, "kinds"))
+    return typed
+
+
+def _already_typed(values: pd.Series, kind: Kind | None) -> pd.Series | None:
+    """A DataFrame's column as it is, if its dtype settles its kind and that kind is wanted."""
+    values = values.reset_index(drop=True)
+    if values.dtype.kind == "m":
+        values = values.dt.total_seconds()
+    if values.dtype.kind in "iuf" and kind in (None, "number"):
+        return values.astype(float) if values.hasnans else pd.Series(values.to_numpy())
+    if values.dtype.kind == "M" and kind in (None, "date"):
+        return (values.dt.tz_convert(None) if values.dt.tz else values).astype("datetime64[us]")
+    is_labels = values.dtype.kind == "b" or isinstance(values.dtype, pd.CategoricalDtype)
+    return values if is_labels and kind in (None, "category") else None
+
+
+def _plain_numbers(cells: pa.ChunkedArray, kind: Kind | None) -> Typed | None:
+    """The fast path: a column that is already in a computer's own spelling."""
+    sample = _sample(cells)
+    try:
+        pc.cast(sample, pa.float64())
+        values = numbers.to_numbers(cells).to_pandas()
+    except pa.ArrowInvalid:
+        return None
+    if kind is None and not (values.iloc[:1000] % 1 > 0).any() and numbers.are_codes(cells):
+        return None
+    return Typed(values, Spelling(decimal=numbers.decimal_clue(sample[:100])))
+
+
+def _mostly(fitting: pa.ChunkedArray, sample: pa.ChunkedArray) -> bool:
+    """Whether the cells that do not fit are strays, rather than a sign of labels."""
+    strays = sample.filter(pc.invert(fitting))
+    if len(strays) <= max(1, len(sample) // 50):
+        return len(sample) > 4 * len(strays)
+    few_words = len(pc.unique(strays)) <= 3 and len(pc.unique(sample)) > 25
+    return few_words and len(strays) < len(sample) / 3
+
+
+def _looks_numeric(sample: pa.ChunkedArray, cells: pa.ChunkedArray) -> bool:
+    if not len(sample):  # Nothing but blanks. A column of "None" alone is a label, though.
+        return not count(pc.match_substring_regex(cells, "^(?i:none|unknown|missing)$"))
+    fitting = pc.or_(numbers.fits(sample, "."), numbers.fits(sample, ","))
+    return _mostly(fitting, sample) and not numbers.are_codes(cells)
+
+
+def _is_free_form(sample: pa.ChunkedArray) -> bool:
+    """Prose or ids: merging their spellings would only do harm."""
+    return is_prose(sample) or len(pc.unique(sample)) > max(100, 0.98 * len(sample))
+
+
+def _read_numbers(
+    name: str,
+    cells: pa.ChunkedArray,
+    sample: pa.ChunkedArray,
+    options: ReadOptions,
+    hint: Spelling,
+    dots_may_group: bool,
+) -> Typed:
+    clue, question = numbers.decimal_clue(sample), None
+    if clue is None and count(pc.utf8_is_digit(cells)) < len(cells) - cells.null_count:
+        clue = numbers.decimal_clue(cells)
+        example = None if clue else numbers.two_way_example(cells, ",." if dots_may_group else ",")
+        if example and not (options.decimal or hint.decimal):
+            text = f"In '{name}', {example} could have a decimal mark or a thousands separator."
+            question = Question(text, name, "decimal")
+    decimal = clue or options.decimal or hint.decimal or "."
+    digits = numbers.parse(cells, decimal)
+    if digits.null_count > cells.null_count:
+        # A cell such as 2,5 among 2.5s has only one reading.
+        odd = pc.if_else(digits.is_null(), cells, None)
+        digits = pc.coalesce(digits, numbers.parse(odd, "," if decimal == "." else "."))
+    values = numbers.to_numbers(digits).to_pandas()
+    notes = []
+    if marked := sample.filter(pc.match_substring_regex(sample, r"[,$€£¥₹%(]"))[:1].to_pylist():
+        meant = numbers.parse(pa.chunked_array([marked]), decimal)[0].as_py()
+        if meant and not question:
+            notes.append(Note(f"Read '{name}' as numbers: {marked[0]} is {meant}.", name, "kinds"))
+    return Typed(values, Spelling(clue or options.decimal or hint.decimal), notes, question)
+
+
+def _read_dates(name: str, cells: pa.ChunkedArray, options: ReadOptions, hint: Spelling) -> Typed:
+    choices = (dates.day_first_clue(cells), options.day_first, hint.day_first)
+    day_first = next((choice for choice in choices if choice is not None), None)
+    typed = Typed(dates.parse(cells, bool(day_first)), Spelling(day_first=day_first))
+    if example := dates.two_way_example(cells):
+        if day_first is None:
+            text = f"In '{name}', {example} could be day-first or month-first."
+            typed.question = Question(text, name, "day_first")
+        else:
+            order = "day" if day_first else "month"
+            typed.notes.append(Note(f"Read the dates in '{name}' {order}-first.", name))
+    return typed

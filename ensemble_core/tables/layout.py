@@ -1,0 +1,271 @@
+"""Find the table inside a grid of cells: its header, its rows, and what surrounds them."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensemble_core.errors import InputError, counted, listed
+from ensemble_core.tables import dates, labels, numbers
+from ensemble_core.tables.options import Note, ReadOptions
+
+HEAD_ROWS = 120
+TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale?|average|mean)\b.{0,12}", re.I)
+
+
+@dataclass
+class Layout:
+    cells: pa.Table  # Named columns, with each cell as it was written.
+    header_row: int  # Counted from 1; 0 if there is no header.
+    notes: list[Note]
+
+
+@dataclass
+class Patch:
+    """A few rows of the grid, looked at closely. Each array is (rows, columns)."""
+
+    text: np.ndarray
+    filled: np.ndarray
+    is_value: np.ndarray  # A number or a date.
+    is_word: np.ndarray
+
+    @classmethod
+    def of(cls, grid: pa.Table) -> "Patch":
+        chunks = [chunk for column in grid.columns for chunk in column.chunks]
+        cells = pc.utf8_trim_whitespace(pa.chunked_array([pa.concat_arrays(chunks)]).fill_null(""))
+
+        def shaped(values: pa.ChunkedArray) -> np.ndarray:
+            return values.to_numpy().reshape(grid.num_columns, -1).T
+
+        text = shaped(cells)
+        is_value = shaped(dates.fits(cells))
+        is_value = is_value | shaped(numbers.fits(cells, ".")) | shaped(numbers.fits(cells, ","))
+        is_word = (text != "") & ~is_value & ~shaped(labels.is_blank_word(cells))
+        return cls(text, text != "", is_value, is_word)
+
+
+def find_table(grid: pa.Table, options: ReadOptions) -> Layout:
+    if (
+        not grid.num_columns
+        or not len(grid)
+        or not (head := Patch.of(grid[:HEAD_ROWS])).filled.any()
+    ):
+        raise InputError("The file is empty. Choose a file with a header and some rows.")
+    if options.header_row is None:
+        top, has_header = _find_header(head)
+    elif not 0 <= options.header_row <= len(grid):
+        raise InputError(f"The header row must be from 0 (none) to {len(grid):,}.")
+    else:
+        has_header = options.header_row > 0
+        top = options.header_row - 1 if has_header else _first_wide_row(head)
+
+    notes = []
+    if titles := [" ".join(filter(None, row)) for row in head.text[:top] if any(row)]:
+        text = f"Skipped {counted(len(titles), 'row')} above the table: {listed(titles)}."
+        notes.append(Note(text, undo="header_row"))
+    header = list(Patch.of(grid.slice(top, 1)).text[0]) if has_header else [""] * grid.num_columns
+    if not has_header:
+        notes.append(Note("Found no header, so the columns are numbered.", undo="header_row"))
+    body = grid.slice(top + has_header)
+    if not options.keep_rows and len(body):
+        body = _drop_extra_rows(body, header, notes)
+    if not len(body):
+        raise InputError("The file has a header but no rows. Choose a file with some rows.")
+
+    used = [at for at, name in enumerate(header) if name or _has_content(body.column(at))]
+    if has_header:
+        header = _align_header(header, body, used, top + 2)
+    if len(used) < len(header):
+        notes.append(Note(f"Left out {counted(len(header) - len(used), 'empty column')}."))
+    names = unique_names([header[at] for at in used], notes if has_header else [])
+    return Layout(body.select(used).rename_columns(names), top + 1 if has_header else 0, notes)
+
+
+def unique_names(header: list[str], notes: list[Note]) -> list[str]:
+    """Name the empty headers by position, and number the repeats."""
+    names: list[str] = []
+    taken = set(header)
+    repeats: Counter[str] = Counter()
+    for position, written in enumerate(header, 1):
+        name = stem = written or f"column_{position}"
+        repeats[stem] += 1
+        if not written or repeats[stem] > 1:
+            number = 1
+            while name in taken:
+                number += 1
+                name = f"{stem}_{number}"
+            taken.add(name)
+        names.append(name)
+    if changed := [new for old, new in zip(header, names, strict=True) if old != new]:
+        notes.append(Note(f"Named the empty or repeated headers {listed(changed)}."))
+    return names
+
+
+def _has_content(cells: pa.ChunkedArray) -> bool:
+    if cells.null_count == len(cells):
+        return False
+    return any(numbers.count(pc.match_substring_regex(part, r"\S")) for part in (cells[:99], cells))
+
+
+def _align_header(header: list[str], body: pa.Table, used: list[int], first_line: int) -> list[str]:
+    """Deal with cells to the right of the last name."""
+    beyond = [at for at in used if not any(header[at:])]
+    if not beyond or len(beyond) == len(used):
+        return header
+    sparse = [at for at in beyond if body.column(at).null_count > 0.9 * len(body)]
+    if sparse:
+        row = pc.index(body.column(sparse[0]).is_valid(), True).as_py()
+        cells = [cell for cell in body.slice(row, 1).to_pylist()[0].values() if cell]
+        raise InputError(
+            f"Row {first_line + row} has more cells than the header has names: "
+            f"{listed(cells, 8)}. Put quotes around any value that holds the separator, or name "
+            "the extra column."
+        )
+    # R writes row names with no header above them. Its rows are numbered from 1.
+    numbered = body.column(0)[:3].to_pylist() == ["1", "2", "3"]
+    is_id = re.search(r"(?i)id|index|no\b|num|row|#", header[0])
+    return ["", *header[:-1]] if len(beyond) == 1 and numbered and not is_id else header
+
+
+def _first_wide_row(head: Patch) -> int:
+    counts = head.filled.sum(axis=1)
+    usual = np.percentile(counts[counts > 0], 75, method="higher")
+    wide = counts > usual / 2
+    if usual == 2:  # Beside an index column, the header has one name.
+        wide |= (counts == 1) & ~head.filled[:, head.filled.any(axis=0).argmax()]
+    is_comment = np.array([row[0].startswith("# ") for row in head.text])
+    return int(np.argmax(wide & ~is_comment))
+
+
+def _find_header(head: Patch) -> tuple[int, bool]:
+    """The table's first row, and whether that row is a header."""
+    top = _first_wide_row(head)
+    holds_values = head.is_value[top + 1 :].sum(axis=0) > head.is_word[top + 1 :].sum(axis=0)
+    counts = head.filled.sum(axis=1)
+    # A subtitle such as "Exported, 2024-01-01" can look wide. The header is the fullest row
+    # that has words where the rows below have values.
+    names = head.is_word[:, holds_values].sum(axis=1) > head.is_value[:, holds_values].sum(axis=1)
+    for row in range(top + 1, min(top + 8, len(counts) - 1)):
+        if counts[row] >= counts[row:].max() and not names[row]:
+            break
+        if names[row] and counts[row] > counts[top] and not head.is_value[row].any():
+            top = row
+    return top, _is_header(head, top, holds_values)
+
+
+def _is_header(head: Patch, top: int, holds_values: np.ndarray) -> bool:
+    row, below = head.text[top], head.text[top + 1 :]
+    if not len(below):
+        return True
+    repetitive = [
+        at
+        for at in np.flatnonzero(~holds_values & head.is_word[top])
+        if 1 < len(set(below[:, at])) <= len(below) / 4
+    ]
+    recurring = sum(row[at].lower() in {cell.lower() for cell in below[:, at]} for at in repetitive)
+    words = head.is_word[top, holds_values].sum()
+    values = row[holds_values & head.is_value[top]]
+    if words:
+        return bool(words > recurring and (words > 1 or len(set(values)) == len(values)))
+    if not len(values):
+        return bool(recurring <= len(repetitive) / 2)
+    if recurring:
+        return False
+    # Numbers as names: years, dates or 0, 1, 2, in order.
+    if len(values) > 1 and all(cell.isdecimal() for cell in values):
+        series = np.array([float(cell) for cell in values])
+        steps = np.diff(series)
+        are_years = series.min() >= 1800 and series.max() <= 2100 and (abs(steps) <= 10).all()
+        are_years = are_years and ((steps > 0).all() or (steps < 0).all())
+        is_count = series[0] <= 1 and (steps == 1).all()
+        is_novel = not all(cell in below[:, at] for at, cell in enumerate(row))
+        return bool(((are_years or is_count) and is_novel) or (repetitive and (steps > 0).all()))
+    return bool(len(repetitive) > 1 or (repetitive and all(cell.isdecimal() for cell in values)))
+
+
+def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa.Table:
+    """Remove empty rows, repeats of the header, and totals or footnotes at the end."""
+    key = min(range(body.num_columns), key=lambda at: body.column(at).null_count)
+    keys = pc.utf8_trim_whitespace(body.column(key)).fill_null("")
+    suspects = np.flatnonzero(pc.is_in(keys, pa.array(["", header[key]])).to_numpy())
+    if len(suspects):
+        rows = (
+            pa.concat_tables([body.slice(at, 1) for at in suspects])
+            if len(suspects) < 200
+            else body.take(suspects)
+        )
+        text = Patch.of(rows).text
+        empty, repeated = (text == "").all(axis=1), (text == np.array(header)).all(axis=1)
+        for found, what in ((empty, "empty row"), (repeated & ~empty, "repeated header row")):
+            if found.any():
+                notes.append(Note(f"Dropped {counted(found.sum(), what)}.", undo="keep_rows"))
+        body = _without(body, suspects[empty | repeated])
+
+    tail = Patch.of(body[-HEAD_ROWS:]) if len(body) > 2 else None
+    for back in range(1, min(len(body) - 1, 10) if tail else 0):
+        assert tail is not None
+        what = _closing_row(body, tail, len(tail.text) - back)
+        if what is None:
+            break
+        cells = listed(filter(None, tail.text[-back]))
+        notes.append(Note(f"Dropped {what} at the end: {cells}.", undo="keep_rows"))
+        body = body[:-1]
+    return body
+
+
+def _without(body: pa.Table, rows: np.ndarray) -> pa.Table:
+    if len(rows) > 200:
+        return body.filter(np.isin(np.arange(len(body)), rows, invert=True))
+    starts, stops = [0, *(rows + 1)], [*rows, len(body)]
+    return pa.concat_tables([body[start:stop] for start, stop in zip(starts, stops, strict=True)])
+
+
+def _closing_row(body: pa.Table, tail: Patch, row: int) -> str | None:
+    """Say whether the body's last row is a totals row or a footnote."""
+    holds_values = tail.is_value[:row].sum(axis=0) > tail.is_word[:row].sum(axis=0)
+    words = np.flatnonzero(tail.is_word[row])
+    if any(tail.text[row, at] in tail.text[:row, at] for at in words):
+        return None
+    usual = np.median(tail.filled[:row].sum(axis=1))
+    if tail.filled[row].sum() == len(words) == 1 and usual > 1:
+        is_sentence = " " in tail.text[row, words[0]] and (
+            usual > 2 or ":" in tail.text[row, words[0]]
+        )
+        if holds_values[words[0]] or is_sentence or TOTAL.fullmatch(tail.text[row, words[0]]):
+            return "a footnote"
+
+    labelled = [at for at in words if TOTAL.fullmatch(tail.text[row, at])]
+    figures = np.flatnonzero(holds_values & tail.is_value[row])
+    if len(words) > len(labelled) or not len(figures):
+        return None
+    if labelled and (holds_values[labelled[0]] or tail.filled[row].sum() < usual):
+        return "a totals row"
+    if not labelled and not _stands_out(tail, row, figures):
+        return None
+    sums = [_is_sum(body.column(int(at))) for at in figures[:12]]
+    if any(sums) if labelled else all(sums) and (len(sums) > 1 or tail.filled[row].sum() < usual):
+        return "a totals row"
+    is_plainly_named = labelled and re.match(
+        r"(?i)(grand )?totals?:?$", tail.text[row, labelled[0]]
+    )
+    return "a totals row" if is_plainly_named and _stands_out(tail, row, figures) else None
+
+
+def _values(cells: pa.ChunkedArray) -> np.ndarray:
+    cells = pc.utf8_trim_whitespace(cells)
+    decimal = numbers.decimal_clue(cells[-HEAD_ROWS:]) or "."
+    return np.asarray(pc.cast(numbers.parse(cells, decimal), pa.float64()).to_numpy())
+
+
+def _stands_out(tail: Patch, row: int, figures: np.ndarray) -> bool:
+    """A cheap sign of a total: some figure is larger than all those just above it."""
+    columns = (_values(pa.chunked_array([list(tail.text[: row + 1, at])])) for at in figures[:12])
+    return any(abs(column[-1]) > np.nanmax(abs(column[:-1]), initial=0) for column in columns)
+
+
+def _is_sum(cells: pa.ChunkedArray) -> bool:
+    values = _values(cells)
+    return bool(values[-1] != 0 and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3))

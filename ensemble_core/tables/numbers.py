@@ -1,0 +1,92 @@
+"""Read numbers however they are written: 1.234,5 or $1,234.50 or (12) or 42%."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensemble_core.tables.options import Decimal
+
+_MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|kr\.?|zł)"
+_GAP = r"[ \x{a0}\x{202f}]"
+_GROUP_MARKS = " \u00a0\u202f'’"
+_DECORATION = "$€£¥₹₩₽%+() \u00a0\u202f"
+
+
+def _pattern(decimal: Decimal) -> str:
+    group = f"[{_GROUP_MARKS}{',' if decimal == '.' else '.'}]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    amount = rf"(?:{_MONEY}{_GAP}*)?[-+−]?{digits}(?:{_GAP}*(?:%|{_MONEY}))?"
+    negative = rf"[-+−]{_MONEY}{_GAP}*{digits}|(?:{_MONEY}{_GAP}*)?\({amount}\)|{digits}-"
+    return rf"^(?:{amount}|{negative}|[-+]?(?i:inf|infinity))$"
+
+
+def fits(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
+    """Which cells are numbers when `decimal` is the decimal mark."""
+    return pc.match_substring_regex(cells, _pattern(decimal))
+
+
+def count(mask: pa.ChunkedArray) -> int:
+    return int(pc.sum(mask).as_py() or 0)
+
+
+def decimal_clue(cells: pa.ChunkedArray) -> Decimal | None:
+    """The decimal mark that these cells prove, or None when they fit both equally."""
+    dot, comma = count(fits(cells, ".")), count(fits(cells, ","))
+    if dot != comma:
+        return "." if dot > comma else ","
+    return "." if count(pc.match_substring_regex(cells, r"^-?[$£¥₹] ?\d+[.,]\d")) else None
+
+
+def two_way_example(cells: pa.ChunkedArray, marks: str) -> str | None:
+    """A cell such as 1,234, whose value depends on the decimal mark."""
+    marked = cells.filter(pc.match_substring_regex(cells, rf"\d[{marks}]\d"))
+    found = marked.filter(pc.and_(fits(marked, "."), fits(marked, ",")))
+    return str(found[0].as_py()) if len(found) else None
+
+
+def parse(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
+    """Numbers as plain digits that Arrow can cast. Any other cell becomes null."""
+    cells = pc.if_else(fits(cells, decimal), cells, None)
+    present = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+    if b"(" in present or (b"-" in present and count(pc.ends_with(cells, "-"))):
+        cells = pc.replace_substring_regex(cells, r"^[^(]*\(-?(.*)\)$|^(.*)-$", r"-\1\2")
+    # Each pass over a column costs time, so only the marks that occur are removed.
+    for mark in _GROUP_MARKS + ("," if decimal == "." else "."):
+        if mark.encode() in present:
+            cells = pc.replace_substring(cells, mark, "")
+    if decimal == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    if present.translate(None, b"0123456789.,-"):
+        cells = pc.utf8_trim(cells, _DECORATION)
+        try:
+            pc.cast(cells, pa.float64())
+        except pa.ArrowInvalid:
+            cells = pc.replace_substring(pc.replace_substring_regex(cells, _MONEY, ""), "−", "-")
+    return cells
+
+
+def to_numbers(digits: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cast plain digits: to whole numbers where all of them are, else to floats."""
+    floats = pc.cast(digits, pa.float64())
+    if digits.null_count or not pc.all(pc.equal(pc.floor(floats[:500]), floats[:500])).as_py():
+        return floats
+    if not pc.all(pc.equal(pc.floor(floats), floats)).as_py():
+        return floats
+    if pc.max(pc.abs(floats)).as_py() < 2**53:
+        return pc.cast(floats, pa.int64())
+    try:
+        return pc.cast(digits, pa.int64())  # From the text: a float has lost the last digits.
+    except pa.ArrowInvalid:
+        return floats
+
+
+def are_codes(cells: pa.ChunkedArray) -> bool:
+    """Whether digits would be lost as numbers: leading zeros, or more than 18 of them."""
+    if (
+        not count(pc.starts_with(cells, "0"))
+        and (pc.max(pc.binary_length(cells)).as_py() or 0) < 19
+    ):
+        return False
+    if count(pc.match_substring_regex(cells[:1000], r"\d[.,]\d")):
+        return False
+    return bool(count(pc.match_substring_regex(cells, r"^(?:0\d+|\d{19,})$")))

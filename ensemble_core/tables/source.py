@@ -1,0 +1,123 @@
+"""Fetch a file's bytes and unpack them, within the limits."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import chardet
+
+from ensemble_core.errors import InputError, listed
+
+Source = str | PathLike[str] | bytes | IO[bytes]
+
+MAX_UPLOAD_BYTES = 200 * 2**20
+MAX_UNPACKED_BYTES = 2**30
+MAX_COLUMNS = 5_000
+
+
+def fetch(source: Source) -> tuple[bytes, bool]:
+    """Return the bytes, and whether the upload limits apply. Local paths have none."""
+    if isinstance(source, str | PathLike):
+        try:
+            return Path(source).expanduser().read_bytes(), False
+        except OSError as error:
+            raise InputError(f"Cannot open '{source}': {error.strerror}.") from error
+    data = source if isinstance(source, bytes) else source.read()
+    if len(data) > MAX_UPLOAD_BYTES:
+        raise InputError(
+            "The file is over the 200 MB upload limit. Compress it, or give its path to the "
+            "command line or Python."
+        )
+    return data.encode() if isinstance(data, str) else data, True
+
+
+def check_unpacked_size(size: int, limited: bool) -> None:
+    if limited and size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            "The file is over the limit of 1 GB once unpacked. Upload fewer rows, or give its "
+            "path to the command line or Python."
+        )
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Remove some, or check the separator."
+        )
+
+
+def is_workbook(data: bytes) -> bool:
+    if data.startswith(b"PK\x03\x04"):
+        return "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
+    return data.startswith(b"\xd0\xcf\x11\xe0")
+
+
+def unpack(data: bytes, limited: bool) -> bytes:
+    """Open a .gz, or a .zip of one table. Anything else is returned as it is."""
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            if limited:
+                _measure_gzip(data)
+            data = gzip.decompress(data)
+        if data.startswith(b"PK") and data[2:4] in (b"\x03\x04", b"\x05\x06"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            check_unpacked_size(sum(entry.file_size for entry in archive.infolist()), limited)
+            if not is_workbook(data):
+                return unpack(archive.read(_only_table(archive)), limited)
+    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(
+            "The archive is damaged, cut short or locked with a password. "
+            "Unpack it yourself, or save it again."
+        ) from error
+    return data
+
+
+def _measure_gzip(data: bytes) -> None:
+    # A gzip file's stated size wraps at 4 GB, so count without keeping anything.
+    with gzip.open(io.BytesIO(data)) as stream:
+        while stream.read(2**22):
+            check_unpacked_size(stream.tell(), limited=True)
+
+
+def _only_table(archive: zipfile.ZipFile) -> str:
+    names = [
+        entry.filename
+        for entry in archive.infolist()
+        if not entry.is_dir() and not PurePosixPath(entry.filename).name.startswith(".")
+    ]
+    tables = [name for name in names if not PurePosixPath(name).stem.lower().startswith("readme")]
+    if len(tables) != 1:
+        raise InputError(
+            f"The .zip should hold one table, but it holds {listed(names) or 'nothing'}. "
+            "Unpack it and choose one file."
+        )
+    return tables[0]
+
+
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Return the text as UTF-8 without a byte-order mark, and the encoding that it had."""
+    encoding = (
+        encoding
+        or chardet.detect(
+            data[:4096] if data.isascii() else data,  # All of an ASCII file is like its start.
+            max_bytes=len(data),
+            include_encodings=["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+            + ["cp1252"],
+        )["encoding"]
+    )
+    if encoding is None:
+        raise InputError(
+            "This is not a table: the file holds binary data. "
+            "Save it as CSV, Excel, Parquet, JSON or ARFF."
+        )
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"The file cannot be read as '{encoding}'. Choose its encoding, or save it as UTF-8."
+        ) from error
