@@ -1,0 +1,1 @@
+"""Run heavy work on threads, worker processes or a cluster, through one scheduler."""

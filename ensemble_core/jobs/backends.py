@@ -1,0 +1,176 @@
+"""Where steps run. Each backend is an Executor, plus a way to hand it a large value."""
+
+import functools
+import importlib
+import os
+import pickle
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from ensemble_core.errors import InputError
+from ensemble_core.jobs.work import Shared
+
+# Steps run side by side, so each keeps to one core.
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+MOST_PROCESSES = 8
+CONNECT_SECONDS = 3
+
+
+class Backend:
+    executor: Executor
+    slots: int
+    spare_slots = 0  # For short work, while long steps hold the others.
+    lost: tuple[type[BaseException], ...] = ()  # Errors that mean a worker died.
+
+    def share(self, shared: Shared) -> Any:
+        return shared.value
+
+    def release(self, handle: Any) -> None:
+        """Forget a shared value."""
+
+    def recover(self) -> None:
+        """Get ready to retry after a worker was lost."""
+
+    def close(self) -> None:
+        self.executor.shutdown(wait=False, cancel_futures=True)
+
+
+class Threads(Backend):
+    """For Python callers. The fitting code releases the GIL, and nothing has to start or copy."""
+
+    def __init__(self) -> None:
+        self.slots = loky.cpu_count()
+        self.executor = ThreadPoolExecutor(self.slots)
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    path: Path
+
+
+@functools.lru_cache(maxsize=12)
+def _load(handle: OnDisk) -> Any:
+    with handle.path.open("rb") as file:
+        return pickle.load(file)  # Written by this server, in a folder that only it can read.
+
+
+def run_step(function: Callable[..., Any], *arguments: Any) -> Any:
+    handles = [one for one in arguments if isinstance(one, OnDisk)]
+    try:
+        return function(*(_load(one) if isinstance(one, OnDisk) else one for one in arguments))
+    finally:
+        if any(handle.path.stat().st_size > 2**24 for handle in handles if handle.path.exists()):
+            _load.cache_clear()  # Reading a large table again costs less than holding it.
+
+
+class Processes(Backend):
+    """For the app: low-priority processes, so that training never slows a slider."""
+
+    spare_slots = 1
+    lost = (loky.BrokenProcessPool, loky.process_executor.ShutdownExecutorError)
+
+    def __init__(self) -> None:
+        self.slots = min(loky.cpu_count(), MOST_PROCESSES)
+        self.folder = Path(tempfile.mkdtemp(prefix="ensemble-lab-"))
+        self._start()
+
+    def _start(self) -> None:
+        self.executor = loky.ProcessPoolExecutor(
+            self.slots + self.spare_slots,
+            initializer=_become_worker,
+            initargs=(os.getpid(), self.folder),
+            env=ONE_THREAD | {"MALLOC_ARENA_MAX": "1"},
+        )
+
+    def share(self, shared: Shared) -> OnDisk:
+        handle = OnDisk(self.folder / shared.key)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        try:
+            with handle.path.open("wb") as file:
+                pickle.dump(shared.value, file, pickle.HIGHEST_PROTOCOL)
+        except OSError as error:
+            self.release(handle)
+            raise InputError(
+                f"The table cannot be handed to the workers: {error.strerror}. "
+                "Free some disk space and try again."
+            ) from error
+        return handle
+
+    def release(self, handle: OnDisk) -> None:
+        handle.path.unlink(missing_ok=True)
+
+    def recover(self) -> None:
+        self.executor.shutdown(wait=False)  # One killed worker breaks the whole pool for good.
+        self._start()
+
+    def close(self) -> None:
+        self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _become_worker(server: int, folder: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server decides when to stop.
+    if hasattr(os, "nice"):
+        os.nice(5)
+    threading.Thread(target=_follow_server, args=(server, folder), daemon=True).start()
+    for library in ("sklearn.ensemble", "sklearn.linear_model", "ensemble_core.training"):
+        importlib.import_module(library)
+
+
+def _follow_server(server: int, folder: Path) -> None:
+    import psutil
+
+    psutil.Process(server).wait()
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+class Cluster(Backend):
+    """Dask distributed. Its workers need this package installed."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise InputError(
+                'A cluster needs Dask. Install it with: pip install "distributed>=2026.1"'
+            ) from error
+        try:
+            self.client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TimeoutError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at '{address}'. Start one, or check the address."
+            ) from error
+        try:
+            self.client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError as error:
+            self.client.close()
+            raise InputError(f"The cluster at '{address}' has no workers. Start one.") from error
+        self.lost = (distributed.KilledWorker, distributed.CancelledError)
+        self.executor = self.client.get_executor(pure=False)
+        self.slots = sum(self.client.nthreads().values())
+
+    def share(self, shared: Shared) -> Any:
+        # A copy on every worker, so that losing one loses nothing.
+        return self.client.scatter([shared.value], broadcast=True, hash=False)[0]
+
+    def release(self, handle: Any) -> None:
+        handle.release()
+
+    def recover(self) -> None:
+        time.sleep(0.5)  # Let the scheduler notice which workers are left.
+
+    def close(self) -> None:
+        self.client.close()

@@ -1,0 +1,43 @@
+"""One server's workers and results, shared by all its visitors."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from ensemble_core.jobs.backends import Backend
+from ensemble_core.jobs.memory import Memory
+from ensemble_core.jobs.scheduler import Job, Scheduler
+from ensemble_core.jobs.work import Result, Work
+
+ALONE_BYTES = 4 * 2**30
+ROOM_BYTES, GUEST_BYTES = 600 * 2**20, 300 * 2**20
+
+
+class Lab:
+    def __init__(self, backend: Backend, is_shared: bool) -> None:
+        self.scheduler = Scheduler(backend)
+        self.memory = (
+            Memory(ROOM_BYTES, GUEST_BYTES) if is_shared else Memory(ALONE_BYTES, ALONE_BYTES)
+        )
+        self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
+
+    def submit(
+        self, work: Work[Result], owner: str, keep: Callable[[Result], object] | None = None
+    ) -> Job[Result]:
+        """Queue work. Its result goes to memory, and to `keep`, even if the owner has left."""
+
+        def store(outcome: Future[Any]) -> None:
+            if outcome.exception() is None:
+                if self.memory.get(key) is None:
+                    self.memory.put(key, outcome.result(), owner)
+                if keep:
+                    self.disk.submit(keep, outcome.result())
+
+        key = work.key
+        job = self.scheduler.submit(work, owner)
+        job.outcome.add_done_callback(store)
+        return job
+
+    def close(self) -> None:
+        self.scheduler.close()
+        self.disk.shutdown()

@@ -1,0 +1,63 @@
+"""Run work to its end, for Python and the command line."""
+
+import functools
+import importlib
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from typing import Any, TypeVar
+
+import loky
+from threadpoolctl import ThreadpoolController
+
+from ensemble_core.jobs.backends import Cluster, Threads
+from ensemble_core.jobs.scheduler import Scheduler
+from ensemble_core.jobs.work import Result, Shared, Work
+
+Item = TypeVar("Item")
+Progress = Callable[[float], object]
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    importlib.import_module("scipy.linalg")  # Its BLAS must be loaded before it can be limited.
+    return ThreadpoolController()
+
+
+def one_thread() -> Any:
+    """Keep BLAS to one thread: it is faster beside other steps, and rounds alike everywhere."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
+def run_all(
+    works: Sequence[Work[Result]], cluster: str | None = None, progress: Progress | None = None
+) -> list[Future[Result]]:
+    """Wait for every piece of work. One's failure stays in its own future."""
+    with one_thread(), closing(Scheduler(Cluster(cluster) if cluster else Threads())) as scheduler:
+        jobs = [scheduler.submit(work) for work in works]
+        outcomes, is_running = [job.outcome for job in jobs], True
+        while is_running:
+            is_running = bool(wait(outcomes, timeout=0.1).not_done)
+            if progress:
+                progress(sum(job.progress for job in jobs) / len(jobs))
+    return outcomes
+
+
+def run(work: Work[Result]) -> Result:
+    """Do one piece of work on this machine's threads."""
+
+    def run_step(index: int) -> Any:
+        step = work.steps[index]
+        return step.function(
+            *(one.value if isinstance(one, Shared) else one for one in step.arguments)
+        )
+
+    return work.finish(in_threads(run_step, range(len(work.steps))))
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with ThreadPoolExecutor(_cores()) as pool:
+        return list(pool.map(function, items))
+
+
+_cores = functools.cache(loky.cpu_count)

@@ -1,0 +1,60 @@
+"""Bagging: any family, refitted on resampled rows and columns, then averaged."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from ensemble_core import scoring
+from ensemble_core.columns import Rows
+from ensemble_core.models.boosting import BoostedTrees
+from ensemble_core.models.examples import Examples
+from ensemble_core.models.family import Family, Fitted, setting
+from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
+from ensemble_core.models.linear import Linear
+from ensemble_core.models.net import NeuralNet
+from ensemble_core.models.net_model import NetModel
+from ensemble_core.models.tree_model import TreeModel
+from ensemble_core.plain import require
+
+Learner = DecisionTree | RandomForest | ExtraTrees | BoostedTrees | NeuralNet | Linear
+
+
+class BagModel(Fitted, frozen=True, tag="bag"):
+    bags: tuple[TreeModel | NetModel, ...]
+
+    def __post_init__(self) -> None:
+        require(self.bags)
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return np.asarray(sum(bag.predict(rows) for bag in self.bags)) / len(self.bags)
+
+    def losses_by_count(self, rows: Rows, y: np.ndarray) -> np.ndarray:
+        """The loss of the first bag, of the first two averaged, and so on."""
+        totals = np.cumsum([bag.predict(rows) for bag in self.bags], axis=0)
+        return np.array([scoring.loss(y, total / count) for count, total in enumerate(totals, 1)])
+
+
+class Bagging(Family, frozen=True, tag="bagging"):
+    """Several copies of one model, each fitted on its own draw of rows and columns."""
+
+    title = "Bagging"
+    cost = 4.0
+    model: Learner = DecisionTree(depth=8)
+    bags: Annotated[int, setting("Bags", 1, 100, "How many copies to average.")] = 10
+    row_share: Annotated[float, setting("Share of rows", 0.05, 1, "Drawn with replacement.")] = 1.0
+    column_share: Annotated[float, setting("Share of columns", 0.05, 1, "Seen by each bag.")] = 1.0
+
+    def fit(self, examples: Examples, seed: int) -> BagModel:
+        random = np.random.default_rng(seed)
+        usable = [at for at, column in enumerate(examples.columns) if column.kind != "text"]
+        left_out = len(usable) - max(1, round(self.column_share * len(usable))) if usable else 0
+        bags = []
+        for _ in range(self.bags):
+            drawn = random.integers(
+                len(examples), size=max(4, round(self.row_share * len(examples)))
+            )
+            hidden = frozenset(random.permutation(usable)[:left_out].tolist())
+            bag = replace(examples[np.sort(drawn)], hidden=hidden)
+            bags.append(self.model.fit(bag, int(random.integers(2**31))))
+        return BagModel(tuple(bags))

@@ -1,0 +1,126 @@
+"""Turn coded rows into a model's inputs. An encoder is fitted inside each fold."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from msgspec import Struct
+
+from ensemble_core.columns import DAY, EPOCH, Column
+from ensemble_core.plain import require, require_array
+
+# An input is one operation on one column. All but LOOKUP then shift, scale and clip.
+NUMBER, LOG, EQUALS, BLANK, LOOKUP, RATIO, OFFSET = range(7)
+DATE_PARTS = ("month", "weekday", "hour", "day of month", "day of year")
+
+
+class Input(NamedTuple):
+    source: int
+    operation: int = NUMBER
+    argument: float = 0.0  # LOG: added first. EQUALS: the level. LOOKUP: the table's start.
+    centre: float = 0.0  # LOOKUP: the table's length.
+    scale: float = 1.0
+    low: float = -np.inf
+    high: float = np.inf
+    if_blank: float = np.nan
+    other: int = 0  # RATIO divides by this column. OFFSET adds it, times the argument.
+
+
+class Encoder(Struct, frozen=True):
+    width: int  # The number of original columns.
+    dates: tuple[int, ...]  # Their parts are appended as further columns.
+    inputs: np.ndarray  # One Input a row.
+    tables: np.ndarray  # Every LOOKUP's values, end to end: unseen, blank, then each level.
+
+    def __post_init__(self) -> None:
+        require_array(self.inputs, np.float64, (None, len(Input._fields)))
+        require_array(self.tables, np.float64, (None,))
+        source, operation, start, length = self.inputs.T[:4]
+        require(all(0 <= at < self.width for at in self.dates))
+        require(((source >= 0) & (source < self.width + len(DATE_PARTS) * len(self.dates))).all())
+        require(np.isin(operation, range(7)).all())
+        require(((self.inputs[:, -1] >= 0) & (self.inputs[:, -1] < self.width)).all())
+        inside = (start >= 0) & (length >= 2) & (start + length <= len(self.tables))
+        require(inside[operation == LOOKUP].all())
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Encode (rows, columns) as float32 (rows, inputs)."""
+        require(values.shape[1] == self.width)
+        encoded = np.empty((len(values), len(self)), np.float32)
+        _encode(with_date_parts(values, self.dates), self.inputs, self.tables, encoded)
+        return encoded
+
+    def each(self) -> Iterator[Input]:
+        for one in map(Input._make, self.inputs.tolist()):
+            yield one._replace(source=int(one.source), other=int(one.other))
+
+    def table(self, one: Input) -> np.ndarray:
+        return self.tables[int(one.argument) : int(one.argument + one.centre)]
+
+    def source_column(self, source: int, columns: Sequence[Column]) -> Column:
+        """The original column, or the part of a date, that an input reads."""
+        if source < self.width:
+            return columns[source]
+        date, part = divmod(source - self.width, len(DATE_PARTS))
+        return Column(f"{columns[self.dates[date]].name} ({DATE_PARTS[part]})", "number")
+
+    def names(self, columns: Sequence[Column]) -> list[str]:
+        """Each input in the user's words."""
+        names = []
+        for one in self.each():
+            column = self.source_column(one.source, columns)
+            if one.operation == EQUALS:
+                names.append(f"{column.name} = {column.show(one.argument)}")
+            elif one.operation == RATIO:
+                names.append(f"{column.name} ÷ {columns[one.other].name}")
+            elif one.operation == OFFSET:
+                names.append(f"{column.name} {one.argument:+.3g} × {columns[one.other].name}")
+            elif one.operation == NUMBER and one.low == 0:
+                names.append(f"{column.name} above {column.show(one.centre)}")
+            else:
+                form = {LOG: "log of {}", BLANK: "{} is blank", LOOKUP: "{} (by its mean target)"}
+                names.append(form.get(one.operation, "{}").format(column.name))
+        return names
+
+
+def with_date_parts(values: np.ndarray, dates: Sequence[int]) -> np.ndarray:
+    parts = []
+    for at in dates:
+        days = np.floor(values[:, at])
+        day = EPOCH + np.nan_to_num(days).astype(int) * DAY
+        month, year = day.astype("datetime64[M]"), day.astype("datetime64[Y]")
+        hour = np.floor((values[:, at] - days) * 24 + 1e-6)
+        found = [(month - year).astype(int) + 1, (days + 3) % 7 + 1, hour]
+        found += [(day - month) / DAY + 1, (day - year) / DAY + 1]
+        parts += [np.where(np.isnan(days), np.nan, part) for part in found]
+    return np.column_stack([values, *parts]) if parts else np.ascontiguousarray(values)
+
+
+@numba.njit(cache=True, nogil=True)
+def _encode(values: np.ndarray, inputs: np.ndarray, tables: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(values)):
+        for at in range(len(inputs)):
+            value, operation = values[row, int(inputs[at, 0])], inputs[at, 1]
+            if operation == RATIO:
+                other = values[row, int(inputs[at, 8])]
+                value = value / other if other > 0 else np.nan
+            elif operation == OFFSET:
+                value += inputs[at, 2] * values[row, int(inputs[at, 8])]
+            if operation == EQUALS:
+                out[row, at] = value == inputs[at, 2]
+            elif operation == BLANK:
+                out[row, at] = np.isnan(value)
+            elif operation == LOOKUP:
+                entry = 1 if np.isnan(value) else value + 2 if 0 <= value < inputs[at, 3] - 2 else 0
+                out[row, at] = tables[int(inputs[at, 2]) + int(entry)]
+            elif np.isnan(value):
+                out[row, at] = inputs[at, 7]
+            else:
+                if operation == LOG:
+                    value = np.log(max(value + inputs[at, 2], 1e-300))
+                value = (value - inputs[at, 3]) * inputs[at, 4]
+                out[row, at] = min(max(value, inputs[at, 5]), inputs[at, 6])

@@ -1,0 +1,227 @@
+"""Choose a model's inputs from its training rows: one plan for trees, one for nets."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from ensemble_core.columns import LARGEST
+from ensemble_core.models.encoding import (
+    BLANK,
+    DATE_PARTS,
+    EQUALS,
+    LOG,
+    LOOKUP,
+    NUMBER,
+    OFFSET,
+    RATIO,
+    Encoder,
+    Input,
+    with_date_parts,
+)
+from ensemble_core.models.examples import Examples
+
+MANY_LEVELS = 48  # Beyond this, a level's own rows would give their targets away.
+MOST_INDICATORS = 48
+MOST_DIRECTIONS = 4
+SMOOTHING_ROWS = 10
+CROSS_FITS = 5
+CLIP = 6.0
+FAIRLY_CORRELATED = 0.6
+Shape = Literal["number", "cycle", "category"]
+
+
+class Plan:
+    """Collects inputs, then builds the encoder and the encoded training rows."""
+
+    def __init__(self, examples: Examples, seed: int) -> None:
+        self.examples, self.seed = examples, seed
+        self.dates = tuple(
+            at
+            for at, column in enumerate(examples.columns)
+            if column.kind == "date" and at not in examples.hidden
+        )
+        self.rows = examples.rows.values
+        self.inputs: list[Input] = []
+        self.tables: list[np.ndarray] = []
+        self.cross_fitted: dict[int, np.ndarray] = {}
+        self._targets: np.ndarray | None = None
+
+    def columns(self) -> Iterator[tuple[int, Shape, np.ndarray]]:
+        """Each column that varies in these rows, with the parts of dates at the end."""
+        values, columns = with_date_parts(self.rows, self.dates), self.examples.columns
+        for at in range(values.shape[1]):
+            kind = columns[at].kind if at < len(columns) else "number"
+            if kind == "text" or at in self.examples.hidden:
+                continue
+            column = np.ascontiguousarray(values[:, at])
+            if not (np.isnan(column).all() or (column == column[0]).all()):
+                is_cycle = at >= len(columns) and (at - len(columns)) % len(DATE_PARTS) < 3
+                yield (
+                    at,
+                    "category" if kind == "category" else "cycle" if is_cycle else "number",
+                    column,
+                )
+
+    def add_lookup(self, source: int, table: np.ndarray) -> None:
+        start = sum(map(len, self.tables))
+        self.inputs.append(Input(source, LOOKUP, start, len(table)))
+        self.tables.append(table)
+
+    def add_target_means(self, source: int, codes: np.ndarray) -> None:
+        """Stand each level in for its mean target, so that similar levels sit together."""
+        entries = _entries(codes)
+        size, targets = entries.max() + 1, self._directions()
+        has_many = np.count_nonzero(np.bincount(entries)) > MANY_LEVELS
+        for target in targets.T[: max(1, np.count_nonzero(np.bincount(entries)) - 1)]:
+            counts, sums = np.bincount(entries, None, size), np.bincount(entries, target, size)
+            self.add_lookup(source, sums / (counts + SMOOTHING_ROWS))
+            if has_many:
+                self.cross_fitted[len(self.inputs) - 1] = self._means_from_others(entries, target)
+
+    def _means_from_others(self, entries: np.ndarray, target: np.ndarray) -> np.ndarray:
+        part = (self.examples.places(self.seed) * CROSS_FITS).astype(int)
+        means, size = np.empty(len(entries)), entries.max() + 1
+        for one in range(CROSS_FITS):
+            others = part != one
+            counts = np.bincount(entries[others], None, size) + SMOOTHING_ROWS
+            means[~others] = (np.bincount(entries[others], target[others], size) / counts)[
+                entries[~others]
+            ]
+        return means
+
+    def _directions(self) -> np.ndarray:
+        """Standardised targets. Many classes are folded into a few random contrasts."""
+        if self._targets is None:
+            targets = self.examples.targets()
+            if targets.shape[1] == 2:
+                targets = targets[:, 1:]
+            elif targets.shape[1] > MOST_DIRECTIONS:
+                random = np.random.default_rng(self.seed)
+                targets = targets @ random.normal(size=(targets.shape[1], MOST_DIRECTIONS))
+            spread = targets.std(axis=0)
+            self._targets = (targets - targets.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        return self._targets
+
+    def finish(self) -> tuple[Encoder, np.ndarray]:
+        inputs = self.inputs or [Input(0, scale=0.0, if_blank=0.0)]  # Libraries need one input.
+        encoder = Encoder(
+            len(self.examples.columns),
+            self.dates,
+            np.array(inputs, float),
+            np.concatenate([np.empty(0), *self.tables]),
+        )
+        encoded = encoder(self.rows)
+        for at, means in self.cross_fitted.items():
+            encoded[:, at] = means
+        return encoder, encoded
+
+
+def _entries(codes: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(codes + 2, nan=1).astype(int)
+
+
+def for_trees(examples: Examples, seed: int, *, contrasts: int = 0) -> tuple[Encoder, np.ndarray]:
+    """Numbers as they are, blanks included, and categories ordered by their mean target."""
+    plan = Plan(examples, seed)
+    for source, shape, values in plan.columns():
+        if shape == "category":
+            plan.add_target_means(source, values)
+        else:
+            # Single precision would blur large values that differ little, such as timestamps.
+            low, high = np.nanmin(values), np.nanmax(values)
+            plan.inputs.append(Input(source, centre=low if abs(low) > 10 * (high - low) else 0.0))
+    plan.inputs += _contrasts(plan, contrasts) if contrasts else []
+    return plan.finish()
+
+
+def _contrasts(plan: Plan, most: int) -> list[Input]:
+    """Ratios or differences of columns that move together, which a tree sees only as a staircase."""
+    columns, sample = plan.examples.columns, plan.rows[:: len(plan.rows) // 3000 + 1]
+    numeric = [
+        one.source
+        for one in plan.inputs[:200]
+        if one.operation == NUMBER and one.source < len(columns)
+        if len(np.unique(sample[:, one.source])) > 10
+    ]
+    means = np.nanmean(sample[:, numeric], axis=0)
+    centred = np.nan_to_num(sample[:, numeric] - means)
+    spread = centred.std(axis=0)
+    correlation = np.triu((centred / spread).T @ (centred / spread) / len(sample), 1)
+    found = []
+    for place in np.argsort(-abs(correlation), axis=None)[:most]:
+        first, second = divmod(place, len(numeric))
+        if abs(correlation[first, second]) < FAIRLY_CORRELATED:
+            break
+        one = Input(numeric[first], other=numeric[second], low=-LARGEST, high=LARGEST)
+        pair = [one.source, one.other]
+        are_amounts = (
+            all(columns[at].kind == "number" for at in pair) and np.nanmin(sample[:, pair]) > 0
+        )
+        if are_amounts and correlation[first, second] > 0:
+            found.append(one._replace(operation=RATIO))
+        else:
+            slope = -np.sign(correlation[first, second]) * spread[first] / spread[second]
+            centre = means[first] + slope * means[second]
+            found.append(one._replace(operation=OFFSET, argument=slope, centre=centre))
+    return found
+
+
+def for_nets(
+    examples: Examples, seed: int, *, ramps: int = 0, logs: bool = True
+) -> tuple[Encoder, np.ndarray]:
+    """Standardised numbers and an indicator for each common level.
+
+    `ramps` also cuts each number at that many quantiles, so a small net can learn a sharp bend.
+    """
+    plan = Plan(examples, seed)
+    for source, shape, values in plan.columns():
+        if (blank := np.isnan(values)).any():
+            plan.inputs.append(Input(source, BLANK))
+        filled = values[~blank]
+        if shape == "number":
+            plan.inputs += _standardised(source, filled, logs) + _ramps(source, filled, ramps)
+            continue
+        counts = np.bincount(filled.astype(int))
+        common = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
+        common = common[counts[common] >= (3 if len(values) > 100 else 1)]
+        if np.count_nonzero(counts) == 2 and not blank.any():
+            common = np.sort(common)[-1:]  # The other level would say the same.
+        plan.inputs += [Input(source, EQUALS, level) for level in np.sort(common)]
+        if np.count_nonzero(counts) > MANY_LEVELS:
+            plan.add_target_means(source, values)
+    return plan.finish()
+
+
+def skew(values: np.ndarray) -> float:
+    spread = values.std()
+    scores = (values - values.mean()) / (spread or 1)
+    return float(np.mean(scores * scores * scores))
+
+
+def _standardised(source: int, values: np.ndarray, logs: bool) -> list[Input]:
+    one = Input(source, low=-CLIP, high=CLIP, if_blank=0.0)
+    if logs and values.min() >= 0 and (before := skew(values)) > 1:
+        shift = 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.1))
+        if abs(skew(logged := np.log(values + shift))) < 0.7 * before:
+            one, values = one._replace(operation=LOG, argument=shift), logged
+    spread = values.std()
+    return [one._replace(centre=values.mean(), scale=1 / spread)] if spread > 0 else []
+
+
+def _ramps(source: int, values: np.ndarray, count: int) -> list[Input]:
+    if not count:
+        return []
+    ordered = np.sort(values[:: len(values) // 20_000 + 1])
+    distinct = np.unique(ordered)
+    if len(distinct) <= 2:
+        return []
+    if len(distinct) > count + 1:
+        # A value that fills many rows, such as zero, gets one knot and leaves the rest to others.
+        runs = np.diff(np.searchsorted(ordered, distinct), append=len(ordered))
+        capped = np.repeat(distinct, np.minimum(runs, max(1, (len(ordered) - runs.max()) // count)))
+        distinct = np.unique(np.quantile(capped, np.linspace(0, 1, count + 1), method="nearest"))
+    return [
+        Input(source, centre=start, scale=1 / (stop - start), low=0.0, high=1.0, if_blank=0.0)
+        for start, stop in zip(distinct, distinct[1:], strict=False)
+    ]
