@@ -1,0 +1,1 @@
+"""Ways to combine members' stored predictions, shaped (members, rows, outputs)."""

@@ -1,0 +1,49 @@
+"""How the members relate: the score along one weight, shared mistakes, and who wins where."""
+
+import numpy as np
+import pandas as pd
+
+from ensemble_core.blends.conditional import Gate
+from ensemble_core.blends.method import Evidence
+from ensemble_core.columns import Column
+from ensemble_core.explain.segments import losses_by_group, segment
+
+STEPS = 21
+
+
+def along_each_weight(evidence: Evidence, shares: np.ndarray) -> pd.DataFrame:
+    """The loss as each member's share runs from 0 to 1, while the others keep their ratios."""
+    grid, curves = np.linspace(0, 1, STEPS), {}
+    for at, name in enumerate(evidence.names):
+        others = np.where(np.arange(len(shares)) == at, 0, shares + 1e-12)
+        rest = others @ evidence.actual / others.sum()
+        step = evidence.actual[at] - rest
+        curves[name] = [float(evidence.loss(rest + share * step)) for share in grid]
+    return pd.DataFrame(curves, pd.Index(grid, name="share"))
+
+
+def error_correlation(evidence: Evidence) -> pd.DataFrame:
+    if evidence.is_regression:
+        errors = evidence.actual - evidence.y
+    else:
+        errors = (evidence.predictions - evidence.examples.targets()).transpose(0, 2, 1)
+        errors = errors[:, 1:] if errors.shape[1] == 2 else errors
+    with np.errstate(invalid="ignore", divide="ignore"):
+        matrix = np.corrcoef(errors.reshape(len(errors), -1))
+    return pd.DataFrame(np.atleast_2d(matrix), evidence.names, evidence.names)
+
+
+def gate_column(evidence: Evidence, gate: Gate) -> Column:
+    """A gate's numbers as a column, whose levels are in the gate's order."""
+    if gate.is_member:
+        return Column(f"prediction of {evidence.names[gate.position]}", "number")
+    column = evidence.examples.columns[gate.position]
+    return Column(column.name, column.kind, tuple(column.levels[at] for at in gate.order))
+
+
+def winners(evidence: Evidence, gate: Gate) -> pd.DataFrame:
+    """Each member's loss in each band of a gate."""
+    column = gate_column(evidence, gate)
+    groups, names = segment(column, gate(evidence.predictions, evidence.rows))
+    losses = [losses_by_group(evidence, line, groups, names)["loss"] for line in evidence.actual]
+    return pd.concat(losses, axis=1, keys=evidence.names).rename_axis(column.name)

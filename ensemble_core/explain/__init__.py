@@ -1,0 +1,1 @@
+"""Explain any blend. Members predict some altered rows once; the rest is arithmetic."""

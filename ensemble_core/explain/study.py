@@ -1,0 +1,73 @@
+"""The one mechanism behind every explanation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ensemble_core.blends.method import Blend
+from ensemble_core.columns import Column, Rows
+from ensemble_core.jobs.work import Shared, Step, Work, key_of
+from ensemble_core.training import Member
+
+CHUNK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Study:
+    """A recipe for altered rows. They are rebuilt when needed, and only predictions are kept."""
+
+    key: str
+    columns: tuple[Column, ...]
+
+    def altered(self) -> Iterator[tuple[Rows, np.ndarray]]:
+        """The rows in pieces, each row with the fold whose models may predict it."""
+        raise NotImplementedError
+
+    def folds(self) -> np.ndarray:
+        """The fold of every altered row."""
+        raise NotImplementedError
+
+    def blended(self, blend: Blend, answers: "Answers") -> np.ndarray:
+        """The blend's (rows, outputs) on the altered rows, without calling a member."""
+        predictions = answers.predictions
+        if not blend.reads_rows:
+            return blend(predictions, Rows(np.empty((predictions.shape[1], 0))), self.folds())
+        pieces, start = [], 0
+        for rows, fold in self.altered():
+            pieces.append(blend(predictions[:, start : start + len(rows)], rows, fold))
+            start += len(rows)
+        return np.concatenate(pieces)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Every member's predictions on a study's rows, shaped (members, rows, outputs)."""
+
+    predictions: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        return self.predictions.nbytes
+
+    @cached_property
+    def finished(self) -> dict[object, np.ndarray]:
+        """Members' own results, which no change of blend alters."""
+        return {}
+
+
+def study_key(members: Sequence[Member], study: Study) -> str:
+    return key_of(study.key, [member.key for member in members])
+
+
+def study_work(members: Sequence[Member], study: Study) -> Work[Answers]:
+    steps = [
+        Step(ask, (Shared(member.key, member), Shared(study.key, study))) for member in members
+    ]
+    key = study_key(members, study)
+    return Work(key, steps, lambda results: Answers(np.array(results)), is_quick=True)
+
+
+def ask(member: Member, study: Study) -> np.ndarray:
+    return np.concatenate([member.predict(rows, fold) for rows, fold in study.altered()])

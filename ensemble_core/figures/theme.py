@@ -1,0 +1,136 @@
+"""One look for every figure. The colours are colour-blind safe, on light and on dark."""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from ensemble_core.models.library import BASELINE, BLEND
+
+MODELS = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#8C8C3C", "#D55E00")
+MODELS += ("#2B7BBA", "#A0785A", "#44AA99", "#C9B800", "#B04A8C", "#6F8FAF")
+BLENDED = "#7C5CE0"
+RAISES, LOWERS = "#D55E00", "#2B7BBA"
+NEUTRAL, FAINT = "#8A8F98", "rgba(138,143,152,0.25)"
+DIVERGING = [[0, LOWERS], [0.5, "rgba(138,143,152,0.15)"], [1, RAISES]]
+GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1.5}
+Trace = dict[str, Any]
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """Each model's colour, by its place in the ensemble."""
+    found = {name: MODELS[at % len(MODELS)] for at, name in enumerate(names)}
+    return found | {BLEND: BLENDED, BASELINE: NEUTRAL}
+
+
+def text(value: object, most: int = 60) -> str:
+    """User text for Plotly, which would otherwise read it as HTML or LaTeX."""
+    whole = " ".join(str(value).split())
+    short = whole if len(whole) <= most else f"{whole[: most * 2 // 3]}…{whole[-(most // 3 - 1) :]}"
+    return html.escape(short, quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
+
+
+def axis(title: object = "", **settings: Any) -> dict[str, Any]:
+    shared = {
+        "automargin": True,
+        "gridcolor": FAINT,
+        "zerolinecolor": FAINT,
+        "tickfont": {"size": 13},
+    }
+    return {"title": {"text": text(title), "standoff": 8, "font": {"size": 14}}} | shared | settings
+
+
+def named_axis(
+    names: Iterable[object], title: object = "", most: int = 34, **settings: Any
+) -> dict[str, Any]:
+    """Names at 0, 1, 2 and so on. Positions keep apart names that shorten to the same text."""
+    ticks = [text(name, most) for name in names]
+    return axis(
+        title,
+        tickvals=list(range(len(ticks))),
+        ticktext=ticks,
+        showgrid=False,
+        zeroline=False,
+        **settings,
+    )
+
+
+def rows_axis(names: Iterable[object], title: object = "", most: int = 34) -> dict[str, Any]:
+    """Names from top to bottom."""
+    names = list(names)
+    return named_axis(names, title, most, range=[len(names) - 0.4, -0.6])
+
+
+def line(x: Any, y: Any, name: object, colour: str, width: float = 2.5, **settings: Any) -> Trace:
+    shape = {"color": colour, "width": width} | settings.pop("line", {})
+    trace = {"type": "scatter", "mode": "lines", "x": np.asarray(x), "y": np.asarray(y)}
+    return trace | {"name": text(name, 30), "line": shape} | settings
+
+
+def dots(x: Any, y: Any, name: object, colour: Any, size: Any = 7, **settings: Any) -> Trace:
+    marker = {"color": colour, "size": size} | settings.pop("marker", {})
+    trace = {"type": "scatter", "mode": "markers", "x": np.asarray(x), "y": np.asarray(y)}
+    return trace | {"name": text(name, 30), "marker": marker} | settings
+
+
+def bars(values: Any, name: object, colour: Any, **settings: Any) -> Trace:
+    """Horizontal bars for a `rows_axis`."""
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": np.asarray(values),
+        "y": np.arange(len(values)),
+    }
+    return (
+        trace
+        | {"name": text(name, 30), "marker": {"color": colour}, "hoverinfo": "x+name"}
+        | settings
+    )
+
+
+def whiskers(sizes: Any) -> dict[str, Any]:
+    return {"array": np.nan_to_num(sizes), "color": NEUTRAL, "thickness": 1.5, "width": 3}
+
+
+def guide(x0: float, y0: float, x1: float, y1: float, **settings: Any) -> dict[str, Any]:
+    return {"type": "line", "x0": x0, "y0": y0, "x1": x1, "y1": y1, "line": GUIDE} | settings
+
+
+def upright(x: float) -> dict[str, Any]:
+    return guide(x, 0, x, 1, yref="paper")
+
+
+def figure(
+    traces: Sequence[Trace],
+    x: dict[str, Any],
+    y: dict[str, Any],
+    says: str,
+    *,
+    legend: bool = False,
+    **layout: Any,
+) -> go.Figure:
+    shared = {
+        "template": {"layout": {}},
+        "xaxis": x,
+        "yaxis": y,
+        "meta": {"caption": text(says, 1000)},
+        "font": {"size": 14},
+        "margin": {"l": 8, "r": 16, "t": 12, "b": 8},
+        "showlegend": legend,
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.01,
+            "yanchor": "bottom",
+            "font": {"size": 13},
+        },
+    }
+    # Validation is most of a small figure's cost. The tests validate every figure instead.
+    return go.Figure({"data": list(traces), "layout": shared | layout}, _validate=False)
+
+
+def caption(chart: go.Figure) -> str:
+    """The figure's sentence, as plain text."""
+    return html.unescape(chart.layout.meta["caption"])
