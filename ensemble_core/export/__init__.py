@@ -1,0 +1,1 @@
+"""What users take away: scored rows, spreadsheets, a report and a script."""

@@ -1,0 +1,57 @@
+"""A short Python script that reproduces a recipe through the public API."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ensemble_core.recipe import Recipe
+from ensemble_core.tables.options import ReadOptions
+
+
+def spell(value: Any) -> str:
+    """Python source for a value. Text goes through repr, so it cannot become code."""
+    if isinstance(value, Struct):
+        return f"ec.{type(value).__name__}({', '.join(_arguments(value))})"
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(spell, value))}]"
+    return repr(value)
+
+
+def _arguments(settings: Struct, skip: tuple[str, ...] = ()) -> list[str]:
+    """Those fields that differ from their defaults."""
+    return [
+        f"{field.name}={spell(value)}"
+        for field in msgspec.structs.fields(settings)
+        if field.name not in skip
+        if (value := getattr(settings, field.name)) not in (field.default, {})
+    ]
+
+
+def script(
+    recipe: Recipe, file: str, options: ReadOptions, *, is_example: bool, is_outside: bool = False
+) -> str:
+    read = ", ".join([repr(file), *_arguments(options)])
+    if is_example:
+        read = ", ".join([f"ec.example_path({file!r})", *_arguments(options)])
+    if is_outside:
+        setup = _arguments(recipe.setup, ("keep", "ids", "kinds", "split", "test_size"))
+        blend = f".with_blend({spell(recipe.blend)}, threshold={spell(recipe.threshold)})"
+        call = f"ec.blend_predictions(table, {', '.join(setup)}){blend}"
+    else:
+        arguments = ["table", *_arguments(recipe.setup)]
+        if recipe.models:
+            arguments.append(
+                "models=[\n"
+                + "".join(f"        {spell(one)},\n" for one in recipe.models)
+                + "    ]"
+            )
+        arguments += _arguments(recipe, ("setup", "models"))
+        call = "ec.fit(\n" + "".join(f"    {one},\n" for one in arguments) + ")"
+    return (
+        '"""Reproduce an Ensemble Lab blend."""\n\n'
+        "import ensemble_core as ec\n\n"
+        f"table = ec.read_table({read})\n"
+        f"model = {call}\n"
+        "print(model.leaderboard.to_string())\n"
+    )

@@ -1,0 +1,1 @@
+"""What is kept on disk. All of it is plain data: nothing is unpickled or run."""
