@@ -1,0 +1,23 @@
+"""Navigation. Run with `ensemble-lab`, or `streamlit run app.py`."""
+
+import streamlit as st
+
+from ensemble_core.ui import server, state
+
+
+def main() -> None:
+    st.set_page_config("Ensemble Lab", server.ICON, layout="wide")
+    names = ["data", "train", "blend", "explain", "predict", "sentiment", "lessons"]
+    names += ["room"] if server.hosting.room else []
+    home = st.Page("pages/home.py", title="Ensemble Lab", default=True)
+    pages = [st.Page(f"pages/{name}.py", title=name.capitalize()) for name in names]
+    page = st.navigation([home, *pages], position="top")
+    state.report_unsaved()
+    with state.messages():
+        page.run()
+
+
+# As an App, a direct link to a page on a cold server still comes through main().
+app = st.App(
+    main, lifespan=server.lifespan, middleware=server.MIDDLEWARE, on_script_error=server.apologise
+)

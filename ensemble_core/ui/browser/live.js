@@ -1,0 +1,198 @@
+// Shared by every component: the channel to Python, sliders, and a canvas with axes.
+// User text only ever goes through textContent or fillText.
+
+const RESEND_MS = 4000;
+
+// One request is in flight at a time, and only the newest waits, so scores never queue up.
+function channel(id) {
+  const channels = (window.ensembleLabChannels ??= new Map());
+  if (!channels.has(id)) {
+    channels.set(id, {
+      ticket: 0,
+      flying: null,
+      waiting: null,
+      reply: null,
+      request(value, final) {
+        this.waiting = { value, final };
+        this.flush();
+      },
+      flush() {
+        if (this.flying || !this.waiting || !this.send) return;
+        this.ticket = Math.max(this.ticket + 1, Date.now());
+        [this.flying, this.waiting] = [{ ...this.waiting, ticket: this.ticket }, null];
+        this.send(this.flying);
+        this.timer = setTimeout(() => this.resend(), RESEND_MS);
+      },
+      resend() {
+        [this.waiting, this.flying] = [this.waiting ?? this.flying, null];
+        this.flush();
+      },
+      receive(ticket, reply) {
+        if (this.flying && ticket !== this.flying.ticket) return;
+        clearTimeout(this.timer);
+        [this.flying, this.reply] = [null, reply];
+        this.flush();
+        this.listener?.(reply, !this.flying);
+      },
+      listen(listener) {
+        this.listener = listener;
+        if (this.reply) listener(this.reply, !this.flying);
+      },
+      close() {
+        clearTimeout(this.timer);
+        this.send = this.flying = this.waiting = this.reply = null;
+      },
+    });
+  }
+  return channels.get(id);
+}
+
+function make(tag, parent, properties = {}) {
+  const element = Object.assign(document.createElement(tag), properties);
+  parent?.append(element);
+  return element;
+}
+
+function floats(base64) {
+  return new Float32Array(Uint8Array.from(atob(base64), (char) => char.charCodeAt(0)).buffer);
+}
+
+// Reports every move, then the release. A held arrow key is released when the key is.
+function slider(parent, label, range, report) {
+  const input = make("input", parent, { type: "range", ...range });
+  input.setAttribute("aria-label", label);
+  let keyIsDown = false;
+  const release = () => {
+    keyIsDown = false;
+    if (!input.isHeld) return;
+    input.isHeld = false;
+    report(input.valueAsNumber, true);
+  };
+  input.oninput = () => {
+    input.isHeld = true;
+    report(input.valueAsNumber, false);
+  };
+  input.onkeydown = () => (keyIsDown = true);
+  input.onchange = () => {
+    if (keyIsDown) return;
+    input.isHeld = true;
+    release();
+  };
+  input.onkeyup = input.onpointerup = input.onblur = release;
+  return input;
+}
+
+// A slider through a list of stops, with its name and the current stop's label above it.
+function stopSlider(parent, title, stops, labels, report) {
+  const row = make("div", parent, { className: "control" });
+  const head = make("div", row, { className: "head" });
+  make("span", head, { className: "name", textContent: title, title });
+  const shown = make("span", head, { className: "value" });
+  const show = (place, label = labels[place]) => {
+    shown.textContent = shown.title = label;
+    input.setAttribute("aria-valuetext", label);
+  };
+  const input = slider(row, title, { min: 0, max: stops.length - 1, step: 1 }, (place, final) => {
+    show(place);
+    report(stops[place], final);
+  });
+  const set = (value, label) => {
+    const gaps = stops.map((stop) => Math.abs(stop - value));
+    input.value = gaps.indexOf(Math.min(...gaps));
+    show(input.valueAsNumber, label);
+  };
+  return { input, set };
+}
+
+// Rebuild only when `data` changes, since the default export also runs on a change of theme.
+function mounted(parent, data, build) {
+  const root = parent.querySelector(".root");
+  if (root.identity !== data.identity) {
+    root.view?.close?.();
+    root.replaceChildren();
+    root.identity = data.identity;
+    root.view = build(root);
+  }
+  root.view.redraw?.();
+  return () => root.view.close?.();
+}
+
+function roundTicks(low, high, count) {
+  const rough = (high - low) / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((size) => size * power >= rough);
+  const ticks = [];
+  for (let at = Math.ceil(low / step); at * step <= high && ticks.length < 20; at++) {
+    const value = Number((at * step).toPrecision(12));
+    const notation = Math.abs(value) >= 1e4 && step >= Math.abs(high) / 100 ? "compact" : "standard";
+    ticks.push([value, value.toLocaleString("en", { notation, maximumSignificantDigits: notation === "compact" ? 3 : 10 })]);
+  }
+  return ticks;
+}
+
+// `paint(context, plot)` draws the marks. Axes are {title, low, high, ticks?}.
+function plotArea(parent, describe, paint) {
+  const canvas = make("canvas", parent);
+  canvas.setAttribute("role", "img");
+  const context = canvas.getContext("2d");
+  const fit = (text, width) => {
+    while (text.length > 2 && context.measureText(text).width > width) text = `${text.slice(0, -2)}…`;
+    return text;
+  };
+  let frame = 0;
+
+  function draw() {
+    frame = 0;
+    const [width, height, zoom] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
+    if (!width) return;
+    if (canvas.width !== Math.round(width * zoom)) canvas.width = Math.round(width * zoom);
+    if (canvas.height !== Math.round(height * zoom)) canvas.height = Math.round(height * zoom);
+    const style = getComputedStyle(canvas);
+    const [across, up] = describe();
+    canvas.setAttribute("aria-label", `${up.title} against ${across.title}`);
+    context.setTransform(zoom, 0, 0, zoom, 0, 0);
+    context.clearRect(0, 0, width, height);
+    Object.assign(context, { font: `13px ${style.fontFamily}`, globalAlpha: 1, textBaseline: "middle" });
+    const upTicks = (up.ticks ?? roundTicks(up.low, up.high, height / 70)).map(([at, text]) => [at, fit(text, 90)]);
+    const left = 30 + Math.max(0, ...upTicks.map(([, text]) => context.measureText(text).width));
+    const [right, top, bottom] = [width - 14, 8, height - 42];
+    const x = (value) => left + ((value - across.low) / (across.high - across.low)) * (right - left);
+    const y = (value) => bottom - ((value - up.low) / (up.high - up.low)) * (bottom - top);
+
+    context.textAlign = "center";
+    for (const [at, text] of roundTicks(across.low, across.high, width / 100)) {
+      context.fillStyle = "rgba(138,143,152,0.25)";
+      context.fillRect(x(at), top, 1, bottom - top);
+      context.fillStyle = style.color;
+      context.fillText(text, x(at), bottom + 12);
+    }
+    context.textAlign = "right";
+    for (const [at, text] of upTicks) {
+      context.fillStyle = "rgba(138,143,152,0.25)";
+      if (!up.ticks) context.fillRect(left, y(at), right - left, 1);
+      context.fillStyle = style.color;
+      context.fillText(text, left - 6, y(at));
+    }
+    Object.assign(context, { font: `14px ${style.fontFamily}`, textAlign: "center" });
+    context.fillText(fit(across.title, right - left), (left + right) / 2, height - 10);
+    context.save();
+    context.rotate(-Math.PI / 2);
+    context.fillText(fit(up.title, bottom - top), -(top + bottom) / 2, 9);
+    context.restore();
+
+    const guide = (x0, y0, x1, y1) => {
+      Object.assign(context, { strokeStyle: style.color, globalAlpha: 0.8, lineWidth: 1.5 });
+      context.setLineDash([5, 4]);
+      context.beginPath();
+      context.moveTo(x(x0), y(y0));
+      context.lineTo(x(x1), y(y1));
+      context.stroke();
+    };
+    paint(context, { x, y, guide, across, up });
+  }
+
+  const redraw = () => (frame ||= requestAnimationFrame(draw));
+  const observer = new ResizeObserver(redraw);
+  observer.observe(canvas);
+  return { redraw, close: () => observer.disconnect() };
+}

@@ -1,0 +1,65 @@
+"""Mount the browser components, and answer them while the user drags."""
+
+import base64
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from ensemble_core.jobs.work import key_of
+from ensemble_core.ui import state
+
+FOLDER = Path(__file__).parent / "browser"
+Message = dict[str, Any]
+
+
+@cache
+def _component(name: str) -> Callable[..., Any]:
+    js = "\n".join((FOLDER / f"{part}.js").read_text("utf-8") for part in ("live", name))
+    css = None if name == "wire" else (FOLDER / "live.css").read_text("utf-8")
+    return st.components.v2.component(
+        f"ensemble_lab_{name}", html='<div class="root"></div>', css=css, js=js
+    )
+
+
+def floats(values: np.ndarray) -> str:
+    return base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
+
+
+def with_identity(data: Message) -> Message:
+    """A component rebuilds itself only when this changes."""
+    return data | {"identity": key_of(data)}
+
+
+def live(
+    name: str,
+    data: Message,
+    settled: Callable[[], Message],
+    preview: Callable[[Message], Message],
+    commit: Callable[[Message], None],
+) -> None:
+    """Mount a component that talks to Python as it is dragged.
+
+    Each move reruns only `preview`, in a fragment that holds nothing else. The release calls
+    `commit` and reruns the page, which replies with `settled`.
+    """
+    key = f"wire-{data['id']}"
+
+    def on_request() -> None:
+        if (request := state.widget(key)["request"]) and request["final"]:
+            commit(request["value"])
+            st.rerun()
+
+    @st.fragment
+    def wire() -> None:
+        request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}
+        reply = settled() if request["final"] else preview(request["value"])
+        message = {"id": data["id"], "ticket": request["ticket"], "reply": reply}
+        _component("wire")(key=key, data=message, height=0, on_request_change=on_request)
+
+    with st.container(gap=None):
+        _component(name)(key=f"{name}-{data['id']}", data=data)
+        wire()

@@ -1,0 +1,18 @@
+"""Show users' text as text. Streamlit reads labels and alerts as Markdown."""
+
+import re
+
+JOINER = "\u2060"  # Invisible. It stops links, arrows and emoji that escaping does not.
+OUT_OF_FOLD = (
+    "Out of fold: the rows are dealt into folds, and each row is predicted by a model that was "
+    "trained on the other folds, so it never saw that row."
+)
+
+
+def plain(text: object) -> str:
+    """Markdown that displays exactly this text."""
+    line = " ".join(str(text).split())
+    line = re.sub(
+        r"(?i)(www(?=\.)|:(?=[/\w+-])|@|-(?=[->])|<(?=-)|(?<= )[<>~](?== ))", rf"\1{JOINER}", line
+    )
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", line)

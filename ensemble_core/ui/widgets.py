@@ -1,0 +1,150 @@
+"""Small pieces that several pages share."""
+
+import io
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from ensemble_core import figures, scoring
+from ensemble_core.columns import format_number
+from ensemble_core.export import spreadsheets
+from ensemble_core.jobs.work import key_of
+from ensemble_core.ui import state
+from ensemble_core.ui.text import plain
+
+CHART_CONFIG = {"displayModeBar": False}
+METRIC_HELP = {
+    "rmse": "Root mean squared error: the size of a typical miss, with large ones counting more. Lower is better.",
+    "mae": "Mean absolute error. Lower is better.",
+    "r2": "The share of the target's variation that is predicted. 1 is perfect.",
+    "log_loss": "How surprised the model is by the true classes. Lower is better.",
+    "auc": "The chance that a positive row is ranked above a negative one. 0.5 is guessing.",
+    "f1": "The balance of precision and recall, at the threshold.",
+    "balanced_accuracy": "The mean share of each class that is called correctly.",
+    "accuracy": "The share of rows called correctly. It flatters when one class dominates.",
+}
+
+
+def title(name: str, about: object = "") -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title(name, anchor=False, width="content")
+        if about:
+            st.caption(plain(about), wrap=False)
+
+
+def chart(
+    figure: go.Figure,
+    key: str,
+    height: int = 400,
+    numbers: Callable[[], pd.DataFrame] | None = None,
+    **settings: Any,
+) -> None:
+    """A figure, its sentence, and a download of its numbers if they are given."""
+    says = figures.caption(figure)
+    st.plotly_chart(figure, height=height, key=key, config=CHART_CONFIG, alt=says, **settings)
+    if numbers is None:
+        st.caption(plain(says))
+        return
+    with st.container(horizontal=True, wrap=False):
+        st.caption(plain(says))
+        download_table("Numbers", numbers, f"{key}.csv", type="tertiary")
+
+
+def download(
+    label: str, write: Callable[[io.BytesIO], object], file_name: str, **settings: Any
+) -> None:
+    """The file is made on the click, not on every run."""
+
+    def content() -> bytes:
+        write(buffer := io.BytesIO())
+        return buffer.getvalue()
+
+    settings = {"icon": ":material/download:", "on_click": "ignore"} | settings
+    st.download_button(label, content, file_name, key=f"download-{file_name}", **settings)
+
+
+def download_table(
+    label: str, table: Callable[[], pd.DataFrame], file_name: str, **settings: Any
+) -> None:
+    download(
+        label,
+        lambda file: spreadsheets.write_csv(file, spreadsheets.to_arrow(table())),
+        file_name,
+        mime="text/csv",
+        **settings,
+    )
+
+
+def scores_table(scores: pd.DataFrame, most: int | None = None) -> None:
+    shown = scores.iloc[:, :most]
+    config: dict[str, Any] = {
+        name: st.column_config.TextColumn(
+            scoring.TITLES[name], help=METRIC_HELP[name], alignment="right"
+        )
+        for name in shown.columns.intersection(list(scoring.TITLES))
+    }
+    shown = shown.assign(
+        **{
+            name: shown[name].map(lambda value: "" if value != value else format_number(value))
+            for name in config
+        }
+    )
+    names = {"model": st.column_config.TextColumn("Model", width=130), "basis": "Scored"}
+    st.dataframe(
+        shown.reset_index(), column_config=config | names, height="content", hide_index=True
+    )
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    save: Callable[[Any], object],
+    /,
+    **settings: Any,
+) -> None:
+    """A widget that shows a stored choice and saves a new one. The stored choice is the only truth."""
+    key = f"bound-{label}-{key_of(str(settings.get('options', '')))[:8]}"
+    state.set_widget(key, value)
+    widget(label, key=key, on_change=lambda: save(state.widget(key)), **settings)
+
+
+def remembered(
+    widget: Callable[..., Any],
+    label: str,
+    options: Sequence[Any],
+    default: Any = None,
+    **settings: Any,
+) -> Any:
+    """A choice among options that survives a change of page."""
+    value = state.scratch(label, default)
+    value = value if value in options else default if default in options else options[0]
+    bound(
+        widget,
+        label,
+        value,
+        lambda chosen: state.set_scratch(label, chosen),
+        options=options,
+        **settings,
+    )
+    return value
+
+
+def views(label: str, names: Sequence[str]) -> str:
+    """Like tabs that compute only when opened, but they wrap on a narrow screen."""
+    return str(
+        remembered(st.pills, label, names, required=True, label_visibility="collapsed", wrap=True)
+    )
+
+
+def uploader(label: str, receive: Callable[[bytes, str], object], **settings: Any) -> None:
+    """Hand over an upload once, then empty the box, so that the server does not hold it twice."""
+    count = state.scratch("uploads", 0)
+    if (file := st.file_uploader(label, key=f"upload-{label}-{count}", **settings)) is not None:
+        with state.messages():
+            receive(file.getvalue(), file.name)
+            state.set_scratch("uploads", count + 1)
+            st.rerun()

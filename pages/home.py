@@ -1,0 +1,33 @@
+"""The first screen: a working blend board, and two ways on."""
+
+import streamlit as st
+
+st.title("Drag a weight. Watch the blend answer.", anchor=False)
+board_side, ways_on = st.columns([3, 1], gap="large")
+with ways_on:
+    with st.container(border=True):
+        st.page_link("pages/data.py", label="**Use your own file**", icon=":material/upload:")
+        st.caption(
+            "Upload a table, train five models in one click, and see why they predict what they do."
+        )
+    with st.container(border=True):
+        st.page_link("pages/lessons.py", label="**Take a lesson**", icon=":material/school:")
+        st.caption("Train a smile detector by hand, grow a forest, and catch a leak.")
+
+# The page above is painted before the models' libraries load.
+from ensemble_core.figures.blend import metric_title  # noqa: E402
+from ensemble_core.ui import projects  # noqa: E402
+from ensemble_core.ui.text import plain  # noqa: E402
+from ensemble_core.ui.views import home  # noqa: E402
+
+if "example" in st.query_params and projects.current():
+    st.switch_page("pages/blend.py")
+
+with board_side:
+    st.write(
+        "Four models each guess how strong a mix of concrete is. Can you mix them to beat the best one?"
+    )
+    board = home.board()
+    board.show("home")
+    if board.ensemble:
+        st.write(plain(board.ensemble.verdict.sentence(metric_title(board.ensemble.target))))
