@@ -1,5 +1,6 @@
 """Words, word pairs and longer phrases as the columns of a sparse matrix."""
 
+import numba
 import numpy as np
 import pandas as pd
 from msgspec import Struct
@@ -36,14 +37,7 @@ class Phrases(Struct, frozen=True):
     def presence(self, tokens: Tokens, columns: np.ndarray | None = None) -> sparse.csr_array:
         """(texts, phrases), with a one where the text has the phrase."""
         columns = self.columns(tokens) if columns is None else columns
-        found = columns.ravel() >= 0
-        starts = np.concatenate([[0], np.cumsum(found, dtype=np.int32)])[
-            tokens.starts * columns.shape[1]
-        ]
-        parts = (np.ones(starts[-1], bool), columns.ravel()[found], starts.astype(np.int32))
-        matrix = sparse.csr_array(parts, shape=(len(tokens), max(1, len(self))))
-        matrix.sum_duplicates()
-        return matrix
+        return presence_matrix(columns, tokens.starts, len(self))
 
     def _side_by_side(self, levels: list[np.ndarray]) -> np.ndarray:
         firsts = np.cumsum([0, len(self.words), *map(len, self.longer)], dtype=np.int32)
@@ -53,6 +47,39 @@ class Phrases(Struct, frozen=True):
                 for level, first in zip(levels, firsts, strict=False)
             ]
         )
+
+
+def presence_matrix(columns: np.ndarray, starts: np.ndarray, width: int) -> sparse.csr_array:
+    """From each token's columns, where -1 is none, to (texts, width) with each column once a text."""
+    width = max(1, width)
+    indices, ends = np.empty(columns.size + 1, np.int32), np.zeros(len(starts), np.int32)
+    _distinct(
+        np.ravel(columns.astype(np.int32)),
+        starts.astype(np.int64) * columns.shape[1],
+        np.full(width + 1, -1, np.int32),
+        indices,
+        ends,
+    )
+    parts = (np.ones(ends[-1], bool), indices[: ends[-1]].copy(), ends)
+    return sparse.csr_array(parts, shape=(len(starts) - 1, width))
+
+
+@numba.njit(cache=True, nogil=True)
+def _distinct(
+    columns: np.ndarray,
+    starts: np.ndarray,
+    last_seen: np.ndarray,
+    indices: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    count = 0
+    for text in range(len(starts) - 1):
+        last_seen[-1] = text  # So that -1 never counts as new.
+        for column in columns[starts[text] : starts[text + 1]]:
+            indices[count] = column
+            count += last_seen[column] != text
+            last_seen[column] = text
+        ends[text + 1] = count
 
 
 def learn_phrases(

@@ -34,7 +34,6 @@ class Tokens:
 def tokenise(texts: Iterable[str | None]) -> Tokens:
     cells = pa.array(pd.Series(texts, dtype="str").fillna(""), pa.large_string())
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    cells = pc.replace_substring(cells, "<br />", " ")
     # Splitting at spaces is fast, and the few distinct pieces then get the careful treatment.
     split = pc.ascii_split_whitespace(cells)
     pieces = pc.dictionary_encode(split.flatten())
@@ -43,9 +42,10 @@ def tokenise(texts: Iterable[str | None]) -> Tokens:
 
     piece_ids, part_starts = pieces.indices.to_numpy(), parts.offsets.to_numpy()
     sizes = np.diff(part_starts)[piece_ids]
-    ends = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    ends = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=ends[1:])
     places = np.repeat(part_starts[piece_ids] - ends[:-1], sizes)
-    places += np.arange(len(places))
+    places += np.arange(len(places), dtype=np.int32)
     return Tokens(
         words.dictionary, words.indices.to_numpy()[places], ends[split.offsets.to_numpy()]
     )
@@ -54,7 +54,7 @@ def tokenise(texts: Iterable[str | None]) -> Tokens:
 def _words_of(pieces: pa.Array) -> pa.ListArray:
     text = pc.utf8_lower(pc.utf8_normalize(pieces, "NFKC"))
     text = pc.replace_substring(text, "’", "'")
-    text = pc.replace_substring_regex(text, rf"<br/?>?|{NOT_A_WORD}", " ")
+    text = pc.replace_substring_regex(text, rf"<br\b|{NOT_A_WORD}", " ")
     lists = pc.ascii_split_whitespace(pc.replace_substring_regex(text, ALONE, r" \0 "))
     words = pc.utf8_trim(lists.flatten(), "'")
     is_word = pc.greater(pc.binary_length(words), 0)

@@ -1,0 +1,126 @@
+"""The lesson's net: word presence, linear hidden units, one sigmoid, one review a step.
+
+The input weights start at zero and are only ever moved along the output weights, which are
+only ever moved along the hidden units. So both stay multiples of the starting output weights,
+and training needs one number a word instead of one for each hidden unit. The weights are exactly
+those of the lesson's loop.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Reviews:
+    """Each review's distinct words, end to end."""
+
+    words: np.ndarray
+    starts: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def keeping(self, is_kept: np.ndarray) -> "Reviews":
+        words, starts = np.empty(len(self.words) + 1, np.uint32), np.zeros_like(self.starts)
+        _keep(self.words, self.starts, is_kept, words, starts)
+        return Reviews(words, starts)
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        totals = np.empty(len(self))
+        _sum(self.words, self.starts, weights, totals)
+        return totals
+
+
+@dataclass
+class Training:
+    direction: np.ndarray  # The starting output weights.
+    by_word: np.ndarray  # Input weights are by_word × direction.
+    stretch: float = 1.0  # Output weights are stretch × direction.
+    seconds: float = 0.0
+    reviews_read: int = 0
+
+    def log_odds_by_word(self) -> np.ndarray:
+        return np.asarray(self.by_word * (self.stretch * (self.direction @ self.direction)))
+
+
+def one_pass(
+    reviews: Reviews,
+    y: np.ndarray,
+    vocabulary: int,
+    hidden: int,
+    rate: float,
+    seed: int,
+    stops: list[int],
+) -> Iterator[Training]:
+    """Train, pausing after each number of reviews in `stops`."""
+    state = Training(np.random.default_rng(seed).normal(size=hidden), np.zeros(vocabulary))
+    length = float(state.direction @ state.direction)
+    for stop in [0, *stops]:  # The empty first stretch loads the compiled code, off the clock.
+        started = time.perf_counter()
+        state.stretch = _learn(
+            reviews.words,
+            reviews.starts,
+            y,
+            state.reviews_read,
+            stop,
+            state.by_word,
+            state.stretch,
+            length,
+            float(rate),
+        )
+        if stop:
+            state.seconds, state.reviews_read = state.seconds + time.perf_counter() - started, stop
+            yield state
+
+
+@numba.njit(cache=True, nogil=True)
+def _keep(
+    words: np.ndarray,
+    starts: np.ndarray,
+    is_kept: np.ndarray,
+    kept: np.ndarray,
+    kept_starts: np.ndarray,
+) -> None:
+    count = np.uint64(0)
+    for review in range(len(starts) - 1):
+        for word in words[starts[review] : starts[review + 1]]:
+            kept[count] = word
+            count += np.uint64(is_kept[word])
+        kept_starts[review + 1] = count
+
+
+@numba.njit(cache=True, nogil=True)
+def _sum(words: np.ndarray, starts: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
+    for review in range(len(totals)):
+        total = 0.0
+        for word in words[starts[review] : starts[review + 1]]:
+            total += weights[word]
+        totals[review] = total
+
+
+@numba.njit(cache=True, nogil=True)
+def _learn(
+    words: np.ndarray,
+    starts: np.ndarray,
+    y: np.ndarray,
+    first: int,
+    stop: int,
+    by_word: np.ndarray,
+    stretch: float,
+    length: float,
+    rate: float,
+) -> float:
+    for review in range(first, stop):
+        present, hidden = words[starts[review] : starts[review + 1]], 0.0
+        for word in present:
+            hidden += by_word[word]
+        output = 1 / (1 + np.exp(min(-hidden * stretch * length, 700.0)))
+        step = rate * (output - y[review]) * output * (1 - output)
+        for word in present:
+            by_word[word] -= step * stretch
+        stretch -= step * hidden
+    return stretch
