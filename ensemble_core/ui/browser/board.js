@@ -177,7 +177,10 @@ function board(root, data) {
     details.textContent = settled.details;
     details.classList.remove("stale");
     Object.assign(now, { cut: settled.cut, threshold: settled.threshold, isEdited: false });
-    sideNames.forEach((element, side) => (element.textContent = element.title = settled.sideNames[side]));
+    sideNames.forEach((element, side) => {
+      element.title = settled.sideNames[side];
+      element.textContent = cut ? ["Up to the cut", "Above the cut"][side] : element.title;
+    });
     if (cut) cut.set(now.cut, settled.sideNames[0]);
     if (threshold) threshold.set(now.threshold, now.threshold.toFixed(2));
     if (JSON.stringify(settled.sides) !== JSON.stringify(now.sides) || !hasSettled) glideTo(structuredClone(settled.sides));

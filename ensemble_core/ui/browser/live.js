@@ -36,7 +36,7 @@ function channel(id) {
       },
       listen(listener) {
         this.listener = listener;
-        if (this.reply) listener(this.reply, !this.flying);
+        if (this.reply !== null) listener(this.reply, !this.flying);
       },
       close() {
         clearTimeout(this.timer);
@@ -153,14 +153,14 @@ function plotArea(parent, describe, paint) {
     context.setTransform(zoom, 0, 0, zoom, 0, 0);
     context.clearRect(0, 0, width, height);
     Object.assign(context, { font: `13px ${style.fontFamily}`, globalAlpha: 1, textBaseline: "middle" });
-    const upTicks = (up.ticks ?? roundTicks(up.low, up.high, height / 70)).map(([at, text]) => [at, fit(text, 90)]);
+    const upTicks = (up.ticks ?? roundTicks(up.low, up.high, height / 50)).map(([at, text]) => [at, fit(text, 90)]);
     const left = 30 + Math.max(0, ...upTicks.map(([, text]) => context.measureText(text).width));
     const [right, top, bottom] = [width - 14, 8, height - 42];
     const x = (value) => left + ((value - across.low) / (across.high - across.low)) * (right - left);
     const y = (value) => bottom - ((value - up.low) / (up.high - up.low)) * (bottom - top);
 
     context.textAlign = "center";
-    for (const [at, text] of roundTicks(across.low, across.high, width / 100)) {
+    for (const [at, text] of roundTicks(across.low, across.high, width / 60)) {
       context.fillStyle = "rgba(138,143,152,0.25)";
       context.fillRect(x(at), top, 1, bottom - top);
       context.fillStyle = style.color;
@@ -195,4 +195,13 @@ function plotArea(parent, describe, paint) {
   const observer = new ResizeObserver(redraw);
   observer.observe(canvas);
   return { redraw, close: () => observer.disconnect() };
+}
+
+// For a small component that carries its own channel, so that each move reruns its fragment.
+function selfWired({ data, parentElement, setStateValue }, build) {
+  const line = channel(data.id);
+  line.send = (request) => setStateValue("request", request);
+  const close = mounted(parentElement, data, (root) => build(root, data));
+  line.receive(data.ticket, data.reply);
+  return () => (close(), line.close());
 }

@@ -1,0 +1,1 @@
+"""One module a lesson: something to touch, and a picture that answers."""
