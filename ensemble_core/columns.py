@@ -62,7 +62,9 @@ def format_number(value: float) -> str:
     """Four significant digits, without an exponent for everyday sizes."""
     if 1000 <= abs(value) < 1e15:
         return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
-    return f"{value:.4g}"
+    return (
+        f"{float(f'{value:.4g}'):.9f}".rstrip("0") if 1e-6 <= abs(value) < 1e-4 else f"{value:.4g}"
+    )
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,9 @@ view = widgets.views(
 if view == "Columns":
     setup.columns_editor(project, table, dataset)
 elif view == "Preview":
-    st.dataframe(table.iloc[:200, :300], height=385, hide_index=True, placeholder="")
+    is_locked = dataset is not None and projects.test_is_locked(project)
+    rows = dataset.training_y().index[:200] if dataset and is_locked else slice(200)
+    st.dataframe(table.iloc[rows, :300], height=385, hide_index=True, placeholder="")
 elif view == done:
     source.notes(project, found, later_notes)
 elif view == "Split":

@@ -16,6 +16,7 @@ from ensemble_core.explain.shapley import ShapleyStudy
 from ensemble_core.explain.study import Answers, ask
 from ensemble_core.export.spreadsheets import to_arrow
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
+from ensemble_core.sentiment.classifier import Classifier, chance
 from ensemble_core.storage.model_file import Saved, restore, snapshot
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.options import ReadOptions
@@ -127,6 +128,15 @@ def _join(sheet: Sheet, flags: pd.Series, pieces: list[pd.DataFrame]) -> Scored:
             f"{counted(flagged, 'row')} got a warning, such as: {flags[flags != ''].iloc[0]}."
         )
     return beside(sheet, added, notes)
+
+
+def score_texts(model: Classifier, texts: pd.Series) -> pd.DataFrame:
+    log_odds = model.log_odds(texts)
+    chances = {
+        f"probability_{label}": chance(sign * log_odds)
+        for label, sign in zip(model.labels, (-1, 1), strict=True)
+    }
+    return pd.DataFrame({"prediction": model.decide(log_odds)} | chances)
 
 
 def beside(sheet: Sheet, added: pd.DataFrame, notes: list[str]) -> Scored:

@@ -23,14 +23,19 @@ class DecisionTree(Family, frozen=True, tag="tree"):
 
     title = "Decision tree"
     cost = 0.1
-    depth: Annotated[int, setting("Depth", 1, 12, "The most questions asked of a row.")] = 3
+    depth: Annotated[int, setting("Depth", 1, 20, "The most questions asked of a row.")] = 3
     leaf_rows: LeafRows = 5
 
     def fit(self, examples: Examples, seed: int) -> TreeModel:
         library = libraries.scikit_learn("tree")
         encoder, encoded = inputs.for_trees(examples, seed)
         kind = library.DecisionTreeClassifier if examples.classes else library.DecisionTreeRegressor
-        tree = kind(max_depth=self.depth, min_samples_leaf=self.leaf_rows, random_state=seed)
+        tree = kind(
+            max_depth=self.depth,
+            min_samples_leaf=self.leaf_rows,
+            max_leaf_nodes=2 * MOST_LEAVES,
+            random_state=seed,
+        )
         link = link_for(examples)
         trees = _plain_trees([tree.fit(encoded, link.aims(examples.y))], examples)
         return TreeModel(encoder, trees, _averaging_link(link, examples, 1))

@@ -4,13 +4,14 @@ import contextlib
 import hashlib
 import os
 import shutil
-from typing import IO, Literal
+from typing import IO, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from ensemble_core.errors import InputError
 from ensemble_core.recipe import Recipe
+from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage import archive
 from ensemble_core.storage.files import atomic, home
 from ensemble_core.tables.options import ReadOptions
@@ -19,6 +20,7 @@ from ensemble_core.training import Member
 VISITOR_BYTES = 2**30
 TOTAL_BYTES = 5 * 2**30
 MOST_UPLOADS = 5
+Stored = TypeVar("Stored", "Workspace", Choice)
 Origin = Literal["example", "room", "table", "predictions", "model"]
 
 
@@ -71,14 +73,17 @@ class Folder:
         return atomic(path)
 
     def workspace(self) -> Workspace:
-        path = self.path / "workspace.json"
+        return self._read("workspace.json", Workspace)
+
+    def _read(self, name: str, kind: type[Stored]) -> Stored:
+        path = self.path / name
         try:
-            return msgspec.json.decode(path.read_bytes(), type=Workspace)
+            return msgspec.json.decode(path.read_bytes(), type=kind)
         except OSError:
-            return Workspace()
+            return kind()
         except msgspec.DecodeError:
             path.replace(path.with_suffix(".unreadable"))  # Perhaps a newer release wrote it.
-            return Workspace()
+            return kind()
 
     def save_project(self, project: Project) -> None:
         """Merge into what is stored, so that two open tabs never erase each other's uploads."""
@@ -91,10 +96,18 @@ class Folder:
         }:
             self.remove_file(source)
 
+    def reviews(self) -> Choice:
+        return self._read("reviews.json", Choice)
+
+    def save_reviews(self, choice: Choice) -> None:
+        with self._write("reviews.json") as file:
+            file.write(msgspec.json.encode(choice))
+
     def save_file(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
         with self._write("files", digest) as file:
             file.write(data)
+        self.trim()
         return digest
 
     def file(self, digest: str) -> bytes:

@@ -1,7 +1,7 @@
 """Mount the browser components, and answer them while the user drags."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -63,3 +63,31 @@ def live(
     with st.container(gap=None):
         _component(name)(key=f"{name}-{data['id']}", data=data)
         wire()
+
+
+def self_wired(name: str, data: Message, reply: Any, save: Callable[[Any], object]) -> None:
+    """Mount a small component that shows `reply`. Each move calls `save` and reruns its fragment."""
+    key = f"{name}-{data['id']}"
+    request = (state.widget(key) or {}).get("request") or {"ticket": 0}
+    _component(name)(
+        key=key,
+        data=with_identity(data) | {"ticket": request["ticket"], "reply": reply},
+        on_request_change=lambda: save(state.widget(key)["request"]["value"]),
+    )
+
+
+def scrubber(
+    title: str, stops: Sequence[Any], start: Any, *, form: str = "{}", play_stride: int = 0
+) -> Any:
+    """A slider that answers during the drag, which Streamlit's own does not."""
+    value = state.scratch(title, start)
+    value = stops[stops.index(value)] if value in stops else start
+    data = {
+        "id": key_of(title)[:12],
+        "title": title,
+        "stops": list(stops),
+        "labels": [form.format(stop) for stop in stops],
+        "stride": play_stride,
+    }
+    self_wired("scrubber", data, value, lambda moved: state.set_scratch(title, moved))
+    return value

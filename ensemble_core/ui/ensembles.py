@@ -65,6 +65,7 @@ class Training:
                 )
             if member is not None:
                 self.members[key] = member
+                mine.jobs.pop(key, None)
         return sum(key in self.members or key in mine.stopped for key in self.keys)
 
     def stop_the_rest(self) -> None:

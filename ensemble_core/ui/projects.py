@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import hashlib
 from dataclasses import replace
 
 import msgspec
@@ -59,7 +60,12 @@ def offered_project(offer: challenge.Offer) -> Project:
 def test_is_locked(project: Project) -> bool:
     """Whether a class challenge keeps this table's test rows from everyone."""
     offer = challenge.current() if hosting.room else None
-    return bool(offer and offer.is_locked and offer.project.key == project.key)
+    if not offer or not offer.is_locked:
+        return False
+    is_example = project.origin == "example"
+    return offer.project.source == (
+        hashlib.sha256(file_of(project)).hexdigest() if is_example else project.source
+    )
 
 
 class Link(msgspec.Struct, omit_defaults=True):
@@ -113,9 +119,7 @@ def reading(project: Project) -> Reading:
 
 def adopt(data: bytes, name: str, origin: Origin) -> Project:
     """Store an upload. A file that was here before comes back with its choices."""
-    own = state.folder()
-    fresh = Project(origin, own.save_file(data), name)
-    state.lab().disk.submit(own.trim)
+    fresh = Project(origin, state.folder().save_file(data), name)
     return state.workspace().find(fresh.key) or fresh
 
 

@@ -26,16 +26,18 @@ from ensemble_core.ui.text import plain
 
 if TYPE_CHECKING:
     from ensemble_core.jobs.scheduler import Job
+    from ensemble_core.sentiment.choice import Choice
     from ensemble_core.storage.workspace import Folder, Project, Workspace
 
 Value = TypeVar("Value")
-MOST_SCRATCH = 40
+MOST_SCRATCH = 200
 
 
 @dataclass
 class Session:
     visitor: str
     workspace: Workspace | None = None
+    reviews: Choice | None = None
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
     scratch: dict[str, Any] = field(default_factory=dict)
@@ -107,18 +109,24 @@ def project() -> Project | None:
 
 def choose(chosen: Project) -> None:
     """Make a project the current one, and write the change to disk."""
-    mine, own, before = session(), folder(), project()
-    mine.workspace = workspace().with_project(chosen)
+    before = project()
+    session().workspace = workspace().with_project(chosen)
+    if chosen != before:
+        write(lambda own: own.save_project(chosen))
 
-    def write() -> None:
+
+def write(save: Callable[[Folder], None]) -> None:
+    """Write to the visitor's folder in the background. A failure shows on the next run."""
+    mine, own = session(), folder()
+
+    def attempt() -> None:
         try:
-            if chosen != before:
-                own.save_project(chosen)
-                mine.unsaved = ""
+            save(own)
+            mine.unsaved = ""
         except InputError as error:
             mine.unsaved = str(error)
 
-    lab().disk.submit(write)
+    lab().disk.submit(attempt)
 
 
 def change(**choices: Any) -> None:

@@ -66,7 +66,7 @@ def watch(
 
     def pause(seconds: float) -> bool:
         outcomes = [mine.jobs[key].outcome for key in keys if key in mine.jobs]
-        wait(outcomes, seconds, FIRST_COMPLETED)
+        wait([one for one in outcomes if not one.done()], seconds, FIRST_COMPLETED)
         return bool(until() or not any(key in mine.jobs for key in keys))
 
     if until() or pause(QUIET_SECONDS if quiet else 0):

@@ -45,12 +45,10 @@ def chart(
     """A figure, its sentence, and a download of its numbers if they are given."""
     says = figures.caption(figure)
     st.plotly_chart(figure, height=height, key=key, config=CHART_CONFIG, alt=says, **settings)
-    if numbers is None:
-        st.caption(plain(says))
-        return
     with st.container(horizontal=True, wrap=False):
-        st.caption(plain(says))
-        download_table("Numbers", numbers, f"{key}.csv", type="tertiary")
+        st.markdown(f":small[{plain(says)}]", width="stretch")
+        if numbers:
+            download_table("Numbers", numbers, f"{key}.csv", type="tertiary")
 
 
 def download(
