@@ -9,8 +9,8 @@ import pandas as pd
 from msgspec import Struct
 
 from ensemble_core.errors import InputError, listed
-from ensemble_core.tables.kinds import kind_of, to_cells, type_columns
-from ensemble_core.tables.labels import label_keys
+from ensemble_core.tables.kinds import as_series, kind_of, to_cells, type_columns
+from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, label_keys
 from ensemble_core.tables.options import Kind, ReadOptions, Spelling
 
 LARGEST = 1e38  # Models work in single precision, which ends just above this.
@@ -106,9 +106,9 @@ def describe_column(name: str, values: pd.Series, kind: Kind | None, spelling: S
     return Column(name, kind, (), float(low), float(high), spelling)
 
 
-def code_rows(columns: Sequence[Column], table: pd.DataFrame) -> Rows:
+def code_rows(columns: Sequence[Column], table: pd.DataFrame | dict[str, pd.Series]) -> Rows:
     """Code a table whose columns already have the right kinds."""
-    values = np.empty((len(table), len(columns)))
+    values = np.empty((len(table[columns[0].name]), len(columns)))
     texts: list[str] = []
     for at, column in enumerate(columns):
         cells = table[column.name]
@@ -132,15 +132,19 @@ def conform(
     """
     if missing := [column.name for column in columns if column.name not in cells]:
         raise InputError(f"The rows lack the column {listed(missing, 12)}. Add it and try again.")
-    kinds = {column.name: column.kind for column in columns}
+    # Labels need no reading: they are matched to the known levels as they are.
+    kinds = {column.name: column.kind for column in columns if column.kind != "category"}
     typed = type_columns(
         {name: cells[name] for name in kinds},
-        ReadOptions(kinds=kinds, unmerged=tuple(kinds), **options),
+        ReadOptions(kinds=kinds, **options),
         learnt={column.name: column.spelling for column in columns},
     )
     if question := next((one.question for one in typed.values() if one.question), None):
         raise InputError(question.with_fix())
-    table = pd.DataFrame({name: one.values for name, one in typed.items()}, copy=False)
+    table = {
+        name: typed[name].values if name in typed else as_series(cells[name])
+        for name in (column.name for column in columns)
+    }
     unreadable = {name: one.unreadable for name, one in typed.items() if one.unreadable is not None}
     return code_rows(columns, table), unreadable
 
@@ -167,21 +171,27 @@ def _as_numbers(values: pd.Series) -> np.ndarray:
 
 def _distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, distinct = pd.factorize(values)
-    labels = to_cells(pd.Series(np.asarray(distinct))).to_pandas()
-    return codes, pd.Index(labels, dtype="str")
+    if distinct.dtype != "str":
+        distinct = pd.Index(to_cells(pd.Series(np.asarray(distinct))).to_pandas(), dtype="str")
+    return codes, distinct
 
 
 def _level_positions(column: Column, values: pd.Series) -> np.ndarray:
     codes, labels = _distinct_labels(values)
-    levels = pd.Index(column.levels, dtype="str")
-    positions = levels.get_indexer(labels)
-    if (positions < 0).any() and len(levels):
+    exact = {level: at for at, level in enumerate(column.levels)}
+    positions = np.array([exact.get(label, UNSEEN) for label in labels.tolist()], float)
+    if (is_new := positions == UNSEEN).any():
         # Another spelling of a known label, or a code that lost its zeros in a spreadsheet.
         known, asked = (
-            label_keys(side).str.replace(r"^0+(\d+)$", r"\1", regex=True)
-            for side in (levels, labels)
+            label_keys(side).str.replace(r"^0+(\d+)$", r"\1", regex=True).tolist()
+            for side in (pd.Index(column.levels, dtype="str"), labels[is_new])
         )
-        firsts = np.flatnonzero(~known.duplicated())
-        near = np.append(firsts, UNSEEN)[known[firsts].get_indexer(asked)]
-        positions = np.where(positions < 0, near, positions)
+        blanks = BLANK_WORDS if set(known) <= {"true", "false"} else BLANK_LABELS
+        near = dict.fromkeys(["", *(word.lower() for word in blanks.to_pylist())], np.nan)
+        near |= {key: at for at, key in reversed(list(enumerate(known)))}
+        stripped = labels[is_new].str.strip().tolist()
+        positions[is_new] = [
+            exact.get(label, near.get(key, UNSEEN))
+            for label, key in zip(stripped, asked, strict=True)
+        ]
     return np.append(positions, np.nan)[codes]

@@ -18,7 +18,8 @@ FEWEST_SIDE_ROWS = 5
 class Gate(Struct, frozen=True):
     """A number for each row: a column's value, or a member's prediction.
 
-    A category's number is its level's place in `order`. Blanks fall below every cut.
+    With many classes, that is the probability of its likeliest one. A category's number is
+    its level's place in `order`. Blanks fall below every cut.
     """
 
     position: int
@@ -31,7 +32,8 @@ class Gate(Struct, frozen=True):
 
     def __call__(self, predictions: np.ndarray, rows: Rows) -> np.ndarray:
         if self.is_member:
-            return predictions[self.position, :, self.output]
+            own = predictions[self.position]
+            return own.max(axis=1) if own.shape[1] > 2 else own[:, self.output]
         values = rows.values[:, self.position]
         if not self.order:
             return values

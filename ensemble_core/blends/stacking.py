@@ -59,10 +59,10 @@ class Layers(Blend, frozen=True, tag="layers"):
 
 
 def as_features(predictions: np.ndarray) -> np.ndarray:
-    """(models, rows, outputs) as (rows, features). Probabilities become log odds, which add well."""
+    """(models, rows, outputs) as (rows, features). Probabilities become logs, or log odds, which add well."""
     if predictions.shape[2] > 1:
-        chances = np.clip(predictions, SMALLEST_CHANCE, 1 - SMALLEST_CHANCE)
-        predictions = np.log(chances / (1 - chances))[:, :, int(predictions.shape[2] == 2) :]
+        logs = np.log(np.maximum(predictions, SMALLEST_CHANCE))
+        predictions = logs[:, :, 1:] - logs[:, :, :1] if logs.shape[2] == 2 else logs
     return np.hstack(list(predictions))
 
 

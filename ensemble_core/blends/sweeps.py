@@ -36,7 +36,8 @@ def error_correlation(evidence: Evidence) -> pd.DataFrame:
 def gate_column(evidence: Evidence, gate: Gate) -> Column:
     """A gate's numbers as a column, whose levels are in the gate's order."""
     if gate.is_member:
-        return Column(f"prediction of {evidence.names[gate.position]}", "number")
+        measure = "confidence" if evidence.examples.classes > 2 else "prediction"
+        return Column(f"{measure} of {evidence.names[gate.position]}", "number")
     column = evidence.examples.columns[gate.position]
     return Column(column.name, column.kind, tuple(column.levels[at] for at in gate.order))
 

@@ -122,15 +122,24 @@ def winners(ensemble: Ensemble) -> go.Figure:
         sweeps.winners(ensemble.team.evidence, blend.gate),
         theme.colours(ensemble.team.names),
     )
-    places = range(len(losses))
+    behind = losses.div(losses.min(axis=1).clip(lower=1e-12), axis=0) - 1
+    widest = float(np.clip(2 * np.median(behind), 0.05, 3))
     traces = [
-        theme.line(places, losses[name], name, palette[name], mode="lines+markers")
+        theme.dots(
+            behind[name].clip(upper=widest),
+            range(len(losses)),
+            name,
+            palette[name],
+            11,
+            hovertext=behind[name].map("{:+.0%}".format).tolist(),
+            hoverinfo="text+name",
+        )
         for name in losses
     ]
     won = losses.idxmin(axis=1).value_counts()
-    says = f"{won.index[0]} has the lowest loss in {won.iloc[0]} of {len(losses)} bands of {losses.index.name}."
-    x = theme.named_axis(losses.index, losses.index.name, 16)
-    return figure(traces, x, axis(metric_title(ensemble.target)), says)
+    says = f"The dot at zero wins its band. {won.index[0]} wins {won.iloc[0]} of {len(losses)}."
+    x = axis("extra loss over the winner", tickformat=".0%", range=[-0.06 * widest, 1.05 * widest])
+    return figure(traces, x, theme.rows_axis(losses.index, losses.index.name, 22), says)
 
 
 def stacknet(ensemble: Ensemble) -> go.Figure:

@@ -205,10 +205,11 @@ def dependence(curves: Dependence) -> go.Figure:
         """A gap before the blank, which is no point on the scale."""
         return np.insert(values, np.flatnonzero(is_blank), np.nan, axis=0)
 
+    some = curves.each_row[:, :: curves.each_row.shape[1] // SHOWN_CURVES + 1]
     rows = np.vstack(
         [
-            apart(curves.each_row[:, :SHOWN_CURVES]),
-            np.full(min(SHOWN_CURVES, curves.each_row.shape[1]), np.nan),
+            apart(some),
+            np.full(some.shape[1], np.nan),
         ]
     )
     across = np.tile(np.append(apart(places), np.nan), rows.shape[1])
@@ -232,7 +233,7 @@ def dependence(curves: Dependence) -> go.Figure:
             )
         )
     mean = curves.each_row.mean(axis=1)
-    errors = theme.whiskers(apart(1.96 * curves.errors))
+    errors = theme.whiskers(apart(1.96 * curves.errors)) | {"color": theme.BLENDED, "width": 0}
     traces.append(
         theme.line(
             apart(places),

@@ -96,7 +96,7 @@ def loss_curves(
     says = (
         (
             f"The {name} {metric} goes from {format_number(honest.iloc[0])} to {format_number(honest.iloc[-1])}, "
-            f"and is lowest at {honest.index.name} {honest.idxmin():.3g}."
+            f"and is lowest at {honest.index.name} = {honest.idxmin():.4g}."
         )
         if len(honest)
         else "There are too few rows to measure this."

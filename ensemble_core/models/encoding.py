@@ -12,6 +12,7 @@ from ensemble_core.plain import require, require_array
 
 # An input is one operation on one column. All but LOOKUP then shift, scale and clip.
 NUMBER, LOG, EQUALS, BLANK, LOOKUP, RATIO, OFFSET = range(7)
+BLOCK = 64
 DATE_PARTS = ("month", "weekday", "hour", "day of month", "day of year")
 
 
@@ -102,25 +103,50 @@ def with_date_parts(values: np.ndarray, dates: Sequence[int]) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def _encode(values: np.ndarray, inputs: np.ndarray, tables: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(values)):
+    # One input at a time over a few rows, so that each inner loop is simple and stays in cache.
+    mixed = np.empty(BLOCK)
+    for start in range(0, len(values), BLOCK):
+        rows, encoded = values[start : start + BLOCK], out[start : start + BLOCK]
         for at in range(len(inputs)):
-            value, operation = values[row, int(inputs[at, 0])], inputs[at, 1]
-            if operation == RATIO:
-                other = values[row, int(inputs[at, 8])]
-                value = value / other if other > 0 else np.nan
-            elif operation == OFFSET:
-                value += inputs[at, 2] * values[row, int(inputs[at, 8])]
+            one = inputs[at]
+            source, operation, other = np.uint32(one[0]), one[1], np.uint32(one[8])
+            argument, centre, scale, low, high, if_blank = (
+                one[2],
+                one[3],
+                one[4],
+                one[5],
+                one[6],
+                one[7],
+            )
             if operation == EQUALS:
-                out[row, at] = value == inputs[at, 2]
+                for row in range(len(rows)):
+                    encoded[row, at] = rows[row, source] == argument
             elif operation == BLANK:
-                out[row, at] = np.isnan(value)
+                for row in range(len(rows)):
+                    encoded[row, at] = np.isnan(rows[row, source])
             elif operation == LOOKUP:
-                entry = 1 if np.isnan(value) else value + 2 if 0 <= value < inputs[at, 3] - 2 else 0
-                out[row, at] = tables[int(inputs[at, 2]) + int(entry)]
-            elif np.isnan(value):
-                out[row, at] = inputs[at, 7]
+                for row in range(len(rows)):
+                    code = rows[row, source]
+                    entry = 1 if np.isnan(code) else code + 2 if 0 <= code < centre - 2 else 0
+                    encoded[row, at] = tables[int(argument) + int(entry)]
             else:
-                if operation == LOG:
-                    value = np.log(max(value + inputs[at, 2], 1e-300))
-                value = (value - inputs[at, 3]) * inputs[at, 4]
-                out[row, at] = min(max(value, inputs[at, 5]), inputs[at, 6])
+                for row in range(len(rows)):
+                    mixed[row] = rows[row, source]
+                for row in range(len(rows) * (operation != NUMBER)):
+                    if operation == LOG:
+                        mixed[row] = np.log(
+                            1e-300 if mixed[row] + argument <= 0 else mixed[row] + argument
+                        )
+                    elif operation == RATIO:
+                        mixed[row] = (
+                            mixed[row] / rows[row, other] if rows[row, other] > 0 else np.nan
+                        )
+                    else:
+                        mixed[row] += argument * rows[row, other]
+                for row in range(len(rows)):
+                    value = (mixed[row] - centre) * scale
+                    value = low if value < low else value
+                    value = high if value > high else value
+                    mixed[row] = if_blank if np.isnan(value) else value
+                for row in range(len(rows)):
+                    encoded[row, at] = mixed[row]

@@ -42,7 +42,7 @@ def tree_nodes(
     drawn: list[DrawnNode] = []
 
     def visit(node: int, parent: int | None, level: int) -> None:
-        splits = trees.left[node] != node
+        splits = bool(trees.left[node] != node)
         at = int(trees.test[node]) // 2
         question = (
             _question(model, inputs[at], names[at], node, columns)

@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from ensemble_core.plain import require, require_array
 
+SMALL_TREE_NODES = 160
+LANES = 128
 BLOCK = 64  # Rows that walk a tree together, which hides the wait for each node.
 
 
@@ -37,11 +39,13 @@ class Trees(Struct, frozen=True):
             require_array(array, np.uint32, (nodes,))
         require_array(self.threshold, np.float32, (nodes,))
         require_array(self.values, np.float32, (nodes, None))
-        # Children come after their parent, so every walk ends.
-        own = np.arange(nodes)
+        starts = np.append(self.roots, nodes).astype(int)
+        require(len(self.roots) and starts[0] == 0 and (np.diff(starts) > 0).all())
+        # Children come after their parent and inside its tree, so every walk ends.
+        own, last = np.arange(nodes), np.repeat(starts[1:] - 1, np.diff(starts))
         is_leaf = (self.left == own) & (self.threshold == np.inf)
-        require((is_leaf | ((self.left > own) & (self.left < nodes - 1))).all())
-        require(len(self.roots) and (self.roots < nodes).all() and np.isfinite(self.values).all())
+        require((is_leaf | ((self.left > own) & (self.left < last))).all())
+        require(np.isfinite(self.values).all())
 
     def __len__(self) -> int:
         return len(self.roots)
@@ -58,7 +62,12 @@ class Trees(Struct, frozen=True):
         """The sum of the chosen trees' values, shaped (rows, outputs)."""
         sums = np.zeros((len(encoded), self.outputs))
         roots, firsts = self.roots[which].copy(), self.first_output[which].copy()
-        _add_leaves(encoded, roots, firsts, self.left, self.test, self.threshold, self.values, sums)
+        ends = np.append(self.roots[1:], np.uint32(len(self.left)))[which].copy()
+        nodes = (self.left, self.test, self.threshold, self.values)
+        if self.values.shape[1] == 1 and (ends - roots).max(initial=0) <= SMALL_TREE_NODES:
+            _add_by_selecting(encoded, roots, ends, firsts, *nodes, sums)
+        else:
+            _add_by_walking(encoded, roots, firsts, *nodes, sums)
         return sums
 
     def path(self, tree: int, encoded: np.ndarray) -> list[int]:
@@ -74,7 +83,7 @@ class Trees(Struct, frozen=True):
 
 
 @numba.njit(cache=True, nogil=True)
-def _add_leaves(
+def _add_by_walking(
     encoded: np.ndarray,
     roots: np.ndarray,
     first_output: np.ndarray,
@@ -112,6 +121,53 @@ def _add_leaves(
                 column = first_output[tree] + output
                 for row in range(size):
                     sums[start + row, column] += values[nodes[row], output]
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_by_selecting(
+    encoded: np.ndarray,
+    roots: np.ndarray,
+    ends: np.ndarray,
+    first_output: np.ndarray,
+    left: np.ndarray,
+    test: np.ndarray,
+    threshold: np.ndarray,
+    values: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    # For small trees, asking every question of many rows at once beats walking each row.
+    block = np.zeros((2 * encoded.shape[1], LANES), np.float32)
+    reached, totals = (
+        np.zeros((SMALL_TREE_NODES, LANES), np.float32),
+        np.zeros((sums.shape[1], LANES)),
+    )
+    for start in range(0, len(encoded), LANES):
+        size = min(LANES, len(encoded) - start)
+        for row in range(size):
+            for at in range(encoded.shape[1]):
+                value = encoded[start + row, at]
+                block[2 * at, row] = -np.inf if np.isnan(value) else value
+                block[2 * at + 1, row] = np.inf if np.isnan(value) else value
+        for tree in range(len(roots)):
+            root = roots[tree]
+            for back in range(ends[tree] - root):
+                node = ends[tree] - 1 - back
+                place, child = np.uint32(node - root), np.uint32(left[node] - root)
+                if child == place:
+                    leaf = values[node, 0]
+                    for row in range(LANES):
+                        reached[place, row] = leaf
+                    continue
+                column, cut, sibling = test[node], threshold[node], np.uint32(child + 1)
+                for row in range(LANES):
+                    low, high = reached[child, row], reached[sibling, row]
+                    reached[place, row] = high if block[column, row] > cut else low
+            output = first_output[tree]
+            for row in range(LANES):
+                totals[output, row] += reached[0, row]
+        for output in range(sums.shape[1]):
+            for row in range(size):
+                sums[start + row, output], totals[output, row] = totals[output, row], 0
 
 
 def _pack(

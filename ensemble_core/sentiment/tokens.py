@@ -53,8 +53,8 @@ def tokenise(texts: Iterable[str | None]) -> Tokens:
 
 def _words_of(pieces: pa.Array) -> pa.ListArray:
     text = pc.utf8_lower(pc.utf8_normalize(pieces, "NFKC"))
-    text = pc.replace_substring(text, "’", "'")
-    text = pc.replace_substring_regex(text, rf"<br\b|{NOT_A_WORD}", " ")
+    text = pc.replace_substring_regex(pc.replace_substring(text, "’", "'"), r"<br\b", " ")
+    text = pc.replace_substring_regex(text, NOT_A_WORD, " ")
     lists = pc.ascii_split_whitespace(pc.replace_substring_regex(text, ALONE, r" \0 "))
     words = pc.utf8_trim(lists.flatten(), "'")
     is_word = pc.greater(pc.binary_length(words), 0)

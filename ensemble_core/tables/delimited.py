@@ -33,13 +33,13 @@ def split_cells(data: bytes, separator: str | None) -> tuple[pa.Table, str]:
         raise InputError(f"The separator must be one plain character, but got {separator!r}.")
 
     records = _records(sample, separator)
-    width = max((len(record) for record in records), default=1)
-    check_width(width)
+    check_width(max(map(len, records), default=1))
     if separator == " " or f'{separator} "' in sample:
         data = _drop_padding(data, separator)
-    grid = _parse(data, separator, _usual_width(records)[0], quoted=True)
+    width = _usual_width(records)[0]
+    grid = _parse(data, separator, width, quoted=True)
     if b'"' in data and not _quotes_are_paired(data, separator, grid):
-        grid = _parse_despite_stray_quotes(data, separator, grid)
+        grid = _parse_despite_stray_quotes(data, separator, width, grid)
     return grid, separator
 
 
@@ -169,10 +169,17 @@ def _quotes_are_paired(data: bytes, separator: str, grid: pa.Table) -> bool:
     return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
 
 
-def _parse_despite_stray_quotes(data: bytes, separator: str, lenient: pa.Table) -> pa.Table:
-    literal = _parse(data, separator, lenient.num_columns, quoted=False)
-    if literal.num_columns == lenient.num_columns:
-        return literal
+def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+    return pc.if_else(pc.match_substring_regex(cells, r'^"(?:[^"]|"")*"$'), inner, cells)
+
+
+def _parse_despite_stray_quotes(
+    data: bytes, separator: str, width: int, lenient: pa.Table
+) -> pa.Table:
+    literal = _parse(data, separator, width, quoted=False)
+    if literal.num_columns == width:
+        return pa.table([_unquoted(cells) for cells in literal.columns], literal.column_names)
     if len(literal) == len(lenient) and data.count(b'"') % 2 == 0:
         return lenient
     reader = csv.reader(io.StringIO(data.decode(), newline=""), delimiter=separator, strict=True)

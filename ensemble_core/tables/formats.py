@@ -45,7 +45,7 @@ def read_workbook(
             raise InputError(f"There is no sheet {sheet!r}. Choose from {listed(names, 12)}.")
         # Without a choice, skip empty sheets and cover pages.
         for name in names if sheet is None else [str(sheet)]:
-            found = workbook.get_sheet_by_name(name)
+            found = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if found.width > 1 and found.height > 1:
                 break
         check_width(found.width)

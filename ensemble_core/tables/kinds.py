@@ -52,6 +52,10 @@ def to_cells(values: pd.Series) -> pa.ChunkedArray:
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
+def as_series(column: pa.ChunkedArray | pd.Series) -> pd.Series:
+    return column if isinstance(column, pd.Series) else pd.Series(column, dtype="str")
+
+
 def type_columns(
     columns: dict[str, pa.ChunkedArray | pd.Series],
     options: ReadOptions = DEFAULTS,

@@ -1,0 +1,132 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+import ensemble_core as ec
+from ensemble_core.blends import search, threshold, verdict
+from ensemble_core.lessons import ages
+
+
+def test_no_weights_on_a_grid_beat_the_optimised_ones(model):
+    evidence = model.team.evidence
+    grid = np.array([one for one in itertools.product(range(9), repeat=5) if sum(one) == 8]) / 8
+    best = search.best_weights(evidence.actual, evidence.y, evidence.is_regression)
+    assert evidence.loss(best @ evidence.actual) <= evidence.loss(grid @ evidence.actual).min()
+    assert best.min() >= 0
+    assert best.sum() == pytest.approx(1)
+
+
+def test_greedy_selection_starts_from_the_best_member_and_never_loses_to_it(model):
+    solos = model.team.scores.iloc[:-1, 0]
+    assert model.with_blend(ec.Greedy(steps=1)).weights[solos.idxmin()] == 1
+    evidence = model.team.evidence
+    assert (
+        evidence.loss(model.with_blend(ec.Greedy()).weights.to_numpy() @ evidence.actual)
+        <= solos.min()
+    )
+
+
+@pytest.mark.parametrize(
+    "method",
+    [ec.Optimised(), ec.Greedy(), ec.Conditional(), ec.Stacking()],
+    ids=lambda one: one.title,
+)
+def test_a_cross_fitted_row_does_not_depend_on_its_own_folds_targets(model, method):
+    evidence, y = model.team.evidence, model.dataset.y.copy()
+    own = model.dataset.fold == 0
+    y[own] = y[own][::-1]
+    altered = replace(evidence, examples=replace(evidence.examples, all_y=y))
+    first, second = (method.learn(one).cross_fitted for one in (evidence, altered))
+    np.testing.assert_array_equal(first[evidence.fold == 0], second[evidence.fold == 0])
+    assert not np.array_equal(first, second)
+
+
+def test_the_best_gate_is_found():
+    gated = ec.Conditional().fit(ages.team().evidence)
+    assert ages.team().dataset.columns[gated.gate.position].name == ages.TRUE_AGE
+    assert not gated.gate.is_member
+    assert gated.cut == pytest.approx(50, abs=4)
+    assert gated.below[0] > 0.8 < gated.above[1]
+
+
+def test_restacking_adds_the_raw_columns_and_every_earlier_layer(fitted):
+    layers = [[ec.Linear(), ec.DecisionTree()], [ec.Linear()]]
+    for restack, widths in ((False, [5, 2]), (True, [10, 12])):
+        blend = fitted["regression"].with_blend(ec.StackNet(layers, restack)).learnt.blend
+        assert [layer[0].final.encoder.width for layer in blend.layers] == widths
+
+
+def test_only_weights_set_by_hand_are_labelled_as_tuned(fitted):
+    model = fitted["regression"]
+    by_hand = model.with_blend(model.weights.to_dict())
+    assert model.leaderboard.loc["Blend", "basis"] == "cross-fitted"
+    assert by_hand.leaderboard.loc["Blend", "basis"] == "tuning score"
+    assert by_hand.verdict.gain == pytest.approx(model.verdict.gain)
+
+
+@pytest.mark.parametrize(
+    ("blend", "message"),
+    [
+        ({"Linear model": 0}, "Every weight is zero"),
+        ({"Linear model": -1}, "zero or more"),
+        ({"Nobody": 1}, "no model 'Nobody'"),
+        (ec.StackNet([[ec.Linear()]] * 4), "one to three layers"),
+        ("best", "not a blend"),
+    ],
+)
+def test_bad_blends_are_refused(fitted, blend, message):
+    with pytest.raises(ec.InputError, match=message):
+        fitted["binary"].with_blend(blend)
+
+
+def test_outside_predictions_with_a_blank_or_one_model_are_refused():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["a", "b", "y"])
+    with pytest.raises(ec.InputError, match="from 2 to"):
+        ec.blend_predictions(table, "y", drop=["b"])
+    table.loc[3, "b"] = np.nan
+    with pytest.raises(ec.InputError, match="'b' has a blank or NaN"):
+        ec.blend_predictions(table, "y")
+
+
+def test_thresholds_match_brute_force():
+    random = np.random.default_rng(0)
+    chances = random.random(200).round(2)
+    y, cuts = random.random(200) < chances**2, np.linspace(0, 1.01, 203)
+
+    def cost(cut):
+        return ((chances >= cut) & ~y).sum() + 5 * ((chances < cut) & y).sum()
+
+    assert metrics.f1_score(y, chances >= threshold.choose("f1", y, chances)) == pytest.approx(
+        max(metrics.f1_score(y, chances >= cut) for cut in cuts)
+    )
+    assert cost(threshold.choose(ec.Costs(1, 5), y, chances)) == min(map(cost, cuts))
+
+
+def test_predict_honours_the_threshold(fitted, make_table):
+    rows, model = make_table(seed=3), fitted["binary"].with_blend(threshold=0.1)
+    assert ((model.predict(rows) == "Yes") == (model.predict_proba(rows)["Yes"] >= 0.1)).all()
+    assert (model.predict(rows) != fitted["binary"].predict(rows)).any()
+
+
+def test_the_verdicts_interval_matches_a_plain_bootstrap():
+    evidence = ages.team().evidence
+    blended = evidence.predictions.mean(axis=0)
+    found = verdict.compare(evidence, blended)
+    draws = np.random.default_rng(1).integers(len(evidence.y), size=(2000, len(evidence.y)))
+    rival, blend = (
+        np.sqrt(((one - evidence.y) ** 2)[draws].mean(axis=1))
+        for one in (evidence.actual[evidence.member(found.rival)], blended[:, 0])
+    )
+    assert (found.low, found.high) == pytest.approx(
+        np.quantile(rival - blend, [0.025, 0.975]), abs=0.06
+    )
+    assert found.word == "better"
+    assert verdict.compare(evidence, blended + 9).word == "worse"
+    assert (
+        verdict.compare(evidence, evidence.predictions[evidence.member(found.rival)]).word
+        == "within noise"
+    )

@@ -1,0 +1,163 @@
+import itertools
+from math import comb
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.inspection import partial_dependence, permutation_importance
+
+import ensemble_core as ec
+from ensemble_core.blends.method import NEW
+from ensemble_core.columns import Rows
+from ensemble_core.explain import segments
+from ensemble_core.explain.dependence import DependenceStudy
+from ensemble_core.explain.importance import ImportanceStudy
+from ensemble_core.training import Member
+
+
+def brute_force(predict, row, background):
+    names = list(background.columns)
+    subsets = [
+        frozenset(one)
+        for size in range(len(names) + 1)
+        for one in itertools.combinations(names, size)
+    ]
+    altered = pd.concat(
+        [background.assign(**{name: row[name].iloc[0] for name in one}) for one in subsets]
+    )
+    worth = dict(
+        zip(subsets, np.reshape(predict(altered), (len(subsets), -1)).mean(axis=1), strict=True)
+    )
+    return [
+        sum(
+            (worth[one | {name}] - worth[one]) / len(names) / comb(len(names) - 1, len(one))
+            for one in subsets
+            if name not in one
+        )
+        for name in names
+    ]
+
+
+def test_contributions_are_the_shapley_values_of_predict(blended, make_table):
+    row = make_table(seed=9).iloc[[3]]
+    label = blended.target.classes[0] if blended.target.classes else None
+    predict = (lambda rows: blended.predict_proba(rows)[label]) if label else blended.predict
+    why = blended.explain(row, label)
+    np.testing.assert_allclose(
+        why.contributions, brute_force(predict, row, why.background), atol=1e-9
+    )
+    assert why.prediction == pytest.approx(np.asarray(predict(row))[0], rel=1e-12)
+    assert why.baseline + why.contributions.sum() == pytest.approx(why.prediction, rel=1e-9)
+
+
+def test_a_training_row_adds_up_to_its_out_of_fold_prediction(blended):
+    why = blended.explain(blended.dataset.names[blended.dataset.scored[7]])
+    assert why.baseline + why.contributions.sum() == pytest.approx(
+        blended.shown[7, why.output], rel=1e-9
+    )
+    if why.by_model is not None:
+        np.testing.assert_allclose(why.by_model.sum(axis=1), why.contributions, atol=1e-12)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 10))).add_prefix("x")
+    return table.assign(y=3 * table["x0"] - table["x1"] + 2 * table["x2"] * (table["x3"] > 0))
+
+
+def test_a_linear_model_has_the_closed_form(wide):
+    model, row = ec.fit(wide, "y", models=[ec.Linear()]), wide.iloc[[0], :10]
+    why = model.explain(row)
+    slopes = model.predict(pd.DataFrame(np.eye(10), columns=row.columns)) - model.predict(row * 0)
+    np.testing.assert_allclose(
+        why.contributions, slopes * (row.iloc[0] - why.background.mean()), atol=1e-5
+    )
+
+
+def test_sampled_bars_are_repeatable_close_and_zero_for_an_unused_column(wide):
+    model, row = ec.fit(wide, "y", models=[ec.DecisionTree(depth=4)]), wide.iloc[[0], :10]
+    why = model.explain(row)
+    exact = brute_force(model.predict, row, why.background)
+    assert (abs(why.contributions - exact) <= 4 * why.errors + 1e-9).all()
+    assert why.errors.max() > 0
+    assert why.baseline + why.contributions.sum() == pytest.approx(why.prediction, rel=1e-9)
+    used = {test // 2 for tree in model.team.members[0].by_fold for test in tree.trees.test}
+    assert why.contributions.iloc[list(set(range(10)) - used)].abs().max() == 0
+    model.team.answers.clear()
+    assert model.explain(row).contributions.equals(why.contributions)
+
+
+def test_new_weights_call_no_member(fitted, make_table, monkeypatch):
+    def everything(model):
+        return (
+            model.explain(make_table().iloc[[0]]).contributions,
+            model.importance(),
+            model.dependence("size").table(),
+            model.swarm().contributions,
+        )
+
+    before = everything(fitted["binary"])
+    monkeypatch.setattr(Member, "predict", None)
+    for blend in (
+        {"Random forest": 1, "Linear model": 1},
+        ec.Conditional(column="size"),
+        ec.Stacking(),
+    ):
+        after = everything(fitted["binary"].with_blend(blend))
+        assert not any(old.equals(new) for old, new in zip(before, after, strict=True))
+
+
+class OutOfFold(RegressorMixin, BaseEstimator):
+    """The blend as scikit-learn sees it. Each row keeps the models of its own fold."""
+
+    def __init__(self, model, fold=NEW):
+        self.model, self.fold, self.fitted_ = model, fold, True
+
+    def fit(self, x, y):
+        return self
+
+    def predict(self, x):
+        predictions = np.array([one.predict(Rows(x), self.fold) for one in self.model.team.members])
+        return self.model.learnt.blend(predictions, Rows(x), self.fold)[:, 0]
+
+
+def test_importance_matches_scikit_learn(fitted):
+    model = fitted["regression"]
+    study = ImportanceStudy.of(model.dataset)
+    peer = permutation_importance(
+        OutOfFold(model, study.fold),
+        study.rows.values,
+        study.y,
+        scoring="neg_root_mean_squared_error",
+        n_repeats=10,
+        random_state=0,
+    )
+    found = model.importance().loc[[column.name for column in study.columns]]
+    np.testing.assert_allclose(found["importance"], peer.importances_mean, rtol=0.08, atol=0.01)
+    assert (found["error"] > 0).all()
+
+
+def test_dependence_matches_scikit_learn(fitted):
+    model = fitted["regression"]
+    study, curves = DependenceStudy.of(model.dataset, "size"), model.dependence("size")
+    peer = partial_dependence(
+        OutOfFold(model, study.fold),
+        study.rows.values,
+        [0],
+        custom_values={0: study.grid},
+        kind="both",
+    )
+    np.testing.assert_allclose(curves.each_row.T, peer["individual"][0])
+    np.testing.assert_allclose(curves.table()["Blend"], peer["average"][0])
+    assert model.dependence("weight").labels[-1] == "(blank)"
+    assert model.dependence("member").labels == ["False", "True"]
+
+
+def test_errors_by_segment_match_pandas(fitted, make_table):
+    model = fitted["regression"]
+    rows = make_table().iloc[model.dataset.scored]
+    squares = ((model.shown[:, 0] - rows["y"]) ** 2).groupby(rows["colour"].fillna("(blank)"))
+    found = segments.errors_by_segment(model.team.evidence, model.shown, 2)
+    assert found["loss"].to_dict() == pytest.approx(np.sqrt(squares.mean()).to_dict())
+    assert found["rows"].to_dict() == squares.size().to_dict()

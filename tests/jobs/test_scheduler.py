@@ -1,0 +1,82 @@
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from ensemble_core.jobs import scheduler as scheduling
+from ensemble_core.jobs.backends import Backend
+from ensemble_core.jobs.memory import Memory
+from ensemble_core.jobs.work import Step, Work
+
+
+class OneSlot(Backend):
+    slots = 1
+
+    def __init__(self):
+        self.executor = ThreadPoolExecutor(1)
+
+
+@pytest.fixture
+def held():
+    """A scheduler whose only slot is taken until the event is set."""
+    started, release = threading.Event(), threading.Event()
+    with closing(scheduling.Scheduler(OneSlot())) as scheduler:
+        scheduler.submit(Work.single("hold", lambda: (started.set(), release.wait(30))), "holder")
+        started.wait(30)
+        yield scheduler, release
+        release.set()
+
+
+def logging_work(name, log, steps=1):
+    return Work(name, [Step(log.append, (name,))] * steps, len)
+
+
+def test_identical_work_is_done_once_and_survives_one_cancel(held):
+    (scheduler, release), log = held, []
+    first, second = (scheduler.submit(logging_work("same", log, 2), owner) for owner in "ab")
+    alone = scheduler.submit(logging_work("alone", log), "c")
+    scheduler.cancel(first, "a")
+    scheduler.cancel(alone, "c")
+    release.set()
+    assert second.outcome.result(30) == 2
+    assert isinstance(alone.outcome.exception(), CancelledError)
+    assert log == ["same", "same"]
+
+
+def test_a_huge_request_cannot_starve_a_small_one(held, monkeypatch):
+    monkeypatch.setattr(scheduling, "TURN_SECONDS", 1e-9)
+    (scheduler, release), log = held, []
+    huge = scheduler.submit(logging_work("huge", log, 50), "a")
+    scheduler.submit(logging_work("small", log), "b")
+    assert [scheduler.place(owner) for owner in ("holder", "a", "b")] == [0, 1, 2]
+    release.set()
+    huge.outcome.result(30)
+    assert log.index("small") == 1
+
+
+def test_one_failure_leaves_the_others(held):
+    scheduler, release = held
+    bad, good = (
+        scheduler.submit(Work.single("bad", int, "x")),
+        scheduler.submit(Work.single("good", int, "7")),
+    )
+    release.set()
+    assert good.outcome.result(30) == 7
+    assert isinstance(bad.outcome.exception(), ValueError)
+
+
+def test_memory_is_bounded_for_each_owner_and_in_all():
+    memory, block = Memory(total_bytes=450_000, owner_bytes=250_000), np.zeros(100_000, np.uint8)
+
+    def kept():
+        return [key for key in ("b1", "a1", "a2", "a3", "c1", "c2") if memory.get(key) is not None]
+
+    for key in ("b1", "a1", "a2", "a3"):
+        memory.put(key, block, key[0])
+    assert kept() == ["b1", "a2", "a3"]
+    for key in ("c1", "c2"):
+        memory.put(key, block, "c")
+    assert kept() == ["a2", "a3", "c1", "c2"]
+    assert memory.remember("b1", lambda: "again", "b") == "again"

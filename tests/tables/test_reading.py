@@ -1,0 +1,180 @@
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import ensemble_core as ec
+from ensemble_core.tables import source
+from ensemble_core.tables.reading import read
+
+
+def table_of(text, **options):
+    return ec.read_table(text.encode(), **options)
+
+
+def column_of(*cells, **options):
+    return table_of("k,x\n" + "".join(f'a,"{cell}"\n' for cell in cells), **options)["x"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,234.5", "2"], [1234.5, 2]),
+        (["1.234,5", "2"], [1234.5, 2]),
+        (["1,234,567", "1,234"], [1234567, 1234]),
+        (["0,123", "1,234"], [0.123, 1.234]),
+        (["$1,234", "-$5", "($7)"], [1234, -5, -7]),
+        (["12.5%", "−3%"], [12.5, -3]),
+        (["1'234.5", "12,34,567"], [1234.5, 1234567]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["007", "12"], ["007", "12"]),
+        (["1e3", "inf"], [1000, np.inf]),
+        (["Yes", "yes", "NO", "No", "No", "Yes"], ["Yes", "Yes", "No", "No", "No", "Yes"]),
+    ],
+)
+def test_cells_are_read_as_meant(cells, expected):
+    assert column_of(*cells) == expected
+
+
+def test_an_ambiguous_number_asks_and_takes_an_answer():
+    with pytest.raises(ec.InputError, match="1,234 could have a decimal mark"):
+        column_of("1,234", "5")
+    assert column_of("1,234", "5", decimal=",") == [1.234, 5]
+    assert column_of("1,234", "5", decimal=".") == [1234, 5]
+
+
+def test_one_column_settles_another():
+    table = table_of("a;b;c;d\n1.234;2,5;01/02/2024;25/03/2024\n2.000;3,5;03/04/2024;01/01/2024\n")
+    assert table["a"].tolist() == [1234, 2000]
+    assert table["c"].dt.month.tolist() == [2, 4]
+
+
+def test_an_ambiguous_date_asks_and_takes_an_answer():
+    with pytest.raises(ec.InputError, match="01/02/2024 could be day-first or month-first"):
+        column_of("01/02/2024", "03/04/2024")
+    assert column_of("01/02/2024 3:30 PM", day_first=True) == [pd.Timestamp("2024-02-01 15:30")]
+    assert column_of("01/02/2024", day_first=False) == [pd.Timestamp("2024-01-02")]
+
+
+def test_a_clue_deep_in_a_long_file_counts():
+    assert column_of(*["1,234"] * 1500, "2,5", *["1,234"] * 3000)[0] == 1.234
+    assert column_of(*["123"] * 1500, "00123", *["45"] * 3000)[1500] == "00123"
+
+
+def test_one_stray_word_becomes_a_blank_and_is_reported():
+    found = read(("x,y\n" + "".join(f"{n},a\n" for n in range(30)) + "oops,a\n2,a\n").encode())
+    assert found.table["x"].isna().sum() == 1
+    assert "'oops'" in found.notes[0].text
+
+
+def test_merges_are_listed_and_can_be_undone():
+    text = "x,y\n1,>50K\n2,>50K.\n3,> 50k\n4,>50K\n5,low\n"
+    assert set(table_of(text)["y"]) == {">50K", "low"}
+    assert ">50K. → >50K" in read(text.encode()).notes[0].text
+    assert table_of(text, unmerged=["y"])["y"].nunique() == 4
+
+
+def test_a_totals_row_is_dropped_listed_and_can_be_kept():
+    text = "name,n\na,1\nb,2\nc,4\nTotal,7\n"
+    assert table_of(text)["n"].tolist() == [1, 2, 4]
+    assert read(text.encode()).notes[0].undo == "keep_rows"
+    assert len(table_of(text, keep_rows=True)) == 4
+
+
+def test_a_company_called_total_is_no_totals_row():
+    assert len(table_of("firm,sales\nShell,9\nBP,7\nEni,4\nTotal,8\n")) == 4
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("a:b,x[0],age<30", ["a:b", "x[0]", "age<30"]),
+        ("a,a,a_2", ["a", "a_3", "a_2"]),
+        (",b,c", ["column_1", "b", "c"]),
+        ("0,1,2", ["0", "1", "2"]),
+        ("2019,2020,2021", ["2019", "2020", "2021"]),
+    ],
+)
+def test_odd_headers(header, names):
+    table = table_of(header + "\n" + "5.5,6.5,7.5\n" * 3)
+    assert (list(table.columns), len(table)) == (names, 3)
+
+
+def test_a_file_with_no_header_loses_no_row():
+    table = table_of("25, Private, <=50K.\n38, State, >50K.\n" * 10)
+    assert (table.shape, table.iloc[0, 0]) == ((20, 3), 25)
+
+
+def test_a_bare_matrix_may_pad_with_zeros():
+    assert table_of("1  02208 ?\n2 00000 3.5\n")["column_2"].tolist() == [2208, 0]
+
+
+def test_quoted_text_may_span_lines_and_stray_quotes_swallow_nothing():
+    assert table_of('t,n\n"one\r\n""two""",1\nthree,2\n')["t"].str.count("\n").tolist() == [1, 0]
+    table = table_of('"Great food\t1\nfine\t0\nsaid "hi" twice\t1\n"so" bad\t0\n')
+    assert table.iloc[:, 0].tolist() == ['"Great food', "fine", 'said "hi" twice', '"so" bad']
+
+
+def test_short_rows_keep_their_place():
+    table = table_of("a,b,c\n1,2,3\n4,5\n6,7,8\n9,10,11\n")
+    assert table["a"].tolist() == [1, 4, 6, 9]
+    assert table["c"].isna().tolist() == [False, True, False, False]
+
+
+def test_overrides():
+    data = "note\nа:б\n1:2\n3:4\n".encode("cp1251")  # noqa: RUF001
+    table = ec.read_table(
+        data, encoding="cp1251", separator=":", header_row=2, kinds={"б": "category"}
+    )  # noqa: RUF001
+    assert table.iloc[:, 1].tolist() == ["2", "4"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "empty"),
+        (b"a,b\n", "no rows"),
+        (bytes(range(256)) * 9, "binary"),
+        (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "damaged"),
+        (b"PAR1 not really", "damaged"),
+        (b'[{"a": 1},', "JSON"),
+        (b"a,b\n" + b"1,2\n" * 20 + b"1,2,3\n1,2\n", "Row 22 has more cells"),
+        (b'a,b,c\n"x, y",2,3\n"open,2,3\n"p, q",5,6\n', "Line 3 opens a quote"),
+        (b",".join([b"c"] * 5001) + b"\n" + b",".join([b"1"] * 5001), "5,001 columns"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_files_name_their_cause(data, message):
+    with pytest.raises(ec.InputError, match=message):
+        ec.read_table(data)
+
+
+def packed_files():
+    text = b"a,b\n" + b"1,2\n" * 50_000
+    with zipfile.ZipFile(zipped := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.csv", text)
+    pyarrow.parquet.write_table(pa.table({"a": ["x" * 5000] * 100}), repeated := io.BytesIO())
+    with pd.ExcelWriter(sparse := io.BytesIO(), engine="xlsxwriter") as writer:
+        pd.DataFrame({"a": [1]}).to_excel(writer, startrow=9000, startcol=20)
+    return [gzip.compress(text), zipped.getvalue(), repeated.getvalue(), sparse.getvalue()]
+
+
+@pytest.mark.parametrize("data", packed_files(), ids=["gzip", "zip", "parquet", "excel"])
+def test_an_upload_that_unpacks_too_far_is_refused(data, monkeypatch):
+    monkeypatch.setattr(source, "MAX_UNPACKED_BYTES", 100_000)
+    with pytest.raises(ec.InputError, match="once unpacked"):
+        ec.read_table(data)
+
+
+def test_a_local_file_may_be_larger_than_an_upload(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "MAX_UPLOAD_BYTES", 10)
+    (path := tmp_path / "t.csv").write_text("a,b\n1,2\n3,4\n")
+    assert len(ec.read_table(path)) == 2
+    with pytest.raises(ec.InputError, match="upload limit"):
+        ec.read_table(path.read_bytes())
