@@ -25,10 +25,10 @@ with tempfile.TemporaryDirectory() as folder:
     seconds = time.perf_counter() - started
 
     predictor.persist()
+    loss = -predictor.evaluate(test)[metric]
     batch = test.sample(20_000, replace=True, random_state=0).reset_index(drop=True)
     started = time.perf_counter()
     predictor.predict(batch)
     predict_seconds = time.perf_counter() - started
-    loss = -predictor.evaluate(test)[metric]
 
 print(json.dumps({"seconds": seconds, "loss": loss, "predict_seconds": predict_seconds}))

@@ -13,6 +13,7 @@ _HOMES = {
     "ensemble": ["Ensemble"],
     "outside": ["blend_predictions"],
     "storage.model_file": ["load"],
+    "figures.report": ["write_report"],
     "examples": ["example", "example_path"],
     "splits": ["Split"],
     "models.forest": ["DecisionTree", "RandomForest", "ExtraTrees"],

@@ -133,7 +133,9 @@ def conform(
     if missing := [column.name for column in columns if column.name not in cells]:
         raise InputError(f"The rows lack the column {listed(missing, 12)}. Add it and try again.")
     # Labels need no reading: they are matched to the known levels as they are.
-    kinds = {column.name: column.kind for column in columns if column.kind != "category"}
+    kinds: dict[str, Kind] = {
+        column.name: column.kind for column in columns if column.kind != "category"
+    }
     typed = type_columns(
         {name: cells[name] for name in kinds},
         ReadOptions(kinds=kinds, **options),

@@ -1,5 +1,6 @@
 """What `inspect`, `fit`, `predict` and `report` do."""
 
+import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -25,7 +26,9 @@ SETUP = ("target", "task", "positive", "drop", "keep", "ids")
 
 def say(text: object = "") -> None:
     """Print, without any control characters that a file's text could send to the terminal."""
-    print("".join(char if char.isprintable() or char == "\n" else " " for char in str(text)))
+    safe = "".join(char if char.isprintable() or char == "\n" else " " for char in str(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(safe.encode(encoding, "replace").decode(encoding))
 
 
 def _read_options(options: Namespace) -> ReadOptions:
@@ -159,5 +162,5 @@ def report(options: Namespace) -> None:
         progress(0.2)
         model.importance()
         progress(0.7)
-        model.report(options.out)
+        ec.write_report(model, options.out)
     say(f"Wrote {options.out}.")

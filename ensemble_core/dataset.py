@@ -114,7 +114,8 @@ class Dataset(SendsFieldsOnly):
                 f"Row '{name}' is a test row, or has no out-of-fold prediction. Choose another."
             )
         raise InputError(
-            f"There is no row '{name}'. Rows have ids such as {listed(self.names[self.scored[:3]])}."
+            f"There is no row '{name}'. Rows have ids such as "
+            f"{listed(self.names[self.scored[:3]])}."
         )
 
     def sample(self, count: int) -> np.ndarray:
@@ -200,7 +201,8 @@ def check_shape(table: pd.DataFrame) -> None:
         )
     if len(table) < FEWEST_ROWS:
         raise InputError(
-            f"Too few rows: the table has {len(table)}, and at least {FEWEST_ROWS} are needed. Add rows."
+            f"Too few rows: the table has {len(table)}, and at least {FEWEST_ROWS} are needed. "
+            "Add rows."
         )
 
 

@@ -179,7 +179,7 @@ class Ensemble(SendsFieldsOnly):
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """Every member, the blend and a no-model baseline, scored on rows they did not learn from."""
+        """Every member, the blend and a no-model baseline, scored on rows they never saw."""
         return standings.leaderboard(self)
 
     @cached_property
@@ -202,13 +202,11 @@ class Ensemble(SendsFieldsOnly):
     ) -> Ensemble:
         """The same members under another blend or threshold. Nothing is retrained."""
         method = self.recipe.blend if blend is None else as_method(blend)
-        rule = self.recipe.threshold if threshold is None else threshold
+        rule = self.recipe.threshold if threshold is None else thresholds.checked(threshold)
         recipe = msgspec.structs.replace(self.recipe, blend=method, threshold=rule)
         with local.one_thread():
             learnt = self.learnt if blend is None else method.learn(self.team.evidence)
-        changed = replace(self, recipe=recipe, learnt=learnt)
-        changed.threshold  # noqa: B018 - A bad threshold should fail here, not at prediction.
-        return changed
+        return replace(self, recipe=recipe, learnt=learnt)
 
     def code(self, rows: pd.DataFrame) -> Rows:
         return conform(self.dataset.columns, named_columns(rows))[0]
@@ -272,7 +270,7 @@ class Ensemble(SendsFieldsOnly):
         return study.explanation(self, self.team.answer(study), output)
 
     def importance(self) -> pd.DataFrame:
-        """How much the loss rises when each column is shuffled, on rows the models have not seen."""
+        """How much the loss rises when each column is shuffled, on rows the models never saw."""
         study = ImportanceStudy.of(self.dataset)
         return study.table(self, self.team.answer(study))
 
@@ -296,7 +294,8 @@ class Ensemble(SendsFieldsOnly):
             else f"a random {kept:,} of the {rows:,} training rows"
         )
         return (
-            f"The file contains {which}, with their ids and targets, for explanations. It also holds "
+            f"The file contains {which}, with their ids and targets, for explanations. It also "
+            "holds "
             "every category label, and the words of any text column."
         )
 
@@ -306,13 +305,6 @@ class Ensemble(SendsFieldsOnly):
 
         with atomic(path) as file:
             file.write(model_file.to_bytes(self))
-
-    def report(self, path: str | PathLike[str]) -> None:
-        """Write one HTML file that works offline. It shows the test scores."""
-        from ensemble_core.export.report import report
-
-        with atomic(path) as file:
-            file.write(report(self).encode())
 
 
 def as_method(blend: BlendMethod | dict[str, float]) -> BlendMethod:

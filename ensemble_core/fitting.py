@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.blends.averaging import Optimised
-from ensemble_core.blends.threshold import Threshold, choose
+from ensemble_core.blends.threshold import Threshold, checked
 from ensemble_core.dataset import Dataset, Setup, prepare
 from ensemble_core.ensemble import Ensemble, Team, as_method
 from ensemble_core.errors import InputError
@@ -68,8 +68,9 @@ def fit(
         seed=int(seed),
     )
     chosen = None if models is None else library.checked(models)
-    recipe = Recipe(setup, chosen, as_method(Optimised() if blend is None else blend), threshold)
-    choose(threshold, np.array([True]), np.array([0.5]))  # A bad one should fail before training.
+    recipe = Recipe(
+        setup, chosen, as_method(Optimised() if blend is None else blend), checked(threshold)
+    )
 
     # The nets need no library, so they can train while the others' is still loading.
     Thread(target=libraries.scikit_learn, args=("ensemble",)).start()

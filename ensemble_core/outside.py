@@ -98,7 +98,8 @@ def _by_model(columns: list[str], target: Target) -> dict[str, list[str]]:
     if alone:
         raise InputError(
             f"With {target.outputs} classes, each model needs a column for every class, named like "
-            f"'model: {target.classes[0]}'. These do not fit: {listed(alone)}. Rename or drop them, "
+            f"'model: {target.classes[0]}'. These do not fit: {listed(alone)}. Rename or drop "
+            "them, "
             "or choose regression."
         )
     return complete

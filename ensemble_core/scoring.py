@@ -51,7 +51,7 @@ def loss(y: np.ndarray, predictions: np.ndarray) -> float:
 
 
 def decide(probabilities: np.ndarray, target: Target, threshold: float | np.ndarray) -> np.ndarray:
-    """Each row's class: with two, the positive one at or above the threshold; else the likeliest."""
+    """Each row's class: with two, the positive one from the threshold up; else the likeliest."""
     if not target.is_binary:
         return probabilities.argmax(axis=1)
     is_positive = probabilities[:, target.positive] >= threshold

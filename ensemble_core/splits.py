@@ -29,7 +29,7 @@ class Split(Struct, frozen=True, omit_defaults=True):
 
 
 def duplicate_groups(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Number the rows so that those with the same features share a number, and say what was found."""
+    """Give rows with the same features the same number, and say what was found."""
     groups = pd.factorize(
         pd.util.hash_pandas_object(pd.DataFrame(values, copy=False), index=False)
     )[0]

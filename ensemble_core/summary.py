@@ -27,7 +27,7 @@ def summarise(
         codes = code_rows([column], sample).values[:, 0]
         filled = codes[~np.isnan(codes)]
         if not len(filled):
-            bars, holds = np.zeros(0), "nothing"
+            bars, holds = np.zeros(0, int), "nothing"
         elif column.kind == "category":
             counts = np.bincount(filled.astype(int))
             order = np.argsort(-counts, kind="stable")
@@ -55,8 +55,8 @@ def _explained(groups: np.ndarray, y: np.ndarray, target: Target) -> float:
     """The share of the target's variation that the groups explain, less what chance would."""
     sizes = np.bincount(groups)
     if target.classes:
-        sums = np.zeros((len(sizes), target.outputs))
-        np.add.at(sums, (groups, y.astype(int)), 1)
+        cells = groups * target.outputs + y.astype(int)
+        sums = np.bincount(cells, minlength=len(sizes) * target.outputs).reshape(len(sizes), -1)
         squares = len(y)
     else:
         sums, squares = np.bincount(groups, y - y.mean())[:, None], np.sum((y - y.mean()) ** 2)

@@ -33,7 +33,7 @@ if not source.ask_questions(found, project.recipe.setup.drop):
         dataset = ensembles.team_of(project).dataset if is_outside else projects.dataset(project)
 
 with choices:
-    setup.target_row(project, table, dataset and dataset.target)
+    setup.target_row(project, table, dataset.target if dataset else None)
     if st.button(
         "Blend them" if is_outside else "Train models", type="primary", disabled=dataset is None
     ):

@@ -25,7 +25,8 @@ if "example" in st.query_params and projects.current():
 
 with board_side:
     st.write(
-        "Four models each guess how strong a mix of concrete is. Can you mix them to beat the best one?"
+        "Four models each guess how strong a mix of concrete is. Can you mix them to beat the "
+        "best one?"
     )
     board = home.board()
     board.show("home")

@@ -102,7 +102,7 @@ class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_o
 
     @property
     def is_by_hand(self) -> bool:
-        """Whether a person set numbers, perhaps while watching the score. That cannot be cross-fitted."""
+        """Whether a person set numbers while watching the score, which cannot be cross-fitted."""
         return False
 
     def fit(self, evidence: Evidence) -> Blend:

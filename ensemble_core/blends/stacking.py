@@ -59,7 +59,7 @@ class Layers(Blend, frozen=True, tag="layers"):
 
 
 def as_features(predictions: np.ndarray) -> np.ndarray:
-    """(models, rows, outputs) as (rows, features). Probabilities become logs, or log odds, which add well."""
+    """(models, rows, outputs) as (rows, features). Probabilities become logs or log odds."""
     if predictions.shape[2] > 1:
         logs = np.log(np.maximum(predictions, SMALLEST_CHANCE))
         predictions = logs[:, :, 1:] - logs[:, :, :1] if logs.shape[2] == 2 else logs

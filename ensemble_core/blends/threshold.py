@@ -1,5 +1,6 @@
 """The probability at which a row is called positive."""
 
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -24,11 +25,19 @@ class Costs(Struct, frozen=True):
 Threshold = float | Literal["f1"] | Costs
 
 
-def choose(rule: Threshold, is_positive: np.ndarray, chances: np.ndarray) -> float:
-    if isinstance(rule, int | float) and 0 <= rule <= 1:
+def checked(rule: object) -> Threshold:
+    if isinstance(rule, Real) and 0 <= float(rule) <= 1:
         return float(rule)
-    if rule != "f1" and not isinstance(rule, Costs):
+    if isinstance(rule, Costs):
+        return rule
+    if rule != "f1":
         raise InputError(f"The threshold must be from 0 to 1, 'f1' or Costs(...), not {rule!r}.")
+    return "f1"
+
+
+def choose(rule: Threshold, is_positive: np.ndarray, chances: np.ndarray) -> float:
+    if isinstance(rule := checked(rule), float):
+        return rule
     cuts, true, false = scoring.sweep(is_positive, chances)
     # Cut halfway between neighbouring rows. The first choice calls no row positive.
     cuts = (np.append(1, cuts) + np.append(cuts, 0)) / 2

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from math import comb
 from threading import Lock
 
@@ -46,7 +47,7 @@ def design_for(
     draws, starts = np.zeros((2, subjects, len(backgrounds)), int)
     ends, pieces = starts.copy(), []
     row = draw = 0
-    for subject, at in np.ndindex(draws.shape):
+    for subject, at in product(range(subjects), range(len(backgrounds))):
         own, other = values[subject], values[backgrounds[at]]
         # Where two rows agree, the column cannot matter and costs nothing.
         differing = np.flatnonzero((own != other) & ~(np.isnan(own) & np.isnan(other)))
@@ -63,7 +64,7 @@ def design_for(
         pieces.append((*owners, from_subject, row + before, row + after, weight, cell))
         draws[subject, at] = 1 if is_exact else pairs
         starts[subject, at], ends[subject, at] = row, row + len(masks) - 1
-        row, draw = row + len(masks), draw + draws[subject, at]
+        row, draw = row + len(masks), draw + int(draws[subject, at])
     return Design(*map(np.concatenate, zip(*pieces, strict=True)), draws, starts, ends)  # type: ignore[call-arg]
 
 

@@ -94,7 +94,8 @@ def _score(saved: Saved, rows: Rows, reasons: bool) -> pd.DataFrame:
     )
     for rank, places in enumerate(np.argsort(-abs(contributions), axis=1)[:, :REASONS].T, 1):
         added[f"reason_{rank}"] = [
-            f"{study.columns[at].name} = {study.columns[at].show(rows.values[row, at], rows.texts)[:60]} "
+            f"{study.columns[at].name} = "
+            f"{study.columns[at].show(rows.values[row, at], rows.texts)[:60]} "
             f"({signed(contributions[row, at])})"
             for row, at in enumerate(places)
         ]

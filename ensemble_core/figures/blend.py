@@ -37,7 +37,10 @@ def leaderboard(scores: pd.DataFrame, names: tuple[str, ...]) -> go.Figure:
         "cliponaxis": False,
     }
     change = 1 - losses[best] / losses[BASELINE]
-    says = f"{best} is the best single model, with {abs(change):.0%} {'less' if change >= 0 else 'more'} loss than no model."
+    says = (
+        f"{best} is the best single model, with {abs(change):.0%} "
+        f"{'less' if change >= 0 else 'more'} loss than no model."
+    )
     x = axis(f"{metric} (lower is better)", range=[0, losses.max() * 1.15])
     return figure([trace], x, theme.rows_axis(losses.index), says)
 
@@ -56,7 +59,10 @@ def weight_sweep(ensemble: Ensemble) -> go.Figure:
     lowest, best = curves.min().min(), curves.min().idxmin()
     says = "Dots mark the weights now. No single weight can improve the score by much."
     if lowest < now * 0.999:
-        says = f"Dots mark the weights now. Moving {best} to {curves[best].idxmin():.0%} would score {format_number(lowest)}."
+        says = (
+            f"Dots mark the weights now. Moving {best} to {curves[best].idxmin():.0%} would "
+            f"score {format_number(lowest)}."
+        )
     # One poor model's curve would flatten the rest, so show the part near the best.
     low = min(lowest, now)
     high = max(np.median(curves.max()), now + (now - low) / 2, low * 1.01)
@@ -184,9 +190,13 @@ def stacknet(ensemble: Ensemble) -> go.Figure:
         "textposition": "top center",
         "textfont": {"size": 12},
     }
-    links = theme.line(*np.array(ends).T, "links", theme.FAINT, 1, hoverinfo="skip")
+    across, down = np.array(ends).T
+    links = theme.line(across, down, "links", theme.FAINT, 1, hoverinfo="skip")
     best = evidence.loss(evidence.actual).min()
-    says = f"Out-of-fold {metric_title(ensemble.target)} goes from {format_number(best)} for the best member to {format_number(nodes[-1][1])}."
+    says = (
+        f"Out-of-fold {metric_title(ensemble.target)} goes from {format_number(best)} for the "
+        f"best member to {format_number(nodes[-1][1])}."
+    )
     axes = (
         axis(visible=False, range=[-0.5, len(levels) - 0.6]),
         axis(visible=False, range=[1, -0.08]),

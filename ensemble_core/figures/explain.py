@@ -113,7 +113,10 @@ def waterfall_by_model(explanation: Explanation, *, top: int = 8) -> go.Figure:
     palette = theme.colours(parts.columns)
     traces = [theme.bars(parts[name], name, palette[name]) for name in parts if parts[name].any()]
     moved = parts.abs().sum()
-    says = f"{moved.idxmax()} supplies {moved.max() / (moved.sum() or 1):.0%} of the movement in these bars."
+    says = (
+        f"{moved.idxmax()} supplies {moved.max() / (moved.sum() or 1):.0%} of the movement in "
+        "these bars."
+    )
     axes = axis(f"change in {explanation.unit}"), theme.rows_axis(parts.index, most=40)
     return figure(traces, *axes, says, legend=True, barmode="relative")
 
@@ -145,7 +148,8 @@ def importance(table: pd.DataFrame, *, top: int = 10, members: bool = False) -> 
         )
         traces[0]["opacity"] = 0.45
     says = (
-        f"Shuffling {shown.index[0]} hurts most: the loss rises by {format_number(shown.iloc[0, 0])} "
+        f"Shuffling {shown.index[0]} hurts most: the loss rises by "
+        f"{format_number(shown.iloc[0, 0])} "
         "on rows that the models have not seen. Whiskers are 95% intervals."
     )
     axes = axis("rise in loss when the column is shuffled"), theme.rows_axis(shown.index)
@@ -172,8 +176,10 @@ def beeswarm(swarm: Swarm, *, top: int = 10) -> go.Figure:
             )
         )
     says = (
-        f"Over {len(swarm.contributions)} rows, {sizes.index[0]} moves the prediction most. Orange is a "
-        f"high value, blue a low one and grey a category. Its dots are good to about ±{swarm.errors[sizes.index[0]].mean():.2g}."
+        f"Over {len(swarm.contributions)} rows, {sizes.index[0]} moves the prediction most. "
+        "Orange is a "
+        "high value, blue a low one and grey a category. Its dots are good to about "
+        f"±{swarm.errors[sizes.index[0]].mean():.2g}."
     )
     return figure(
         traces,
@@ -247,8 +253,10 @@ def dependence(curves: Dependence) -> go.Figure:
     )
     lowest, highest = mean.argmin(), mean.argmax()
     says = (
-        f"The mean prediction runs from {format_number(mean[lowest])} at {column.name} = {curves.labels[lowest][:40]} to "
-        f"{format_number(mean[highest])} at {curves.labels[highest][:40]}, over {curves.each_row.shape[1]} rows. "
+        f"The mean prediction runs from {format_number(mean[lowest])} at {column.name} = "
+        f"{curves.labels[lowest][:40]} to "
+        f"{format_number(mean[highest])} at {curves.labels[highest][:40]}, over "
+        f"{curves.each_row.shape[1]} rows. "
         "Whiskers are 95% intervals."
     )
     return figure(traces, x, axis(curves.unit), says, legend=True)

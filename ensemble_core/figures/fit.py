@@ -119,7 +119,8 @@ def confusion(ensemble: Ensemble) -> go.Figure:
     wrong = counts - np.diag(counts.diagonal())
     actual, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
     says = (
-        f"The commonest mistake is taking {target.classes[actual]} for {target.classes[predicted]}: "
+        f"The commonest mistake is taking {target.classes[actual]} for "
+        f"{target.classes[predicted]}: "
         f"{wrong.max():,} of {counts[actual].sum():,} such rows."
     )
     cells = {

@@ -51,7 +51,10 @@ def nudges(up: np.ndarray, down: np.ndarray, shown: int) -> go.Figure:
         if up[at] < down[at]
         else "down is better"
     )
-    says = f"For {PIXEL_NAMES[at]}, up changes the loss by {signed(up[at])} and down by {signed(down[at])}: {better}."
+    says = (
+        f"For {PIXEL_NAMES[at]}, up changes the loss by {signed(up[at])} and down by "
+        f"{signed(down[at])}: {better}."
+    )
     x = axis(
         "change in loss (left is better)",
         range=[-widest, widest],
@@ -112,7 +115,10 @@ def forest_fit(forest: curves.Forest, count: int) -> go.Figure:
         ),
     ]
     errors = forest.errors["test"]
-    says = f"On fresh rows, one tree misses by {errors[1]:.2f} and the average of {count} by {errors[count]:.2f}."
+    says = (
+        f"On fresh rows, one tree misses by {errors[1]:.2f} and the average of {count} by "
+        f"{errors[count]:.2f}."
+    )
     return figure(traces, axis("x"), axis("y"), says, legend=True)
 
 
@@ -129,7 +135,10 @@ def forest_errors(forest: curves.Forest, count: int) -> go.Figure:
         )
         for name, shade in zip(errors, (theme.BLENDED, theme.MODELS[1]), strict=True)
     ]
-    says = f"Out-of-bag error is {errors['out-of-bag'][count]:.2f}, and test error {errors['test'][count]:.2f}."
+    says = (
+        f"Out-of-bag error is {errors['out-of-bag'][count]:.2f}, and test error "
+        f"{errors['test'][count]:.2f}."
+    )
     y = axis("RMSE", range=[0.9 * errors.min().min(), 1.05 * errors.max().max()])
     return figure(traces, axis("trees", range=[0, len(errors) + 1]), y, says, legend=True)
 
@@ -205,7 +214,10 @@ def r2_scores(scores: pd.Series) -> go.Figure:
         "text": [f"{score:.3f}" for score in scores],
         "textposition": "middle right",
     }
-    says = f"Averaging gains {scores.iloc[2] - scores.iloc[0]:.3f} in R². The ceiling reads the answer, so nobody can use it."
+    says = (
+        f"Averaging gains {scores.iloc[2] - scores.iloc[0]:.3f} in R². The ceiling reads the "
+        "answer, so nobody can use it."
+    )
     return figure(
         [points],
         axis("R²", range=[0.9, 1.025], tickvals=[0.9, 0.95, 1]),

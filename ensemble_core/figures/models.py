@@ -40,9 +40,8 @@ def tree(nodes: list[DrawnNode], colour: str, width: int = 30) -> go.Figure:
                 (np.nan, np.nan),
             )
         ]
-        traces.append(
-            theme.line(*np.reshape(corners, (-1, 2)).T, "", shade, thickness, hoverinfo="skip")
-        )
+        across, down = np.reshape(corners, (-1, 2)).T
+        traces.append(theme.line(across, down, "", shade, thickness, hoverinfo="skip"))
     labels, hovers = [], []
     for node in nodes:
         lines = (
@@ -52,7 +51,7 @@ def tree(nodes: list[DrawnNode], colour: str, width: int = 30) -> go.Figure:
         )
         label = "<br>".join(map(text, lines))
         labels.append(f"<b>{label}</b>" if node.is_on_path else label)
-        whole = textwrap.wrap(node.question, 50) + [f"{node.value}, from {node.rows:,} rows"]
+        whole = [*textwrap.wrap(node.question, 50), f"{node.value}, from {node.rows:,} rows"]
         hovers.append("<br>".join(map(text, whole)))
     shades = [colour if node.is_on_path else theme.NEUTRAL for node in nodes]
     points = theme.dots(
@@ -95,7 +94,8 @@ def loss_curves(
     honest = honest.dropna()
     says = (
         (
-            f"The {name} {metric} goes from {format_number(honest.iloc[0])} to {format_number(honest.iloc[-1])}, "
+            f"The {name} {metric} goes from {format_number(honest.iloc[0])} to "
+            f"{format_number(honest.iloc[-1])}, "
             f"and is lowest at {honest.index.name} = {honest.idxmin():.4g}."
         )
         if len(honest)
@@ -108,7 +108,8 @@ def loss_curves(
 def votes(each: np.ndarray, actual: float, unit: str, colour: str) -> go.Figure:
     """Every tree's prediction for one row."""
     says = (
-        f"For the chosen row, the {len(each)} trees say from {format_number(each.min())} to {format_number(each.max())}; "
+        f"For the chosen row, the {len(each)} trees say from {format_number(each.min())} to "
+        f"{format_number(each.max())}; "
         f"their mean is {format_number(each.mean())}. The dotted line is the truth."
     )
     trace = {"type": "histogram", "x": each, "nbinsx": 15, "marker": {"color": colour}}
@@ -120,7 +121,10 @@ def votes(each: np.ndarray, actual: float, unit: str, colour: str) -> go.Figure:
 def residuals(
     x: np.ndarray, errors: np.ndarray, widest: float, title: str, colour: str, stage: int
 ) -> go.Figure:
-    says = f"After round {stage}, half of the residuals are within {format_number(np.median(abs(errors)))} of zero."
+    says = (
+        f"After round {stage}, half of the residuals are within "
+        f"{format_number(float(np.median(abs(errors))))} of zero."
+    )
     y = axis("residual", range=[-1.05 * widest, 1.05 * widest], zerolinecolor=theme.NEUTRAL)
     return figure(
         [theme.dots(x, errors, "rows", colour, 5, opacity=0.6, hoverinfo="x+y")],

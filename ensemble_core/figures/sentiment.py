@@ -18,7 +18,8 @@ def trade_off(grid: pd.DataFrame, now: tuple[int, float]) -> go.Figure:
     best = grid[grid["is_best"]]
     is_now = (grid["min_count"] == now[0]) & (grid["polarity_cutoff"] == now[1])
     hover = [
-        f"minimum count {one.min_count}, cutoff {one.polarity_cutoff}<br>{one.words:,} words, {one.accuracy:.1%}"
+        f"minimum count {one.min_count}, cutoff {one.polarity_cutoff}<br>{one.words:,} words, "
+        f"{one.accuracy:.1%}"
         for one in grid.itertuples()
     ]
     colours = np.select(
@@ -41,8 +42,10 @@ def trade_off(grid: pd.DataFrame, now: tuple[int, float]) -> go.Figure:
     )
     top = best.iloc[-1]
     says = (
-        f"Purple nets are the best trade-offs; the most accurate has cutoff {top['polarity_cutoff']} and "
-        f"minimum count {top['min_count']}. Picking by these scores flatters a little. Click a point to use it."
+        "Purple nets are the best trade-offs; the most accurate has cutoff "
+        f"{top['polarity_cutoff']} and "
+        f"minimum count {top['min_count']}. Picking by these scores flatters a little. Click a "
+        "point to use it."
     )
     return figure(
         [front, points],
@@ -78,7 +81,10 @@ def race(curves: dict[str, pd.DataFrame]) -> go.Figure:
 def learning_curve(curve: pd.DataFrame) -> go.Figure:
     accuracy = curve["accuracy"]
     near = accuracy.index[accuracy >= accuracy.iloc[-1] - 0.02][0]
-    says = f"The net ends at {accuracy.iloc[-1]:.1%}, and is first within 2 points of that after {near:,} reviews."
+    says = (
+        f"The net ends at {accuracy.iloc[-1]:.1%}, and is first within 2 points of that after "
+        f"{near:,} reviews."
+    )
     return figure(
         [theme.line(curve.index, accuracy, "accuracy", theme.BLENDED, 3)],
         axis("reviews read"),
@@ -91,5 +97,8 @@ def word_waterfall(reading: Reading, positive: object, *, top: int = 7) -> go.Fi
     moves = pooled(reading.contributions.to_frame("move"), reading.contributions, top, "terms")[
         "move"
     ]
-    says = f"The terms add up to log odds of {signed(reading.log_odds)}: a {chance(reading.log_odds):.0%} chance of {positive}."
+    says = (
+        f"The terms add up to log odds of {signed(reading.log_odds)}: a "
+        f"{chance(reading.log_odds):.0%} chance of {positive}."
+    )
     return steps(("Start", reading.bias), moves, "Output", f"log odds of {positive}", says)

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from ensemble_core.models.library import BASELINE, BLEND
 
-MODELS = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#8C8C3C", "#D55E00")
+MODELS: tuple[str, ...] = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#8C8C3C", "#D55E00")
 MODELS += ("#2B7BBA", "#A0785A", "#44AA99", "#C9B800", "#B04A8C", "#6F8FAF")
 BLENDED = "#7C5CE0"
 RAISES, LOWERS = "#D55E00", "#2B7BBA"
@@ -23,6 +23,11 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     """Each model's colour, by its place in the ensemble."""
     found = {name: MODELS[at % len(MODELS)] for at, name in enumerate(names)}
     return found | {BLEND: BLENDED, BASELINE: NEUTRAL}
+
+
+def tint(strength: float) -> str:
+    """A see-through colour for a value from -1 to 1, light enough to write on."""
+    return f"{RAISES if strength > 0 else LOWERS}{round(15 + 150 * abs(strength)):02x}"
 
 
 def text(value: object, most: int = 60) -> str:

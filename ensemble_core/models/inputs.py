@@ -1,5 +1,6 @@
 """Choose a model's inputs from its training rows: one plan for trees, one for nets."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Literal
 
@@ -136,7 +137,7 @@ def for_trees(examples: Examples, seed: int, *, contrasts: int = 0) -> tuple[Enc
 
 
 def _contrasts(plan: Plan, most: int) -> list[Input]:
-    """Ratios or differences of columns that move together, which a tree sees only as a staircase."""
+    """Ratios or differences of columns that move together, which trees cannot cut along."""
     columns, sample = plan.examples.columns, plan.rows[:: len(plan.rows) // 3000 + 1]
     numeric = [
         one.source
@@ -223,5 +224,5 @@ def _ramps(source: int, values: np.ndarray, count: int) -> list[Input]:
         distinct = np.unique(np.quantile(capped, np.linspace(0, 1, count + 1), method="nearest"))
     return [
         Input(source, centre=start, scale=1 / (stop - start), low=0.0, high=1.0, if_blank=0.0)
-        for start, stop in zip(distinct, distinct[1:], strict=False)
+        for start, stop in itertools.pairwise(distinct)
     ]

@@ -57,7 +57,7 @@ def forward(values: np.ndarray, sizes: tuple[int, ...], parameters: np.ndarray) 
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
-def activate(value: float) -> float:
+def activate(value: np.float32) -> np.float32:
     """Hard swish: a smooth bend with no exponential to compute."""
     return value * min(
         max(value * np.float32(1 / 6) + np.float32(0.5), np.float32(0)), np.float32(1)

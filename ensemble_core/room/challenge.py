@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True):
 
 
 class Offer(Struct, frozen=True):
-    """With a challenge, the table's test rows stay locked for everyone until the host reveals them."""
+    """With a challenge, the test rows stay locked for everyone until the host reveals them."""
 
     project: Project
     is_challenge: bool = False
@@ -59,7 +59,7 @@ class Offer(Struct, frozen=True):
 
 def current() -> Offer | None:
     try:
-        return msgspec.json.decode((home() / "offer.json").read_bytes(), type=Offer | None)  # type: ignore[no-any-return]
+        return msgspec.json.decode((home() / "offer.json").read_bytes(), type=Offer | None)
     except FileNotFoundError:
         return None
 

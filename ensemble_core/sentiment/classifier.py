@@ -1,5 +1,6 @@
 """A trained sentiment model: one weight for each phrase that it knows."""
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -85,7 +86,7 @@ class Classifier:
             pulls[span] += weight / (extra + 1)
             is_read[span] = True
         starts = tokenise(written).starts
-        spans = (slice(start, stop) for start, stop in zip(starts[:-1], starts[1:], strict=True))
+        spans = (slice(start, stop) for start, stop in itertools.pairwise(starts))
         pieces = [
             (piece, float(pulls[span].sum()) if is_read[span].any() else None)
             for piece, span in zip(written, spans, strict=True)

@@ -52,14 +52,16 @@ class Corpus:
         sides = choose_sides(labels, positive, negative, cut)
         if len(sides.side) != len(self.texts):
             raise InputError(
-                f"Got {len(self.texts):,} texts and {len(sides.side):,} labels. Give one label a text."
+                f"Got {len(self.texts):,} texts and {len(sides.side):,} labels. Give one label "
+                "a text."
             )
         self.labels, self.seed = sides.labels, seed
         self.training, self.held_out = self._split(sides.side, test_size, held_out)
         self.y, self.held_out_y = sides.side[self.training], sides.side[self.held_out]
         if len(self.y) < FEWEST_TEXTS or self.y.min() == self.y.max():
             raise InputError(
-                f"Too few texts: at least {FEWEST_TEXTS} are needed for training, with both labels. Add some."
+                f"Too few texts: at least {FEWEST_TEXTS} are needed for training, with both "
+                "labels. Add some."
             )
 
         tokens = tokenise(self.texts.take([*self.training, *self.held_out]))

@@ -50,7 +50,7 @@ class Phrases(Struct, frozen=True):
 
 
 def presence_matrix(columns: np.ndarray, starts: np.ndarray, width: int) -> sparse.csr_array:
-    """From each token's columns, where -1 is none, to (texts, width) with each column once a text."""
+    """From each token's columns, where -1 is none, to (texts, width) with no repeats."""
     width = max(1, width)
     indices, ends = np.empty(columns.size + 1, np.int32), np.zeros(len(starts), np.int32)
     _distinct(

@@ -56,7 +56,8 @@ def read(data: bytes, kind: type[Content], *, limited: bool = True) -> Content:
         manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
         if manifest.version > FORMAT_VERSION:
             raise InputError(
-                f"The model file has format version {manifest.version}, and this Ensemble Lab reads "
+                f"The model file has format version {manifest.version}, and this Ensemble Lab "
+                "reads "
                 f"up to {FORMAT_VERSION}. Upgrade Ensemble Lab."
             )
         unread = set(archive.namelist())

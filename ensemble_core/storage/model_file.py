@@ -80,7 +80,7 @@ class Saved(Struct, frozen=True):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SavedEnsemble(Ensemble):
-    """It predicts and explains as the original did. Its scores are the original's, from all rows."""
+    """It predicts and explains as the original did. Its scores are from all rows."""
 
     saved: Saved
 
@@ -124,7 +124,8 @@ def snapshot(ensemble: Ensemble, test_scores: pd.DataFrame | None = None) -> Sav
         tuple(map(str, dataset.names[chosen])),
         ensemble.learnt.cross_fitted[places],
     )
-    assert isinstance(blend := ensemble.learnt.blend, Weights | Gated | Layers)
+    blend = ensemble.learnt.blend
+    assert isinstance(blend, Weights | Gated | Layers)
     return Saved(
         ensemble.recipe,
         ensemble.target,

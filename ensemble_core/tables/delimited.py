@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -130,7 +131,7 @@ def _parse(data: bytes, separator: str, width: int, *, quoted: bool) -> pa.Table
             raise InputError(
                 "A quote is opened and never closed, or one row is over 8 MB. Fix that row."
             ) from error
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     rows = [next(csv.reader([text], delimiter=separator, quoting=quoting)) for text in odd.values()]
     return _splice(grid, list(odd), grid_of(rows))
 

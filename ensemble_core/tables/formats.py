@@ -18,7 +18,8 @@ from ensemble_core.tables.options import Kind
 from ensemble_core.tables.source import check_unpacked_size, check_width
 
 ARFF_START = re.compile(rb"(?:\s*%[^\r\n]*[\r\n])*\s*@relation\s", re.IGNORECASE)
-JSON_START = re.compile(rb'\s*(?:\[\s*(?:[{\[]|\]\s*\Z)|\{\s*["}])')
+JSON_WRAPPING = rb"(?m:^(?:```|//|#).*\n?)"  # Comment lines, and the fence of a pasted block.
+JSON_START = re.compile(rb"(?:\s|" + JSON_WRAPPING + rb')*+(?:\[\s*(?:[{\[]|\]\s*\Z)|\{\s*["}])')
 
 
 def cell_text(value: object) -> str:
@@ -91,13 +92,16 @@ def read_parquet(data: bytes, limited: bool) -> pa.Table:
 
 def read_json(data: bytes) -> pa.Table:
     """Read a list of records, or one record a line. Nested fields become `outer.inner`."""
+    data = re.sub(JSON_WRAPPING, b"", data)
     try:
         try:
             records = json.loads(data)
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
-            records = json.loads(b"[" + b",\n".join(filter(bytes.strip, data.splitlines())) + b"]")
+            records = json.loads(
+                b"[" + b",\n".join(line for line in data.splitlines() if line.strip()) + b"]"
+            )
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"The JSON cannot be read ({error}). Fix it or save it again.") from error
     if isinstance(records, dict):

@@ -226,7 +226,9 @@ def _read_numbers(
     if digits.null_count > cells.null_count:
         # A cell such as 2,5 among 2.5s has only one reading.
         odd = pc.if_else(digits.is_null(), cells, None)
-        digits = pc.coalesce(digits, numbers.parse(odd, "," if decimal == "." else "."))
+        odd = pc.utf8_normalize(odd, "NFKC")  # Full-width digits become plain ones.
+        readings = (numbers.parse(odd, mark) for mark in (decimal, "," if decimal == "." else "."))
+        digits = pc.coalesce(digits, *readings)
     values = numbers.to_numbers(digits).to_pandas()
     notes = []
     if marked := sample.filter(pc.match_substring_regex(sample, r"[,$€£¥₹%(]"))[:1].to_pylist():

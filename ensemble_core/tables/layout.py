@@ -72,6 +72,7 @@ def find_table(grid: pa.Table, options: ReadOptions) -> Layout:
     body = grid.slice(top + has_header)
     if not options.keep_rows and len(body):
         body = _drop_extra_rows(body, header, notes)
+        body = _drop_units(body, notes) if has_header and len(body) > 2 else body
     if not len(body):
         raise InputError("The file has a header but no rows. Choose a file with some rows.")
 
@@ -197,23 +198,39 @@ def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa
             if len(suspects) < 200
             else body.take(suspects)
         )
-        text = Patch.of(rows).text
-        empty, repeated = (text == "").all(axis=1), (text == np.array(header)).all(axis=1)
+        text = [pc.utf8_trim_whitespace(cells).fill_null("") for cells in rows.columns]
+        empty, repeated = (
+            np.all(
+                [pc.equal(cells, one).to_numpy() for cells, one in zip(text, line, strict=True)],
+                axis=0,
+            )
+            for line in ([""] * len(header), header)
+        )
         for found, what in ((empty, "empty row"), (repeated & ~empty, "repeated header row")):
             if found.any():
                 notes.append(Note(f"Dropped {counted(found.sum(), what)}.", undo="keep_rows"))
         body = _without(body, suspects[empty | repeated])
 
     tail = Patch.of(body[-HEAD_ROWS:]) if len(body) > 2 else None
-    for back in range(1, min(len(body) - 1, 10) if tail else 0):
-        assert tail is not None
-        what = _closing_row(body, tail, len(tail.text) - back)
-        if what is None:
+    for back in range(1, min(len(body) - 1, 10)):
+        if tail is None or not (closing := _closing_row(body, tail, len(tail.text) - back)):
             break
         cells = listed(filter(None, tail.text[-back]))
-        notes.append(Note(f"Dropped {what} at the end: {cells}.", undo="keep_rows"))
+        notes.append(Note(f"Dropped {closing} at the end: {cells}.", undo="keep_rows"))
         body = body[:-1]
     return body
+
+
+def _drop_units(body: pa.Table, notes: list[Note]) -> pa.Table:
+    """A row under the header with words, such as kg, where all the others have values."""
+    head = Patch.of(body[:HEAD_ROWS])
+    holds_values = head.is_value[1:].any(axis=0) & ~head.is_word[1:].any(axis=0)
+    words = np.flatnonzero(head.is_word[0])
+    is_data = head.is_value[0].any() or any(head.text[0, at] in head.text[1:, at] for at in words)
+    if is_data or not head.is_word[0, holds_values].any():
+        return body
+    notes.append(Note(f"Dropped a row of units: {listed(head.text[0, words])}.", undo="keep_rows"))
+    return body[1:]
 
 
 def _without(body: pa.Table, rows: np.ndarray) -> pa.Table:

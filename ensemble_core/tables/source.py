@@ -106,8 +106,15 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         or chardet.detect(
             data[:4096] if data.isascii() else data,  # All of an ASCII file is like its start.
             max_bytes=len(data),
-            include_encodings=["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-            + ["cp1252"],
+            include_encodings=[
+                "ascii",
+                "utf-8",
+                "utf-8-sig",
+                "utf-16",
+                "utf-16-le",
+                "utf-16-be",
+                "cp1252",
+            ],
         )["encoding"]
     )
     if encoding is None:

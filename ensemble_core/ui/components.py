@@ -66,7 +66,7 @@ def live(
 
 
 def self_wired(name: str, data: Message, reply: Any, save: Callable[[Any], object]) -> None:
-    """Mount a small component that shows `reply`. Each move calls `save` and reruns its fragment."""
+    """Mount a component that shows `reply`. Each move calls `save` and reruns its fragment."""
     key = f"{name}-{data['id']}"
     request = (state.widget(key) or {}).get("request") or {"ticket": 0}
     _component(name)(

@@ -49,7 +49,7 @@ class Training:
         )
 
     def collect(self) -> int:
-        """Take the members that are ready, start the rest if asked to, and say how many are settled."""
+        """Take the finished members, start the rest if asked to, and count the settled ones."""
         memory, mine = state.lab().memory, state.session()
         for model, key in sorted(
             zip(self.models, self.keys, strict=True), key=lambda one: -one[0].cost

@@ -17,10 +17,12 @@ VISITOR_COOKIE, PASS_COOKIE = "ensemble_lab_visitor", "ensemble_lab_pass"
 VISITOR_TOKEN = re.compile(r"[0-9a-f]{64}")
 YEAR = 365 * 86_400
 JOIN_PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Ensemble Lab</title>
-<meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
 <body style="font: 18px system-ui; max-width: 22rem; margin: 20vh auto; padding: 1rem">
 <h1>Ensemble Lab</h1><form><p role="alert">{message}</p>
-<p><input name="code" aria-label="Join code" autofocus autocomplete="off" style="font: inherit; width: 12rem">
+<p><input name="code" aria-label="Join code" autofocus autocomplete="off"
+style="font: inherit; width: 12rem">
 <button style="font: inherit">Join</button></p></form></body></html>"""
 
 
@@ -49,7 +51,10 @@ class Gate:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 if headers.get("content-type", "").startswith("text/html"):
-                    cookie = f"{VISITOR_COOKIE}={secrets.token_hex(32)}; Max-Age={YEAR}; Path=/; HttpOnly; SameSite=Lax"
+                    cookie = (
+                        f"{VISITOR_COOKIE}={secrets.token_hex(32)}; Max-Age={YEAR}; Path=/; "
+                        "HttpOnly; SameSite=Lax"
+                    )
                     headers.append("set-cookie", cookie)
             await send(message)
 

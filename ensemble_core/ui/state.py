@@ -55,7 +55,7 @@ def session() -> Session:
         token = st.context.cookies.get(VISITOR_COOKIE)
         token = token if isinstance(token, str) else secrets.token_hex()
         st.session_state["session"] = Session(hashlib.sha256(token.encode()).hexdigest()[:32])
-    return st.session_state["session"]  # type: ignore[no-any-return]
+    return st.session_state["session"]
 
 
 def is_host() -> bool:
@@ -165,6 +165,7 @@ def report_unsaved() -> None:
     if reason := session().unsaved:
         st.warning(
             plain(
-                f"{reason} Your work is still here, but a refresh would lose it. Free some disk space."
+                f"{reason} Your work is still here, but a refresh would lose it. Free some disk "
+                "space."
             )
         )

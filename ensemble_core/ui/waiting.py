@@ -1,6 +1,6 @@
 """Ask the workers for results, and show progress until they arrive."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
 from typing import Any
 
@@ -23,13 +23,13 @@ def poll(
     if (job := mine.jobs.get(key)) and job.outcome.done():
         del mine.jobs[key]
         if (error := job.outcome.exception()) is None:
-            return job.outcome.result()  # type: ignore[no-any-return]
+            return job.outcome.result()
         mine.stopped[key] = (
             CANCELLED if isinstance(error, CancelledError) else str(error) or type(error).__name__
         )
     if (result := lab.memory.get(key)) is not None:
         mine.jobs.pop(key, None)
-        return result  # type: ignore[no-any-return]
+        return result
     if key not in mine.jobs and key not in mine.stopped:
         # A finished job that no page collected would hold its result for ever.
         mine.jobs = {
@@ -84,7 +84,7 @@ def watch(
     slot.empty()
 
 
-def results(works: dict[str, Callable[[], Work[Any]]], label: str) -> list[Any]:
+def results(works: Mapping[str, Callable[[], Work[Any]]], label: str) -> list[Any]:
     """Wait for every result. One that fails or is cancelled raises, after offering another try."""
     found: dict[str, Any] = {}
 
@@ -108,7 +108,7 @@ def results(works: dict[str, Callable[[], Work[Any]]], label: str) -> list[Any]:
 
 
 def result(key: str, make: Callable[[], Work[Result]], label: str) -> Result:
-    return results({key: make}, label)[0]  # type: ignore[no-any-return]
+    return results({key: make}, label)[0]
 
 
 def computed(key: str, label: str, function: Callable[..., Result], *arguments: Any) -> Result:

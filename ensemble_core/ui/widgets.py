@@ -17,7 +17,8 @@ from ensemble_core.ui.text import plain
 
 CHART_CONFIG = {"displayModeBar": False}
 METRIC_HELP = {
-    "rmse": "Root mean squared error: the size of a typical miss, with large ones counting more. Lower is better.",
+    "rmse": "Root mean squared error: the size of a typical miss, with large ones counting more. "
+    "Lower is better.",
     "mae": "Mean absolute error. Lower is better.",
     "r2": "The share of the target's variation that is predicted. 1 is perfect.",
     "log_loss": "How surprised the model is by the true classes. Lower is better.",
@@ -90,10 +91,8 @@ def scores_table(scores: pd.DataFrame, most: int | None = None) -> None:
             for name in config
         }
     )
-    names = {"model": st.column_config.TextColumn("Model", width=130), "basis": "Scored"}
-    st.dataframe(
-        shown.reset_index(), column_config=config | names, height="content", hide_index=True
-    )
+    config |= {"model": st.column_config.TextColumn("Model", width=130), "basis": "Scored"}
+    st.dataframe(shown.reset_index(), column_config=config, height="content", hide_index=True)
 
 
 def bound(
@@ -104,7 +103,7 @@ def bound(
     /,
     **settings: Any,
 ) -> None:
-    """A widget that shows a stored choice and saves a new one. The stored choice is the only truth."""
+    """A widget that shows a stored choice and saves a new one. The store is the only truth."""
     key = f"bound-{label}-{key_of(str(settings.get('options', '')))[:8]}"
     state.set_widget(key, value)
     widget(label, key=key, on_change=lambda: save(state.widget(key)), **settings)

@@ -8,7 +8,8 @@ import pytest
 
 import ensemble_core as ec
 from ensemble_core.cli import main
-from ensemble_core.export import report, script, spreadsheets
+from ensemble_core.export import script, spreadsheets
+from ensemble_core.figures import report
 from ensemble_core.tables.options import ReadOptions
 
 
@@ -29,7 +30,8 @@ def test_every_row_comes_back_as_written(saved, fitted, tmp_path):
         ["008", "0", "false", "@x", "mauve", "oops", "900"],
     ]
     (new := tmp_path / "new.csv").write_text("\n".join(map(";".join, lines)))
-    assert run("predict", saved, new, "--out", out := tmp_path / "out.csv", "--reasons") == 0
+    out = tmp_path / "out.csv"
+    assert run("predict", saved, new, "--out", out, "--reasons") == 0
     header, first, second = csv.reader(out.read_text("utf-8-sig").splitlines())
     assert header == [
         *lines[0],

@@ -38,7 +38,7 @@ def test_a_full_disk_gives_a_clear_message(fitted, monkeypatch):
     monkeypatch.setattr(backends.pickle, "dump", full)
     with (
         closing(Scheduler(backends.Processes())) as scheduler,
-        pytest.raises(ec.InputError, match="No space left.*Free some"),
+        pytest.raises(ec.InputError, match=r"No space left.*Free some"),
     ):
         scheduler.submit(training_work(fitted["binary"].dataset, ec.Linear())).outcome.result(30)
 

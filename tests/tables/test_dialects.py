@@ -122,7 +122,10 @@ def test_a_sheet_can_be_chosen():
 
 
 def test_arff_keeps_its_declared_kinds():
-    text = "% about\n@relation r\n@attribute 'a b' numeric\n@attribute grade {1,2}\n@attribute c {'x, y',z}\n@data\n1.5,1,'x, y'\n?,2,z\n"
+    text = (
+        "% about\n@relation r\n@attribute 'a b' numeric\n@attribute grade {1,2}\n@attribute c "
+        "{'x, y',z}\n@data\n1.5,1,'x, y'\n?,2,z\n"
+    )
     table = ec.read_table(text.encode())
     assert table.fillna({"a b": 0}).to_dict("list") == {
         "a b": [1.5, 0],

@@ -34,6 +34,7 @@ def column_of(*cells, **options):
         (["1.234", "2.345"], [1.234, 2.345]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
         (["007", "12"], ["007", "12"]),
+        (["\uff11.\uff15", *"23456"], [1.5, 2, 3, 4, 5, 6]),
         (["1e3", "inf"], [1000, np.inf]),
         (["Yes", "yes", "NO", "No", "No", "Yes"], ["Yes", "Yes", "No", "No", "No", "Yes"]),
     ],
@@ -87,6 +88,19 @@ def test_a_totals_row_is_dropped_listed_and_can_be_kept():
     assert len(table_of(text, keep_rows=True)) == 4
 
 
+def test_a_row_of_units_is_dropped_and_listed():
+    found = read(b"name,mass,n\n,kg,items\na,1.5,1\nb,2.5,2\nc,3.5,9\n")
+    assert found.table["n"].tolist() == [1, 2, 9]
+    assert "'kg', 'items'" in found.notes[0].text
+
+
+def test_json_may_have_a_comment_or_a_fence():
+    assert table_of('// export\n```json\n[{"a": 1, "b": {"c": 2}}]\n```\n').to_dict("list") == {
+        "a": [1],
+        "b.c": [2],
+    }
+
+
 def test_a_company_called_total_is_no_totals_row():
     assert len(table_of("firm,sales\nShell,9\nBP,7\nEni,4\nTotal,8\n")) == 4
 
@@ -128,10 +142,10 @@ def test_short_rows_keep_their_place():
 
 
 def test_overrides():
-    data = "note\nа:б\n1:2\n3:4\n".encode("cp1251")  # noqa: RUF001
+    data = "note\nд:ж\n1:2\n3:4\n".encode("cp1251")
     table = ec.read_table(
-        data, encoding="cp1251", separator=":", header_row=2, kinds={"б": "category"}
-    )  # noqa: RUF001
+        data, encoding="cp1251", separator=":", header_row=2, kinds={"ж": "category"}
+    )
     assert table.iloc[:, 1].tolist() == ["2", "4"]
 
 

@@ -51,7 +51,7 @@ def two_ages() -> None:
             st.pills,
             "Blend",
             chosen,
-            lambda name: name and save(blend=ages.BLENDS[name]),
+            lambda name: save(blend=ages.BLENDS.get(name, recipe.blend)),
             options=list(ages.BLENDS),
             label_visibility="collapsed",
             wrap=True,
@@ -63,7 +63,8 @@ def forests() -> None:
     main, side = st.columns(LAYOUT, gap="medium")
     with side:
         st.write(
-            "Each tree learns from its own random draw of the rows, so each is wrong in its own way. The rows that a tree never drew are *out of bag*, and test it for free."
+            "Each tree learns from its own random draw of the rows, so each is wrong in its "
+            "own way. The rows that a tree never drew are *out of bag*, and test it for free."
         )
         lines = [
             "Add trees one at a time. Is any single tree smooth?",
@@ -85,7 +86,8 @@ def boosting() -> None:
     main, side = st.columns(LAYOUT, gap="medium")
     with side:
         st.write(
-            "Start with a flat guess. Each small tree then predicts the *residual*, what is still wrong, and a part of it is added."
+            "Start with a flat guess. Each small tree then predicts the *residual*, what is "
+            "still wrong, and a part of it is added."
         )
         lines = [
             "Step through the first trees. Where does each one cut?",
@@ -127,7 +129,9 @@ def the_leak() -> None:
     main, side = st.columns(LAYOUT, gap="medium")
     with side:
         st.write(
-            "A stacker learns how far to trust a tree and a linear model of abalone age. Show it predictions for rows that they trained on, and it trusts whichever memorised them."
+            "A stacker learns how far to trust a tree and a linear model of abalone age. Show "
+            "it predictions for rows that they trained on, and it trusts whichever memorised "
+            "them."
         )
         lines = [
             "Deepen the tree. Which promise gets better?",

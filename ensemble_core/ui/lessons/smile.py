@@ -70,16 +70,17 @@ def _grid(cells: list[tuple[str, str]], size: int) -> str:
         f'<span style="background:{colour};height:{size}px;line-height:{size}px">{text}</span>'
         for colour, text in cells
     )
-    return f'<div style="display:inline-grid;grid-template-columns:repeat(3,{size}px);gap:2px;text-align:center">{boxes}</div>'
+    return (
+        "<div "
+        f'style="display:inline-grid;grid-template-columns:repeat(3,{size}px);gap:2px;text-align:center">{boxes}</div>'
+    )
 
 
 def _weight_grid(weights: np.ndarray, title: str, shown: int = smile.PIXELS) -> str:
     widest = max(abs(weights).max(), 1.0)
     cells = [
         (
-            f"{theme.RAISES if weight > 0 else theme.LOWERS}{round(170 * abs(weight) / widest):02x}"
-            if weight
-            else theme.FAINT,
+            theme.tint(weight / widest) if weight else theme.FAINT,
             f"{weight + 0.0:.2g}" if abs(weight) < 1 else f"{weight:.1f}",
         )
         if at < shown
@@ -99,9 +100,14 @@ def _gallery(faces: Faces, outputs: np.ndarray, title: str, yes: str = "smile") 
         grid = _grid([(theme.BLENDED if lit == "1" else theme.FAINT, "") for lit in face], 14)
         said = f"{output:.0%}" if faces.sigmoid else f"{output + 0.0:.1f}"
         cards.append(
-            f'<div style="text-align:center;line-height:1.2">{grid}<br><small>{yes if is_yes else "not"}</small><br><b>{said}</b></div>'
+            "<div "
+            f'style="text-align:center;line-height:1.2">{grid}<br>'
+            f"<small>{yes if is_yes else 'not'}</small><br><b>{said}</b></div>"
         )
-    return f'<div><small>{title}</small><div style="display:flex;flex-wrap:wrap;gap:10px">{"".join(cards)}</div></div>'
+    return (
+        f"<div><small>{title}</small><div "
+        f'style="display:flex;flex-wrap:wrap;gap:10px">{"".join(cards)}</div></div>'
+    )
 
 
 def _galleries(bench: Bench, weights: np.ndarray) -> None:
@@ -210,7 +216,8 @@ def _hidden_layer(_: Bench) -> None:
     left, right = st.columns(2)
     with left:
         st.write(
-            "A new job: spot a wink. One open eye means yes, but two mean no. No weighted sum can say that."
+            "A new job: spot a wink. One open eye means yes, but two mean no. No weighted sum "
+            "can say that."
         )
         hidden = components.scrubber("Hidden units", range(7), 0)
         outputs = state.remember(key_of("winks", hidden), lambda: smile.learn_winks(hidden))
@@ -242,12 +249,14 @@ def show() -> None:
                     "Sigmoid",
                     bench.sigmoid,
                     lambda on: _change(sigmoid=on),
-                    help="Off: aim at ±1, in whole steps. On: squeeze the sum into a chance, and take small steps.",
+                    help="Off: aim at ±1, in whole steps. On: squeeze the sum into a chance, "
+                    "and take small steps.",
                 )
         STEPS[step](bench)
     with side:
         st.write(
-            "A net is only weights. Multiply each pixel by its weight, add up, and nudge the weights until the answers are right."
+            "A net is only weights. Multiply each pixel by its weight, add up, and nudge the "
+            "weights until the answers are right."
         )
         ending(
             PROMPTS[step],

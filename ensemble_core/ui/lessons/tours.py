@@ -50,7 +50,8 @@ def _open_census(model: str | None) -> None:
 
 def census() -> None:
     st.write(
-        "The same ideas on real data: who earned over $50,000 in the 1994 US census? Each button opens the real page."
+        "The same ideas on real data: who earned over $50,000 in the 1994 US census? Each "
+        "button opens the real page."
     )
     for column, (title, (model, lines)) in zip(
         st.columns(4, border=True), CENSUS_STOPS.items(), strict=True
@@ -67,7 +68,8 @@ def census() -> None:
 
 def polarity() -> None:
     st.write(
-        "Most words say nothing about whether a review is good. Cut them out, and a net has less to read. What does that cost?"
+        "Most words say nothing about whether a review is good. Cut them out, and a net has "
+        "less to read. What does that cost?"
     )
     if st.button("Open the sentiment lab", type="primary"):
         st.switch_page("pages/sentiment.py")

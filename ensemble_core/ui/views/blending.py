@@ -41,7 +41,10 @@ def verdict(ensemble: Ensemble) -> None:
     colour = {"better": "green", "worse": "red", "within noise": "gray"}[found.word]
     basis = "Cross-fitted: each row is blended with what was learnt on the other folds."
     if ensemble.recipe.blend.is_by_hand:
-        basis = "Weights set by hand cannot be cross-fitted, so the gain is reduced by what a weight search gains from tuning alone."
+        basis = (
+            "Weights set by hand cannot be cross-fitted, so the gain is reduced by what a "
+            "weight search gains from tuning alone."
+        )
     sentence = plain(found.sentence(metric_title(ensemble.target)))
     st.markdown(
         f":{colour}-badge[{found.word.capitalize()}] {sentence}",
@@ -137,11 +140,13 @@ def test_rows(project: Project, ensemble: Ensemble) -> None:
     elif project.revealed == ensemble.key:
         widgets.scores_table(test_scores(ensemble), most=3)
         st.caption(
-            f"Scores on {rows:,} test rows. You have revealed them {looks}. Each look that changes your choices makes them less of a test."
+            f"Scores on {rows:,} test rows. You have revealed them {looks}. Each look that "
+            "changes your choices makes them less of a test."
         )
     else:
         st.write(
-            f"{rows:,} rows are locked away: no model or blend has seen them. Reveal their scores when you have finished choosing."
+            f"{rows:,} rows are locked away: no model or blend has seen them. Reveal their "
+            "scores when you have finished choosing."
         )
         st.button(
             "Reveal the test scores", on_click=reveal, args=(ensemble,), icon=":material/lock_open:"

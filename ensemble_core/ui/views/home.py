@@ -12,6 +12,7 @@ from ensemble_core.ensemble import Team
 from ensemble_core.examples import EXAMPLES, example
 from ensemble_core.jobs import local
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
+from ensemble_core.models.library import Model
 from ensemble_core.models.linear import Linear
 from ensemble_core.recipe import Recipe
 from ensemble_core.training import member_key, training_work
@@ -20,7 +21,7 @@ from ensemble_core.ui.board import Board
 
 EXAMPLE = "concrete"
 # Quick to train, and different enough that each slider changes the picture.
-WEIGHTS = {
+WEIGHTS: dict[Model, float] = {
     RandomForest(column_share=0.6): 0.2,
     ExtraTrees(leaf_rows=1, column_share=1.0): 0.2,
     DecisionTree(depth=9, leaf_rows=2): 0.2,
@@ -35,7 +36,7 @@ START = Recipe(
 
 @cached({}, condition=Condition())
 def team() -> Team:
-    """Trained once, as the server starts, on threads: the worker processes are slower to be ready."""
+    """Trained once, as the server starts, on threads: the worker processes start too slowly."""
     dataset, folder = prepare(example(EXAMPLE), START.setup), state.folder(ensembles.EXAMPLES_OWNER)
     members = []
     for model in WEIGHTS:

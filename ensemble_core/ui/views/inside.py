@@ -183,7 +183,10 @@ def _net(model: NetModel, view: View) -> None:
 def _linear(model: NetModel, view: View) -> None:
     target = view.dataset.target
     found = inside.coefficients(model, view.dataset.columns, target, view.pick_output())
-    unit = f"change in {'log odds' if target.classes else target.name}, per standard deviation or level"
+    unit = (
+        f"change in {'log odds' if target.classes else target.name}, per standard deviation or "
+        "level"
+    )
     widgets.chart(
         draw.largest(found, unit), "coefficients", HEIGHT, found.rename_axis("input").to_frame
     )

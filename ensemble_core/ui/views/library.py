@@ -16,7 +16,7 @@ from ensemble_core.ui.views.settings import settings_form
 
 
 def _save(training: Training, models: list[Model], renamed: dict[str, str] | None = None) -> None:
-    """Store a new list of models. Weights follow a renamed model, and start afresh for a new team."""
+    """Store the models. Weights follow a renamed model, and start afresh for a new team."""
     assert training.project.recipe is not None
     blend, checked = training.project.recipe.blend, library.checked(models)
     if isinstance(blend, Weighted) and renamed is not None:
@@ -104,7 +104,8 @@ def leaderboard(training: Training) -> None:
     members, dataset = training.ready(), training.dataset
     if not members:
         st.write(
-            f"Each model is trained on {dataset.folds} shared folds of {len(dataset.y) - len(dataset.test):,} rows. "
+            f"Each model is trained on {dataset.folds} shared folds of "
+            f"{len(dataset.y) - len(dataset.test):,} rows. "
             f"Another {len(dataset.test):,} rows stay locked away for testing."
         )
         return

@@ -50,7 +50,7 @@ def _use(method: BlendMethod) -> None:
 
 
 def method_picker(team: Team, method: BlendMethod) -> None:
-    starts = {type(one): one for one in LADDER} | {
+    starts: dict[type, BlendMethod] = {type(one): one for one in LADDER} | {
         Weighted: Weighted(dict.fromkeys(team.names, 0.5))
     }
 
@@ -188,8 +188,10 @@ def threshold_rule(ensemble: Ensemble) -> None:
 def own_predictions() -> None:
     with st.popover("Bring your own predictions", icon=":material/upload:", type="tertiary"):
         st.write(
-            "Upload a table with the target and one column of out-of-fold predictions for each model. "
-            "For two classes, give the positive class's probability; for more, name columns like `model: label`."
+            "Upload a table with the target and one column of out-of-fold predictions for each "
+            "model. "
+            "For two classes, give the positive class's probability; for more, name columns "
+            "like `model: label`."
         )
         widgets.uploader("Out-of-fold predictions", _receive_predictions)
 

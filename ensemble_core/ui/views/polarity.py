@@ -84,6 +84,7 @@ def sliders(corpus: Corpus, settings: NetSettings) -> None:
         commoner = max(corpus.held_out_y.mean(), 1 - corpus.held_out_y.mean())
         st.caption(
             plain(
-                f"{len(corpus.y):,} reviews train and {len(corpus.held_out):,} are held out. Always giving the commoner label scores {commoner:.0%}."
+                f"{len(corpus.y):,} reviews train and {len(corpus.held_out):,} are held out. "
+                f"Always giving the commoner label scores {commoner:.0%}."
             )
         )

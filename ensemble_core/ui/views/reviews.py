@@ -1,5 +1,6 @@
 """Where the sentiment lab's texts come from, and which side each label is on."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -87,7 +88,8 @@ def _ask_for_files(choice: Choice) -> None:
 
 def _offer_download() -> None:
     st.write(
-        f"IMDB's reviews (Maas et al. 2011) are not bundled. They are an 84 MB download from `{sources.IMDB_URL}`, kept for next time."
+        "IMDB's reviews (Maas et al. 2011) are not bundled. They are an 84 MB download from "
+        f"`{sources.IMDB_URL}`, kept for next time."
     )
     if hosting.room and not state.is_host():
         st.info("Ask your host to download them.")
@@ -106,6 +108,9 @@ def _offer_download() -> None:
 def _pick_labelling(table: pd.DataFrame, labelling: Labelling) -> None:
     def relabel(**choices: Any) -> None:
         change(labelling=msgspec.structs.replace(labelling, **choices))
+
+    def set_side(side: str, labels: list[str]) -> None:
+        relabel(**{side: tuple(labels) or None})
 
     names = list(table.columns)
     widgets.bound(
@@ -146,10 +151,10 @@ def _pick_labelling(table: pd.DataFrame, labelling: Labelling) -> None:
             st.multiselect,
             f"{side.capitalize()} labels",
             chosen,
-            lambda some, side=side: relabel(**{side: tuple(some) or None}),
+            partial(set_side, side),
             options=labels,
             width=260,
-        )  # type: ignore[misc]
+        )
     if len(labels) == 2:
         widgets.bound(
             st.selectbox,
@@ -163,7 +168,7 @@ def _pick_labelling(table: pd.DataFrame, labelling: Labelling) -> None:
 
 
 def choose_corpus(header: Any) -> tuple[str, Corpus]:
-    """Draw the choices in `header`, and give the corpus with its key. Without texts, the page stops."""
+    """Draw the choices in `header`, and give the corpus with its key. With no texts, stop."""
     choice = current()
     with header:
         widgets.bound(

@@ -57,7 +57,8 @@ def host_controls(offer: Offer | None) -> None:
     if offer is not None:
         st.write(
             plain(
-                f"{'The challenge is on' if offer.is_challenge else 'The room can open'} {offer.project.name}."
+                f"{'The challenge is on' if offer.is_challenge else 'The room can open'} "
+                f"{offer.project.name}."
             )
         )
         with st.container(horizontal=True):

@@ -81,7 +81,10 @@ def describe(ensemble: Ensemble, place: int) -> str:
     if not target.classes:
         return f"{name}: actual {format_number(y)}, predicted {format_number(prediction[0])}"
     called = scoring.decide(prediction[None], target, ensemble.threshold)[0]
-    return f"{name}: actual {target.classes[y]}, predicted {target.classes[called]} ({prediction[called]:.0%})"
+    return (
+        f"{name}: actual {target.classes[y]}, predicted {target.classes[called]} "
+        f"({prediction[called]:.0%})"
+    )
 
 
 def edits(ensemble: Ensemble, place: int) -> dict[int, Any]:

@@ -77,7 +77,10 @@ class Panels:
                 chance(abs(results.log_odds[place])),
                 self.corpus.texts[self.corpus.held_out[place]],
             )
-            return f"Really {self.corpus.labels[self.corpus.held_out_y[place]]}, {sure:.0%} sure it is not: {text[:60]}"
+            return (
+                f"Really {self.corpus.labels[self.corpus.held_out_y[place]]}, {sure:.0%} sure "
+                f"it is not: {text[:60]}"
+            )
 
         place = widgets.remembered(
             st.selectbox, "Mistake", places, format_func=describe, label_visibility="collapsed"
@@ -183,8 +186,10 @@ class Panels:
             column.metric(name, f"{results.accuracy:.1%}")
             column.caption("95% interval {:.1%} to {:.1%}".format(*results.interval))
         st.write(
-            f"The best recipe reads {len(model.phrases):,} words, word pairs and triples, so it can tell “not good” from "
-            "“good”. Each is weighted by how much likelier it is on one side (naive Bayes), and a logistic regression "
+            f"The best recipe reads {len(model.phrases):,} words, word pairs and triples, so it "
+            "can tell “not good” from "
+            "“good”. Each is weighted by how much likelier it is on one side (naive Bayes), "
+            "and a logistic regression "
             "does the rest. Its penalty is chosen on training reviews alone."
         )
 
@@ -216,12 +221,14 @@ class Panels:
 def _show_reading(model: Classifier, text: str) -> None:
     reading = model.explain(text)
     st.html(
-        f'<div style="max-height:6.5em;overflow:auto;line-height:1.6" tabindex="0">{_tinted(reading)}</div>'
+        '<div style="max-height:6.5em;overflow:auto;line-height:1.6" '
+        f'tabindex="0">{_tinted(reading)}</div>'
     )
     if reading.contributions.empty:
         st.write(
             plain(
-                f"The model reads none of these words, so it says {model.decide(np.array([reading.log_odds]))[0]}."
+                "The model reads none of these words, so it says "
+                f"{model.decide(np.array([reading.log_odds]))[0]}."
             )
         )
     else:
@@ -234,7 +241,7 @@ def _tinted(reading: Reading) -> str:
     for piece, pull in reading.pieces[:SHOWN_WORDS]:
         style = "opacity:0.45"
         if pull is not None:
-            style = f"background:{theme.RAISES if pull > 0 else theme.LOWERS}{round(15 + 150 * abs(pull) / strongest):02x};border-radius:3px"
+            style = f"background:{theme.tint(pull / strongest)};border-radius:3px"
         spans.append(f'<span style="{style}">{html.escape(piece)}</span>')
     return " ".join(spans) + " …" * (len(reading.pieces) > SHOWN_WORDS)
 

@@ -34,7 +34,7 @@ def settings_form(model: Settings, *, is_regression: bool, prefix: str = "") -> 
 def _inner_model(model: Family, is_regression: bool) -> Family:
     family = st.selectbox(
         "Model to bag", LEARNERS, LEARNERS.index(type(model)), format_func=lambda one: one.title
-    )  # type: ignore[arg-type]
+    )
     return settings_form(
         model if type(model) is family else family(), is_regression=is_regression, prefix="inner-"
     )

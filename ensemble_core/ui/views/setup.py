@@ -81,7 +81,10 @@ def suggest_time_split(project: Project, table: pd.DataFrame, setup: Setup) -> N
         and project.origin != "room"
     ):
         with st.container(horizontal=True, vertical_alignment="center"):
-            text = f"The rows are in time order by '{column}'. If you will predict later rows, a random split flatters the scores."
+            text = (
+                f"The rows are in time order by '{column}'. If you will predict later rows, a "
+                "random split flatters the scores."
+            )
             st.info(plain(text), icon=":material/schedule:")
             split = Split("time", column, setup.split.folds)
             st.button("Split by time", on_click=projects.change_setup, kwargs={"split": split})
@@ -187,7 +190,7 @@ def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | Non
     def set_split(by: Any, column: str | None, folds: int) -> None:
         projects.change_setup(
             split=Split(by, column if column in candidates[by] else candidates[by][0], folds)
-        )  # type: ignore[index,operator]
+        )
 
     with st.container(horizontal=True):
         ways = [by for by in SPLITS if candidates[by]]
@@ -238,12 +241,16 @@ def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | Non
             **fixed,
         )
     how = {
-        "random": "Each fold gets a fair share of every class, or of high and low targets. Copies of a row stay together.",
-        "time": "The latest rows are the test rows, and each fold is predicted from earlier rows only.",
-        "group": "All rows of a group stay on one side, so scores are for groups that the models have never met.",
+        "random": "Each fold gets a fair share of every class, or of high and low targets. "
+        "Copies of a row stay together.",
+        "time": "The latest rows are the test rows, and each fold is predicted from earlier rows "
+        "only.",
+        "group": "All rows of a group stay on one side, so scores are for groups that the models "
+        "have never met.",
     }[split.by]
     counts = (
-        f" {len(dataset.scored):,} rows are scored in {dataset.folds} folds, and {len(dataset.test):,} are locked away."
+        f" {len(dataset.scored):,} rows are scored in {dataset.folds} folds, and "
+        f"{len(dataset.test):,} are locked away."
         if dataset
         else ""
     )

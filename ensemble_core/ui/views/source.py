@@ -64,7 +64,7 @@ def pick_source() -> None:
             if len(choices) == len(EXAMPLES)
             else "Or pick an example or an earlier file",
             current.key if current and current.key in choices else None,
-            lambda key: key and state.choose(choices[key]),
+            lambda key: state.choose(choices[key]) if key else None,
             options=sorted(choices, key=lambda key: key.startswith("example")),
             format_func=lambda key: (
                 f"{kinds.get(choices[key].origin, 'Your file')}: {choices[key].name}"
@@ -185,7 +185,7 @@ def reading_options(project: Project, found: Reading | None) -> None:
     if found:
         st.caption(plain(f"Read as: {found.sheet.describe()}."))
     if project.origin != "room":
-        overrides(project, found and found.sheet, reread)
+        overrides(project, found.sheet if found else None, reread)
 
 
 def notes(project: Project, found: Reading, others: tuple[str, ...]) -> None:
@@ -196,7 +196,7 @@ def notes(project: Project, found: Reading, others: tuple[str, ...]) -> None:
         undo = {
             "keep_rows": {"keep_rows": True},
             "unmerged": {"unmerged": (*options.unmerged, note.column)},
-            "kinds": {"kinds": options.kinds | {note.column: "category"}},  # type: ignore[dict-item]
+            "kinds": {"kinds": options.kinds | {note.column: "category"}},
             "header_row": {"header_row": 1},
         }
         lines.append((note.text, "Undo", undo.get(note.undo or "", {})))  # type: ignore[arg-type]
@@ -224,6 +224,7 @@ def notes(project: Project, found: Reading, others: tuple[str, ...]) -> None:
 def forget_button() -> None:
     with st.popover("Forget my data", icon=":material/delete:", type="tertiary"):
         st.write(
-            "Your uploads, models and choices are kept on this computer, so that a refresh loses nothing."
+            "Your uploads, models and choices are kept on this computer, so that a refresh "
+            "loses nothing."
         )
         st.button("Delete them all", type="primary", on_click=state.forget)

@@ -10,13 +10,14 @@ import streamlit as st
 
 from ensemble_core.ensemble import Ensemble
 from ensemble_core.export import batch, spreadsheets
-from ensemble_core.export.report import report
 from ensemble_core.export.script import script
+from ensemble_core.figures.report import report
 from ensemble_core.jobs.work import Shared, Work, key_of
 from ensemble_core.storage import model_file
 from ensemble_core.storage.workspace import Project
 from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import Sheet
+from ensemble_core.tables.roles import ID_NAME
 from ensemble_core.ui import ensembles, projects, state, waiting, widgets
 from ensemble_core.ui.text import plain
 from ensemble_core.ui.views import blending, source
@@ -44,7 +45,8 @@ def refit_choice(project: Project, ensemble: Ensemble) -> tuple[Project, Ensembl
         f"Refit on all rows first, the {len(ensemble.dataset.test):,} test rows included",
         state.scratch(key, False),
         lambda on: state.set_scratch(key, on),
-        help="Usually a little more accurate. It applies to scored rows, the saved model and the script, which then have no test score.",
+        help="Usually a little more accurate. It applies to scored rows, the saved model and "
+        "the script, which then have no test score.",
     )
     if not state.scratch(key):
         return project, ensemble
@@ -84,7 +86,8 @@ def score_rows(ensemble: Ensemble) -> None:
     label = "Matching test predictions" if ensemble.team.is_outside else "New rows"
     if (found := new_rows(label, [column.name for column in ensemble.dataset.columns])) is None:
         st.caption(
-            "Columns may come in any order, with extras. Every row and column comes back, with the predictions added."
+            "Columns may come in any order, with extras. Every row and column comes back, with "
+            "the predictions added."
         )
         return
     file, sheet = found
@@ -119,6 +122,18 @@ def show_scored(scored: batch.Scored, name: str) -> None:
             f"{stem}_scored.xlsx",
             disabled=len(scored.table) > spreadsheets.EXCEL_ROWS,
         )
+        if ids := [one for one in own if ID_NAME.search(one)][:1]:
+            brief = scored.table.select(
+                [
+                    *ids,
+                    *(one for one in scored.added if one.startswith(("prediction", "probability"))),
+                ]
+            )
+            widgets.download(
+                "Just the ids and predictions",
+                lambda file: spreadsheets.write_csv(file, brief),
+                f"{stem}_submission.csv",
+            )
         st.caption(f"{len(scored.table):,} rows scored.")
     for note in scored.notes[:6]:
         st.caption(plain(note))
@@ -137,7 +152,7 @@ def _in_worker(
 def downloads(
     project: Project, ensemble: Ensemble, final_project: Project, final: Ensemble
 ) -> None:
-    def line(about: str, offer: Callable[..., None], *arguments: Any, **settings: Any) -> None:
+    def line(about: str, offer: Callable[..., object], *arguments: Any, **settings: Any) -> None:
         with st.container(horizontal=True, wrap=False):
             offer(*arguments, width=210, **settings)
             st.caption(plain(about))

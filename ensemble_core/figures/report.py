@@ -1,6 +1,7 @@
 """One self-contained HTML file that says what was built and how good it is."""
 
 from html import escape
+from os import PathLike
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -14,9 +15,11 @@ from ensemble_core.columns import format_number
 from ensemble_core.ensemble import Ensemble
 from ensemble_core.explain.segments import worst_errors
 from ensemble_core.figures.blend import metric_title
+from ensemble_core.storage.files import atomic
 
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; max-width: 56rem }
+body { margin: 2rem auto; padding: 0 1rem }
 h1, h2, p, li, td, th { overflow-wrap: anywhere }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd }
 table { border-collapse: collapse; width: 100% }
@@ -26,7 +29,17 @@ figure { margin: 1rem 0; break-inside: avoid }
 figcaption { color: #555 }
 """
 # The page can reach nothing, whatever the data holds.
-POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
+    "img-src data: blob:"
+)
+
+
+def write_report(ensemble: Ensemble, path: str | PathLike[str]) -> None:
+    """Write one HTML file that works offline. It shows the test scores."""
+    page = report(ensemble)
+    with atomic(path) as file:
+        file.write(page.encode())
 
 
 def report(ensemble: Ensemble) -> str:
@@ -39,7 +52,8 @@ def report(ensemble: Ensemble) -> str:
         _paragraph(ensemble.verdict.sentence(metric_title(target))),
         "<h2>Data</h2>",
         _paragraph(
-            f"{target.task.capitalize()} from {len(ensemble.dataset.columns):,} columns. {training_rows:,} rows "
+            f"{target.task.capitalize()} from {len(ensemble.dataset.columns):,} columns. "
+            f"{training_rows:,} rows "
             f"were split {how} into folds, and {test_rows:,} were locked away for testing."
         ),
         "<ul>" + "".join(f"<li>{escape(note)}</li>" for note in ensemble.notes) + "</ul>",
@@ -82,7 +96,7 @@ def _sample_rows(ensemble: Ensemble) -> dict[str, int]:
         "A high prediction": predictions.argmax(),
         "A low prediction": predictions.argmin(),
         "A large error": worst,
-    }  # type: ignore[dict-item]
+    }
 
 
 def _blend(ensemble: Ensemble) -> list[str]:

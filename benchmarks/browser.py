@@ -1,0 +1,141 @@
+"""What a person waits for in Chromium, which shares the machine with the server."""
+
+import statistics
+import time
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from benchmarks.sentiment import imdb
+from tests.browser import driver
+
+# Moves a slider on every frame, and counts the canvas's redraws and the score's changes.
+DRAG = """async (slider) => {
+  const root = slider.getRootNode(), seconds = 4, counts = {redraws: 0, scores: 0};
+  const context = root.querySelector("canvas").getContext("2d"), clear = context.clearRect;
+  context.clearRect = (...box) => (counts.redraws++, clear.apply(context, box));
+  new MutationObserver(() => counts.scores++).observe(root.querySelector(".score"), {childList: true});
+  for (const started = performance.now(); performance.now() - started < 1000 * seconds; ) {
+    slider.value = 0.5 + 0.45 * Math.sin(performance.now() / 300);
+    slider.dispatchEvent(new Event("input"));
+    await new Promise(requestAnimationFrame);
+  }
+  slider.dispatchEvent(new Event("change"));
+  return [counts.redraws / seconds, counts.scores / seconds];
+}"""
+# Touches a control, and times the first change of `first`, or else the page's last change.
+TOUCH = """async (control, [value, first]) => {
+  const started = performance.now();
+  let last = NaN;
+  const watched = first ? control.getRootNode().querySelector(first) : document.querySelector("[data-testid=stMain]");
+  const observer = new MutationObserver(() => requestAnimationFrame(() => (last = first && last ? last : performance.now() - started)));
+  observer.observe(watched, {subtree: true, childList: true, characterData: true, attributeFilter: ["d"]});
+  if (value === null) control.click();
+  else for (const kind of ["input", "change"]) (control.value = value), control.dispatchEvent(new Event(kind));
+  await new Promise((done) => setTimeout(done, 1200));
+  observer.disconnect();
+  return last;
+}"""
+
+
+def touches(control, values, first=None):
+    return (
+        f"{statistics.median(control.evaluate(TOUCH, [value, first]) for value in values):.0f} ms"
+    )
+
+
+def until(locator, started):
+    locator.first.wait_for(state="attached")
+    return f"{time.perf_counter() - started:.1f} s"
+
+
+def ready_board(page):
+    return page.get_by_test_id("blend-score").filter(has_text=".")
+
+
+def launch(browser, name, home, env=None):
+    page, started = driver.new_page(browser), time.perf_counter()
+    with driver.Server(home, env=env) as server:
+        page.goto(server.url)
+        painted = until(page.get_by_text("Drag a weight"), started)
+        print(f"{name}: first paint {painted}, board {until(ready_board(page), started)}")
+    page.context.close()
+
+
+def run(options, scratch):
+    train, test = imdb(options)
+    pd.concat([train.assign(is_test=False), test.assign(is_test=True)]).rename(
+        columns={"text": "review"}
+    ).to_parquet(scratch / "imdb.parquet")
+    with driver.chromium() as browser:
+        launch(
+            browser,
+            "First launch after installing",
+            scratch / "first",
+            {"NUMBA_CACHE_DIR": str(scratch / "compiled")},
+        )
+        launch(browser, "Later launches", scratch / "first")
+        with driver.Server(scratch) as server:
+            time.sleep(15)
+            page, started = driver.new_page(browser), time.perf_counter()
+            page.goto(server.url)
+            print(f"Warm server, new visitor: board {until(ready_board(page), started)}")
+            tables(page, options)
+            teaching(page, server.url)
+
+
+def tables(page, options):
+    for name in ("Concrete", "Census", "adult"):
+        driver.go(page, "Data")
+        if name == "adult":
+            driver.upload(
+                page, "adult.csv.gz", (options.data / "tables" / "adult.csv.gz").read_bytes()
+            )
+        else:
+            driver.choose(page, "Or pick an example", name)
+        page.get_by_role("button", name="Train models").click()
+        print(
+            f"{name}: ready to blend in {until(page.get_by_role('button', name='Blend these'), time.perf_counter())}"
+        )
+        driver.settle(page)
+        if name == "Census":
+            page.get_by_role("link", name="Explain").click()
+            started = time.perf_counter()
+            print(
+                f"Census Explain: waterfall in {until(page.get_by_text('This prediction'), started)}"
+            )
+            for view in ("Waterfall", "Importance"):
+                driver.press(page, view)
+                print(
+                    f"{view} after a weight change: {touches(page.get_by_role('slider').first, [0.2, 0.7, 0.4, 0.9, 0.1])}"
+                )
+    driver.go(page, "Blend")
+    slider = page.get_by_role("slider", name="Random forest")
+    print("Drag on adult: {:.0f} redraws and {:.0f} scores a second".format(*slider.evaluate(DRAG)))
+    driver.settle(page)
+    print(f"Page settled after release: {touches(slider, [0.2, 0.7, 0.4, 0.9, 0.1])}", flush=True)
+
+
+def teaching(page, url):
+    page.goto(f"{url}/sentiment")
+    driver.choose(page, "Reviews", "IMDB")
+    expect(page.get_by_text("25,000 reviews train")).to_be_visible()
+    driver.settle(page)
+    print(
+        f"IMDB, slider to accuracy: {touches(page.get_by_role('slider').first, [4, 8, 12, 16, 20], '.score')}"
+    )
+    for lesson in ("smile", "ages", "forests", "boosting", "leak"):
+        page.goto(f"{url}/lessons?lesson={lesson}")
+        control = (
+            page.get_by_role("button", name="Pixel row 3, left")
+            if lesson == "smile"
+            else page.get_by_role("slider").last
+        )
+        control.wait_for()
+        if lesson == "smile":
+            driver.press(page, "The workshop's weights")
+        driver.settle(page)
+        print(
+            f"Lesson {lesson}: {touches(control, [None] * 5 if lesson == 'smile' else [1, 3, 5, 7, 4])}",
+            flush=True,
+        )

@@ -1,0 +1,139 @@
+"""A room of visitors on one shared server, all on loopback."""
+
+import asyncio
+import random
+import time
+
+import numpy as np
+import psutil
+
+from benchmarks.measure import family_gigabytes
+from benchmarks.visitor import Visitor
+from ensemble_core.dataset import Setup
+from ensemble_core.recipe import Recipe
+from ensemble_core.room.hosting import room_keys
+from ensemble_core.storage.workspace import Project
+from ensemble_core.ui.projects import link_query
+from tests.browser.driver import Server
+
+PAUSE = 2.0
+
+
+def link(name, target, seed):
+    return link_query(Project("example", name, "", recipe=Recipe(Setup(target, seed=seed))))
+
+
+class Room:
+    def __init__(self, server):
+        self.server, self.everyone, self.peak = server, [], 0
+
+    async def join(self, query="example=census"):
+        self.everyone.append(visitor := Visitor(self.server.url, room_keys().pass_for("guest")))
+        return await visitor.open(query)
+
+    def memory(self):
+        self.peak = max(self.peak, now := family_gigabytes(self.server.process.pid))
+        return now
+
+    def worker_seconds(self):
+        return sum(
+            sum(child.cpu_times()[:2])
+            for child in psutil.Process(self.server.process.pid).children()
+        )
+
+    async def train(self, seeds):
+        started, used = time.perf_counter(), self.worker_seconds()
+        for visitor in await asyncio.gather(
+            *(self.join(link("census", "income", seed)) for seed in seeds)
+        ):
+            await visitor.close()
+        self.memory()
+        return time.perf_counter() - started, self.worker_seconds() - used
+
+
+async def nudge(visitor, seconds):
+    """Move a weight and let go, every two seconds."""
+    await asyncio.sleep(random.uniform(0, PAUSE))
+    waits, end = [], time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        waits.append(await visitor.move(final=True))
+        await asyncio.sleep(max(0, PAUSE - waits[-1]))
+    return waits
+
+
+async def drag(visitor, seconds):
+    count, end = 0, time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        await visitor.move(final=False)
+        count += 1
+    # The release waits for the request in flight, and then for its own answer.
+    return count / seconds, await visitor.move(final=False) + await visitor.move(final=True)
+
+
+async def nudging(name, visitors, seconds):
+    for visitor in visitors:
+        visitor.page_waits.clear()
+    waits = np.concatenate(await asyncio.gather(*(nudge(one, seconds) for one in visitors)))
+    pages = [wait for visitor in visitors for wait in visitor.page_waits] or [np.nan]
+    print(
+        f"{name}: score p95 {1000 * np.percentile(waits, 95):.0f} ms over {len(waits):,} changes; charts follow in {np.median(pages):.1f} s (median)",
+        flush=True,
+    )
+
+
+async def soak(room, minutes):
+    end, samples = time.perf_counter() + 60 * minutes, []
+
+    async def seat():
+        while time.perf_counter() < end:
+            await asyncio.sleep(random.uniform(0, 30))
+            is_new = random.random() < 0.05
+            visitor = await room.join(
+                link("abalone", "rings", random.randrange(10**6)) if is_new else "example=census"
+            )
+            await nudge(visitor, min(random.uniform(30, 120), end - time.perf_counter()))
+            await visitor.close()
+
+    seats = asyncio.gather(*(seat() for _ in range(100)))
+    while not seats.done():
+        samples.append(room.memory())
+        await asyncio.wait([seats], timeout=10)
+    await seats
+    quarters = ", ".join(f"{part.mean():.2f}" for part in np.array_split(np.array(samples), 4))
+    print(f"{minutes:g} minutes of coming and going: {quarters} GB by quarter")
+
+
+async def scenes(room, minutes):
+    await room.train([0])
+    (one, _), (same, _) = await room.train([1]), await room.train([2] * 30)
+    print(f"One training {one:.1f} s; 30 identical {same:.1f} s ({same / one:.2f}×)", flush=True)
+
+    visitors = [await room.join() for _ in range(100)]
+    await nudging("30 visitors", visitors[:30], 15)
+    await nudging("100 visitors", visitors, 30)
+    rates, lasts = zip(*await asyncio.gather(*(drag(one, 8) for one in visitors[:30])), strict=True)
+    print(
+        f"30 dragging: {np.mean(rates):.1f} scores a second each; the last within {max(lasts):.2f} s of release",
+        flush=True,
+    )
+
+    training = asyncio.create_task(room.train(range(100, 130)))
+    await nudging("100 visitors while 30 train", visitors, 30)
+    seconds, used = await training
+    print(
+        f"30 different trainings: {seconds:.0f} s, {seconds / (used / psutil.cpu_count()):.2f}× their CPU time over the cores",
+        flush=True,
+    )
+    for visitor in visitors:
+        await visitor.close()
+    if minutes:
+        await soak(room, minutes)
+    errors = [error for visitor in room.everyone for error in visitor.errors]
+    print(
+        f"Peak memory {room.peak:.2f} GB; {len(errors)} errors among {len(room.everyone):,} visits {set(errors) or ''}"
+    )
+
+
+def run(options, scratch):
+    with Server(scratch, "--share", "--address", "127.0.0.1") as server:
+        asyncio.run(scenes(Room(server), options.soak_minutes))
