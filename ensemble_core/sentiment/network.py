@@ -102,7 +102,7 @@ def _sum(words: np.ndarray, starts: np.ndarray, weights: np.ndarray, totals: np.
         totals[review] = total
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _learn(
     words: np.ndarray,
     starts: np.ndarray,

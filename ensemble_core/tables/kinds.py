@@ -25,7 +25,7 @@ class Typed:
     spelling: Spelling = field(default_factory=Spelling)
     notes: list[Note] = field(default_factory=list)
     question: Question | None = None
-    unreadable: np.ndarray | None = None  # Which rows held a word that was read as blank.
+    unreadable: np.ndarray | None = None  # The rows that held a word that was read as blank.
 
 
 def kind_of(values: pd.Series) -> Kind:
@@ -124,39 +124,61 @@ def _type_column(
             return Typed(settled)
         column = to_cells(column)
 
-    is_plain = kind in (None, "number") and "," not in (options.decimal, hint.decimal)
-    if is_plain and not dots_may_group and (plain := _plain_numbers(column, kind)):
-        return plain
-    cells = _trimmed(column)
-    sample = _sample(cells)
-    sample = sample.filter(pc.invert(labels.is_blank_word(sample)))
-    if not len(sample):
-        sample = _sample(cells.filter(pc.invert(labels.is_blank_word(cells))))
-
-    if kind == "number" or (kind is None and _looks_numeric(sample, cells)):
-        typed = _read_numbers(name, cells, sample, options, hint, dots_may_group)
-    elif kind == "date" or (kind is None and _mostly(dates.fits(sample), sample)):
-        typed = _read_dates(name, cells, options, hint)
-    elif kind == "text" or (kind is None and _is_free_form(sample)):
+    sample = _telling(_sample(column))
+    sample = sample if len(sample) else _sample(_telling(column))
+    kind = kind or _guess_kind(sample, column)
+    if kind == "category":
+        return _as_category(name, column, options)
+    if kind == "text":
+        cells = _trimmed(column)
         if count(pc.match_substring(sample, "\r")):
             cells = pc.replace_substring_regex(cells, r"\r\n?", "\n")
         return Typed(pd.Series(cells, dtype="str"))
+    if kind == "number":
+        typed = _read_numbers(name, column, sample, options, hint, dots_may_group)
     else:
-        values, notes = labels.to_category(name, cells, name not in options.unmerged)
-        return Typed(values, notes=notes)
+        typed = _read_dates(name, column, options, hint)
 
-    lost = cells.filter(typed.values.isna().to_numpy()).drop_null()
-    words = lost.filter(pc.invert(labels.is_blank_word(lost)))
-    if kind is None and len(words) > max(1, len(cells) / 2):  # The sample misled.
-        values, notes = labels.to_category(name, cells, name not in options.unmerged)
-        return Typed(values, notes=notes)
-    if len(words):
-        typed.unreadable = pc.is_in(cells, pc.unique(words)).to_numpy()
-    if len(lost):
+    is_lost = typed.values.isna().to_numpy()
+    if is_lost.sum() == column.null_count:
+        return typed
+    lost = _trimmed(column.filter(is_lost))
+    is_word = pc.and_(lost.is_valid(), pc.invert(labels.is_blank_word(lost))).to_numpy()
+    if name not in options.kinds and is_word.sum() > max(1, len(column) / 2):  # The sample misled.
+        return _as_category(name, column, options)
+    typed.unreadable = np.flatnonzero(is_lost)[is_word]
+    if len(lost := lost.drop_null()):
         found = listed(pc.unique(lost).to_pylist())
         text = f"Read {counted(len(lost), 'cell')} of '{name}' as blank: {found}."
         typed.notes.append(Note(text, name, "kinds"))
     return typed
+
+
+def _telling(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells that say something about the column's kind."""
+    cells = _trimmed(cells).drop_null()
+    return cells.filter(pc.invert(labels.is_blank_word(cells)))
+
+
+def _guess_kind(sample: pa.ChunkedArray, cells: pa.ChunkedArray) -> Kind:
+    if not len(sample):  # Nothing but blanks. A column of "None" alone is a label, though.
+        is_label = count(pc.match_substring_regex(cells, "^(?i:none|unknown|missing)$"))
+        return "category" if is_label else "number"
+    is_numeric = numbers.are_plain(sample) or _mostly(
+        pc.or_(numbers.fits(sample, "."), numbers.fits(sample, ",")), sample
+    )
+    if is_numeric and not numbers.are_codes(cells, sample):
+        return "number"
+    if _mostly(dates.fits(sample), sample):
+        return "date"
+    # Prose or ids stay as they are: merging their spellings would only do harm.
+    is_free = is_prose(sample) or len(pc.unique(sample)) > max(100, 0.98 * len(sample))
+    return "text" if is_free else "category"
+
+
+def _as_category(name: str, cells: pa.ChunkedArray, options: ReadOptions) -> Typed:
+    values, notes = labels.to_category(name, cells, name not in options.unmerged)
+    return Typed(values, notes=notes)
 
 
 def _already_typed(values: pd.Series, kind: Kind | None) -> pd.Series | None:
@@ -172,19 +194,6 @@ def _already_typed(values: pd.Series, kind: Kind | None) -> pd.Series | None:
     return values if is_labels and kind in (None, "category") else None
 
 
-def _plain_numbers(cells: pa.ChunkedArray, kind: Kind | None) -> Typed | None:
-    """The fast path: a column that is already in a computer's own spelling."""
-    sample = _sample(cells)
-    try:
-        pc.cast(sample, pa.float64())
-        values = numbers.to_numbers(cells).to_pandas()
-    except pa.ArrowInvalid:
-        return None
-    if kind is None and not (values.iloc[:1000] % 1 > 0).any() and numbers.are_codes(cells):
-        return None
-    return Typed(values, Spelling(decimal=numbers.decimal_clue(sample[:100])))
-
-
 def _mostly(fitting: pa.ChunkedArray, sample: pa.ChunkedArray) -> bool:
     """Whether the cells that do not fit are strays, rather than a sign of labels."""
     strays = sample.filter(pc.invert(fitting))
@@ -192,18 +201,6 @@ def _mostly(fitting: pa.ChunkedArray, sample: pa.ChunkedArray) -> bool:
         return len(sample) > 4 * len(strays)
     few_words = len(pc.unique(strays)) <= 3 and len(pc.unique(sample)) > 25
     return few_words and len(strays) < len(sample) / 3
-
-
-def _looks_numeric(sample: pa.ChunkedArray, cells: pa.ChunkedArray) -> bool:
-    if not len(sample):  # Nothing but blanks. A column of "None" alone is a label, though.
-        return not count(pc.match_substring_regex(cells, "^(?i:none|unknown|missing)$"))
-    fitting = pc.or_(numbers.fits(sample, "."), numbers.fits(sample, ","))
-    return _mostly(fitting, sample) and not numbers.are_codes(cells)
-
-
-def _is_free_form(sample: pa.ChunkedArray) -> bool:
-    """Prose or ids: merging their spellings would only do harm."""
-    return is_prose(sample) or len(pc.unique(sample)) > max(100, 0.98 * len(sample))
 
 
 def _read_numbers(
@@ -214,34 +211,48 @@ def _read_numbers(
     hint: Spelling,
     dots_may_group: bool,
 ) -> Typed:
-    clue, question = numbers.decimal_clue(sample), None
-    if clue is None and count(pc.utf8_is_digit(cells)) < len(cells) - cells.null_count:
-        clue = numbers.decimal_clue(cells)
+    clue, question = numbers.decimal_clue(sample[:100]) or numbers.decimal_clue(sample), None
+    if clue is None and numbers.have_marks(cells):
+        clue = numbers.decimal_clue(cells := _trimmed(cells))
         example = None if clue else numbers.two_way_example(cells, ",." if dots_may_group else ",")
         if example and not (options.decimal or hint.decimal):
             text = f"In '{name}', {example} could have a decimal mark or a thousands separator."
             question = Question(text, name, "decimal")
     decimal = clue or options.decimal or hint.decimal or "."
-    digits = numbers.parse(cells, decimal)
-    if digits.null_count > cells.null_count:
-        # A cell such as 2,5 among 2.5s has only one reading.
-        odd = pc.if_else(digits.is_null(), cells, None)
-        odd = pc.utf8_normalize(odd, "NFKC")  # Full-width digits become plain ones.
-        readings = (numbers.parse(odd, mark) for mark in (decimal, "," if decimal == "." else "."))
-        digits = pc.coalesce(digits, *readings)
-    values = numbers.to_numbers(digits).to_pandas()
+    values = numbers.read_plain(cells, sample, decimal)
+    if values is None:
+        digits = numbers.parse(cells := _trimmed(cells), decimal)
+        odd = pc.and_(
+            pc.and_(digits.is_null(), cells.is_valid()), pc.invert(labels.is_blank_word(cells))
+        )
+        if count(odd):
+            # A cell such as 2,5 among 2.5s has only one reading. So do full-width digits.
+            rest = pc.utf8_normalize(pc.if_else(odd, cells, None), "NFKC")
+            digits = pc.coalesce(
+                digits,
+                numbers.parse(rest, decimal),
+                numbers.parse(rest, "," if decimal == "." else "."),
+            )
+        values = numbers.to_numbers(digits)
     notes = []
     if marked := sample.filter(pc.match_substring_regex(sample, r"[,$€£¥₹%(]"))[:1].to_pylist():
         meant = numbers.parse(pa.chunked_array([marked]), decimal)[0].as_py()
         if meant and not question:
             notes.append(Note(f"Read '{name}' as numbers: {marked[0]} is {meant}.", name, "kinds"))
-    return Typed(values, Spelling(clue or options.decimal or hint.decimal), notes, question)
+    return Typed(
+        values.to_pandas(), Spelling(clue or options.decimal or hint.decimal), notes, question
+    )
 
 
 def _read_dates(name: str, cells: pa.ChunkedArray, options: ReadOptions, hint: Spelling) -> Typed:
+    encoded = pc.dictionary_encode(cells).combine_chunks()  # Dates repeat, so each is read once.
+    cells = _trimmed(pa.chunked_array([encoded.dictionary]))
     choices = (dates.day_first_clue(cells), options.day_first, hint.day_first)
     day_first = next((choice for choice in choices if choice is not None), None)
-    typed = Typed(dates.parse(cells, bool(day_first)), Spelling(day_first=day_first))
+    typed = Typed(
+        pa.array(dates.parse(cells, bool(day_first))).take(encoded.indices).to_pandas(),
+        Spelling(day_first=day_first),
+    )
     if example := dates.two_way_example(cells):
         if day_first is None:
             text = f"In '{name}', {example} could be day-first or month-first."

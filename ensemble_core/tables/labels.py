@@ -59,27 +59,33 @@ def label_keys(labels: pd.Index) -> pd.Index:
 def to_category(name: str, cells: pa.ChunkedArray, merge: bool) -> tuple[pd.Series, list[Note]]:
     """Each group of spellings takes its commonest one. True and false become booleans."""
     encoded = pc.dictionary_encode(cells).combine_chunks()
-    labels = pd.Index(encoded.dictionary.to_pandas(), dtype="str")
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    counts = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
+    # Only the distinct labels are trimmed, and then numbered again.
+    trimmed, labels = pd.factorize(
+        pd.Index(pc.utf8_trim_whitespace(encoded.dictionary).to_pandas(), dtype="str")
+    )
+    written = encoded.indices.fill_null(-1).to_numpy()
     keys = label_keys(labels) if merge else labels
 
-    if merge and set(keys[~keys.isin(BLANK_WORDS.to_pylist())]) in (
+    if merge and {*keys} - {"", *BLANK_WORDS.to_pylist()} in (
         {"true", "false"},
         {"true"},
         {"false"},
     ):
         truth = pd.array(keys.map({"true": True, "false": False}), "boolean")
-        flags = pd.Series(truth.take(codes, allow_fill=True))
+        flags = pd.Series(truth[trimmed].take(written, allow_fill=True))
         return flags if flags.hasnans else flags.astype(bool), []
 
     notes, kept = [], labels
     if keys.has_duplicates:
+        counts = np.bincount(trimmed[written[written >= 0]], minlength=len(labels))
         spellings = pd.DataFrame({"key": keys, "label": labels, "count": counts})
         ranked = spellings.sort_values(["count", "label"], ascending=[False, True])
         kept = pd.Index(ranked.groupby("key")["label"].transform("first").sort_index())
         merged = [f"{old} → {new}" for old, new in zip(labels, kept, strict=True) if old != new]
         text = f"Merged spellings in '{name}': {listed(merged, 50)}."
         notes.append(Note(text, name, "unmerged"))
-    new_codes, levels = pd.factorize(kept.where(~labels.isin(BLANK_LABELS.to_pylist())), sort=True)
-    return pd.Series(pd.Categorical.from_codes(np.append(new_codes, -1)[codes], levels)), notes
+    codes, levels = pd.factorize(
+        kept.where(~labels.isin(["", *BLANK_LABELS.to_pylist()])), sort=True
+    )
+    codes = np.append(codes[trimmed], -1).astype(np.min_scalar_type(-len(levels) - 1))[written]
+    return pd.Series(pd.Categorical.from_codes(codes, levels, validate=False)), notes

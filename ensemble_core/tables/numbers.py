@@ -1,5 +1,6 @@
 """Read numbers however they are written: 1.234,5 or $1,234.50 or (12) or 42%."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -68,25 +69,66 @@ def parse(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
 def to_numbers(digits: pa.ChunkedArray) -> pa.ChunkedArray:
     """Cast plain digits: to whole numbers where all of them are, else to floats."""
     floats = pc.cast(digits, pa.float64())
-    if digits.null_count or not pc.all(pc.equal(pc.floor(floats[:500]), floats[:500])).as_py():
-        return floats
-    if not pc.all(pc.equal(pc.floor(floats), floats)).as_py():
+    parts = (floats[:500], floats)
+    if digits.null_count or not all(pc.all(pc.equal(pc.floor(one), one)).as_py() for one in parts):
         return floats
     if pc.max(pc.abs(floats)).as_py() < 2**53:
-        return pc.cast(floats, pa.int64())
+        return pc.cast(floats, pa.int64(), safe=False)
     try:
         return pc.cast(digits, pa.int64())  # From the text: a float has lost the last digits.
     except pa.ArrowInvalid:
         return floats
 
 
-def are_codes(cells: pa.ChunkedArray) -> bool:
+def are_plain(cells: pa.ChunkedArray) -> bool:
+    """Whether cells are numbers in a computer's own spelling."""
+    try:
+        pc.cast(cells, pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _bytes(chunk: pa.Array) -> np.ndarray:
+    """All of a chunk's text. A slice of a chunk also shows its neighbours'."""
+    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
+
+
+def have_marks(cells: pa.ChunkedArray) -> bool:
+    """Whether a dot or a comma may occur. The two differ in one bit."""
+    return any(((_bytes(chunk) | 2) == ord(".")).any() for chunk in cells.chunks)
+
+
+def read_plain(
+    cells: pa.ChunkedArray, sample: pa.ChunkedArray, decimal: Decimal
+) -> pa.ChunkedArray | None:
+    """The fast way, for cells with no decoration. None if any cell needs `parse`."""
+    if decimal == ",":
+        cells, sample = _swap_marks(cells), _swap_marks(sample)
+    try:
+        pc.cast(cells[:1000], pa.float64())  # A failing cast is slow, so try a few first.
+        return to_numbers(cells) if are_plain(sample) else None
+    except pa.ArrowInvalid:
+        return None
+
+
+def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    chunks = []
+    for chunk in cells.chunks:
+        text = _bytes(chunk)
+        swapped = text ^ (((text | 2) == ord(".")).view(np.uint8) << 1)
+        buffers = [*chunk.buffers()[:2], pa.py_buffer(swapped)]
+        chunks.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
+    return pa.chunked_array(chunks, cells.type)
+
+
+def are_codes(cells: pa.ChunkedArray, sample: pa.ChunkedArray) -> bool:
     """Whether digits would be lost as numbers: leading zeros, or more than 18 of them."""
-    if (
-        not count(pc.starts_with(cells, "0"))
-        and (pc.max(pc.binary_length(cells)).as_py() or 0) < 19
-    ):
+    if count(pc.match_substring_regex(sample, r"\d[.,]\d")):
         return False
-    if count(pc.match_substring_regex(cells[:1000], r"\d[.,]\d")):
-        return False
-    return bool(count(pc.match_substring_regex(cells, r"^(?:0\d+|\d{19,})$")))
+    lengths = pc.binary_length(cells)
+    padded = pc.and_(
+        pc.or_(pc.starts_with(cells, "0"), pc.starts_with(cells, " ")), pc.greater(lengths, 1)
+    )
+    suspects = cells.filter(pc.or_(padded, pc.greater(lengths, 18)))
+    return bool(count(pc.match_substring_regex(suspects, r"^\s*(?:0\d+|\d{19,})\s*$")))

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 import chardet
+import numpy as np
 
 from ensemble_core.errors import InputError, listed
 
@@ -17,6 +18,7 @@ Source = str | PathLike[str] | bytes | IO[bytes]
 MAX_UPLOAD_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 MAX_COLUMNS = 5_000
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def fetch(source: Source) -> tuple[bytes, bool]:
@@ -101,27 +103,17 @@ def _only_table(archive: zipfile.ZipFile) -> str:
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return the text as UTF-8 without a byte-order mark, and the encoding that it had."""
-    encoding = (
-        encoding
-        or chardet.detect(
-            data[:4096] if data.isascii() else data,  # All of an ASCII file is like its start.
-            max_bytes=len(data),
-            include_encodings=[
-                "ascii",
-                "utf-8",
-                "utf-8-sig",
-                "utf-16",
-                "utf-16-le",
-                "utf-16-be",
-                "cp1252",
-            ],
-        )["encoding"]
-    )
+    # Encodings differ only beyond ASCII, so the guess is made where that begins.
+    first = 0 if data.isascii() else int(np.argmax(np.frombuffer(data, np.uint8) > 127))
+    window = data[data.rfind(b"\n", 0, first) + 1 if first > 100_000 else 0 : first + 200_000]
+    encoding = encoding or chardet.detect(window, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(
             "This is not a table: the file holds binary data. "
             "Save it as CSV, Excel, Parquet, JSON or ARFF."
         )
+    if encoding == "ascii" and data.isascii():
+        return data, encoding
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, UnicodeError) as error:
