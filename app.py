@@ -2,16 +2,18 @@
 
 import streamlit as st
 
+from ensemble_core.room.hosting import hosting
 from ensemble_core.ui import server, state
 
 
 def main() -> None:
     st.set_page_config("Ensemble Lab", server.ICON, layout="wide")
     names = ["data", "train", "blend", "explain", "predict", "sentiment", "lessons"]
-    names += ["room"] if server.hosting.room else []
+    names += ["room"] if hosting.room else []
     home = st.Page("pages/home.py", title="Ensemble Lab", default=True)
     pages = [st.Page(f"pages/{name}.py", title=name.capitalize()) for name in names]
     page = st.navigation([home, *pages], position="top")
+    st.html(server.STYLE)
     state.report_unsaved()
     with state.messages():
         page.run()
@@ -19,5 +21,9 @@ def main() -> None:
 
 # As an App, a direct link to a page on a cold server still comes through main().
 app = st.App(
-    main, lifespan=server.lifespan, middleware=server.MIDDLEWARE, on_script_error=server.apologise
+    main,
+    lifespan=server.lifespan,
+    routes=server.ROUTES,
+    middleware=server.MIDDLEWARE,
+    on_script_error=server.apologise,
 )

@@ -45,7 +45,8 @@ def touches(control, values, first=None):
 
 
 def until(locator, started):
-    locator.first.wait_for(state="attached")
+    while not locator.count():  # Playwright's own waiting looks only twice a second.
+        time.sleep(0.04)
     return f"{time.perf_counter() - started:.1f} s"
 
 

@@ -20,7 +20,7 @@ class Visitor:
         self.page = self.wire = self.fragment = self.reply = ""
         self.ticket = self.answered = 0
         self.errors, self.cached, self.page_waits = [], set(), []
-        self.heard, self.released = asyncio.Event(), None
+        self.heard, self.released, self.reminder = asyncio.Event(), None, None
 
     async def open(self, query):
         """Open the Blend page, and wait until its board has a score."""
@@ -41,6 +41,7 @@ class Visitor:
 
     async def close(self):
         self.listener.cancel()
+        self._forget_reminder()
         await self.socket.close()
 
     async def move(self, *, final):
@@ -48,13 +49,18 @@ class Visitor:
         started = time.perf_counter()
         weights = [round(random.uniform(0.05, 1), 2) for _ in range(5)]
         self.value = {"sides": [weights], "touched": ["weights"], "last": "weights"}
+        self._forget_reminder()
         self.released = self.released or (started if final else None)
         await self._ask(final)
         ticket = self.ticket
         await self._until(lambda: self.answered >= ticket, 120)
         return time.perf_counter() - started
 
-    async def _ask(self, final):
+    async def _ask_again(self, seconds):
+        await asyncio.sleep(seconds)
+        await self._ask(final=True, again=True)
+
+    async def _ask(self, final, again=False):
         self.ticket += 1
         message = BackMsg()
         rerun = message.rerun_script
@@ -62,7 +68,14 @@ class Visitor:
         rerun.cached_message_hashes.extend(self.cached)
         state = rerun.widget_states.widgets.add(id=self.wire)
         state.json_value = json.dumps(
-            {"request": {"value": self.value, "final": final, "ticket": self.ticket}}
+            {
+                "request": {
+                    "value": self.value,
+                    "final": final,
+                    "again": again,
+                    "ticket": self.ticket,
+                }
+            }
         )
         await self.socket.send(message.SerializeToString())
 
@@ -86,9 +99,15 @@ class Visitor:
                 self.wire, self.fragment = element.bidi_component.id, message.delta.fragment_id
                 self._hear(json.loads(element.bidi_component.json))
 
+    def _forget_reminder(self):
+        if self.reminder:
+            self.reminder.cancel()
+
     def _hear(self, data):
         self.answered, self.reply = data["ticket"], data["reply"]
         self.heard.set()
+        if "askAgainMs" in self.reply and self.answered == self.ticket:
+            self.reminder = asyncio.create_task(self._ask_again(self.reply["askAgainMs"] / 1000))
         if "settled" in self.reply and self.released:
             self.page_waits.append(time.perf_counter() - self.released)
             self.released = None

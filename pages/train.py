@@ -21,9 +21,13 @@ training.stop_the_rest()
 settled = training.collect()
 projects.warn_of_leaks(project, training.dataset, retrain=project.train)
 
+is_training = project.train and settled < len(training.keys)
 left, right = st.columns([1, 2], gap="large")
 with left:
     progress = st.container()
+    if not is_training:
+        with progress:
+            library.next_step(training)
     library.model_list(training)
 with right:
     view = widgets.views("Train view", ["Leaderboard", "Look inside"])
@@ -31,5 +35,6 @@ with right:
         library.leaderboard(training)
     else:
         inside.look_inside(training)
-with progress:
-    library.progress(training, settled)
+if is_training:
+    with progress:
+        library.progress(training, settled)

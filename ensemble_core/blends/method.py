@@ -12,6 +12,7 @@ from ensemble_core.errors import InputError, listed
 from ensemble_core.models.examples import Examples
 from ensemble_core.plain import SendsFieldsOnly
 
+MOST_BLOCKS = 500
 NEW = -1  # In place of a fold: a row that no model was trained on.
 
 
@@ -50,6 +51,21 @@ class Evidence(SendsFieldsOnly):
     def actual(self) -> np.ndarray:
         """(members, rows): all that an average's loss depends on."""
         return np.ascontiguousarray(scoring.of_actual(self.y, self.predictions))
+
+    @cached_property
+    def solo_losses(self) -> np.ndarray:
+        return self.loss(self.actual)
+
+    @cached_property
+    def blocks(self) -> np.ndarray:
+        """Each row's random block, with groups kept whole.
+
+        Resampling blocks spreads a mean as resampling rows does, at a cost that does not grow.
+        """
+        groups = np.unique(self.examples.all_groups[self.examples.chosen], return_inverse=True)[1]
+        return np.asarray(
+            np.random.default_rng(self.seed).permutation(groups.max() + 1)[groups] % MOST_BLOCKS
+        )
 
     @property
     def is_regression(self) -> bool:

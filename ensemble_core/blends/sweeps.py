@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ensemble_core import scoring
 from ensemble_core.blends.conditional import Gate
 from ensemble_core.blends.method import Evidence
 from ensemble_core.columns import Column
@@ -14,11 +15,17 @@ STEPS = 21
 def along_each_weight(evidence: Evidence, shares: np.ndarray) -> pd.DataFrame:
     """The loss as each member's share runs from 0 to 1, while the others keep their ratios."""
     grid, curves = np.linspace(0, 1, STEPS), {}
+    # Single precision is plenty for a curve, and several times faster.
+    offsets = (evidence.actual - evidence.y * evidence.is_regression).astype(np.float32)
     for at, name in enumerate(evidence.names):
         others = np.where(np.arange(len(shares)) == at, 0, shares + 1e-12)
-        rest = others @ evidence.actual / others.sum()
-        step = evidence.actual[at] - rest
-        curves[name] = [float(evidence.loss(rest + share * step)) for share in grid]
+        rest = (others / others.sum()).astype(np.float32) @ offsets
+        mixes = (share * offsets[at] + (1 - share) * rest for share in grid.tolist())
+        losses = [
+            scoring.row_losses(np.zeros(1, np.float32), mix, evidence.is_regression).mean()
+            for mix in mixes
+        ]
+        curves[name] = scoring.from_mean(np.array(losses, float), evidence.is_regression)
     return pd.DataFrame(curves, pd.Index(grid, name="share"))
 
 

@@ -1,6 +1,7 @@
 """Is the blend really better than its best member?"""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,6 @@ from ensemble_core.blends.method import Evidence
 from ensemble_core.columns import signed
 
 RESAMPLES = 1000
-MOST_BLOCKS = 500
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,24 @@ class Verdict:
         )
 
 
+@lru_cache(4)
+def _resamples(blocks: int, seed: int) -> np.ndarray:
+    """How often each block is drawn, shaped (blocks, resamples)."""
+    return (
+        np.random.default_rng(seed)
+        .multinomial(blocks, [1 / blocks] * blocks, RESAMPLES)
+        .T.astype(float)
+    )
+
+
 def compare(evidence: Evidence, blended: np.ndarray, allowance: float = 0.0) -> Verdict:
     """A paired bootstrap of the difference in loss. `allowance` is taken off the gain."""
-    rival = int(evidence.loss(evidence.actual).argmin())
+    rival = int(evidence.solo_losses.argmin())
     pair = evidence.row_losses(
         np.array([evidence.actual[rival], scoring.of_actual(evidence.y, blended)])
     )
-    # Rows are pooled into random blocks that keep groups whole. The mean's spread is the same,
-    # and the cost no longer grows with the table.
-    random = np.random.default_rng(evidence.seed)
-    groups = evidence.examples.all_groups[evidence.examples.chosen]
-    block = (random.permutation(groups.max() + 1) % MOST_BLOCKS)[groups]
-    sums = np.array([np.bincount(block, line) for line in (*pair, None)])
-    sums = sums[:, sums[2] > 0]
-    draws = random.integers(sums.shape[1], size=(RESAMPLES, sums.shape[1]))
-    rivals, blends, sizes = (line[draws].sum(axis=1) for line in sums)
+    sums = np.array([np.bincount(evidence.blocks, line) for line in (*pair, None)])
+    rivals, blends, sizes = sums @ _resamples(sums.shape[1], evidence.seed)
 
     def gain(rival_loss: np.ndarray, blend_loss: np.ndarray) -> np.ndarray:
         first, second = (

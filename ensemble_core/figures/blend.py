@@ -153,7 +153,7 @@ def stacknet(ensemble: Ensemble) -> go.Figure:
     if not isinstance(blend := ensemble.learnt.blend, Layers):
         raise InputError("This chart needs stacking or a StackNet.")
     evidence, palette = ensemble.team.evidence, theme.colours(ensemble.team.names)
-    members = zip(evidence.names, evidence.loss(evidence.actual), strict=True)
+    members = zip(evidence.names, evidence.solo_losses, strict=True)
     levels = [[(name, loss, palette[name]) for name, loss in members]]
     levels += [[(node.name, node.loss, theme.NEUTRAL) for node in layer] for layer in blend.layers]
     levels.append([(BLEND, scoring.loss(evidence.y, ensemble.shown), theme.BLENDED)])
@@ -192,7 +192,7 @@ def stacknet(ensemble: Ensemble) -> go.Figure:
     }
     across, down = np.array(ends).T
     links = theme.line(across, down, "links", theme.FAINT, 1, hoverinfo="skip")
-    best = evidence.loss(evidence.actual).min()
+    best = evidence.solo_losses.min()
     says = (
         f"Out-of-fold {metric_title(ensemble.target)} goes from {format_number(best)} for the "
         f"best member to {format_number(nodes[-1][1])}."

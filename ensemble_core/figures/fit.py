@@ -9,16 +9,17 @@ from ensemble_core.ensemble import Ensemble
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 
-POINTS = 1500
 CURVE_POINTS = 200
 CALIBRATION_BANDS = 10
 UNIT = [-0.02, 1.02]
 
 
-def predicted_vs_actual(ensemble: Ensemble, marked: int | None = None) -> go.Figure:
+def predicted_vs_actual(
+    ensemble: Ensemble, marked: int | None = None, points: int = 1500
+) -> go.Figure:
     """Each point's `customdata` is its place among the scored rows."""
     dataset, target = ensemble.dataset, ensemble.target
-    places = np.append(dataset.sample(POINTS), [] if marked is None else [marked]).astype(int)
+    places = np.append(dataset.sample(points), [] if marked is None else [marked]).astype(int)
     y, predictions = dataset.scored_y[places], ensemble.shown[places]
     if target.classes:
         x = (
@@ -40,8 +41,8 @@ def predicted_vs_actual(ensemble: Ensemble, marked: int | None = None) -> go.Fig
         shapes = [theme.guide(y.min(), y.min(), y.max(), y.max())]
         miss = np.median(abs(ensemble.shown[:, 0] - dataset.scored_y))
         says = f"Half of the predictions are within {format_number(miss)} of the actual value."
-    if len(dataset.scored) > POINTS:
-        says += f" Showing {POINTS:,} of {len(dataset.scored):,} rows."
+    if len(dataset.scored) > points:
+        says += f" Showing {points:,} of {len(dataset.scored):,} rows."
     count = len(places) - (marked is not None)
     names = [f"row {text(name)}" for name in dataset.names[dataset.scored[places[:count]]]]
     cloud = theme.dots(x[:count], heights[:count], "rows", theme.BLENDED, 6, opacity=0.5)

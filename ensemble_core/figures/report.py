@@ -7,14 +7,14 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from ensemble_core import figures, scoring
+from ensemble_core import figures
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.stacking import Layers
 from ensemble_core.blends.sweeps import gate_column
-from ensemble_core.columns import format_number
 from ensemble_core.ensemble import Ensemble
 from ensemble_core.explain.segments import worst_errors
 from ensemble_core.figures.blend import metric_title
+from ensemble_core.figures.scores import scores_html
 from ensemble_core.storage.files import atomic
 
 STYLE = """
@@ -59,13 +59,13 @@ def report(ensemble: Ensemble) -> str:
         "<ul>" + "".join(f"<li>{escape(note)}</li>" for note in ensemble.notes) + "</ul>",
         "<h2>Leaderboard</h2>",
         _paragraph("Out of fold means that each row was predicted by models that never saw it."),
-        _table(ensemble.leaderboard),
+        scores_html(ensemble.leaderboard),
         _chart(figures.leaderboard(ensemble.leaderboard, ensemble.team.names), 300),
         "<h2>Blend</h2>",
         *_blend(ensemble),
         _chart(figures.predicted_vs_actual(ensemble)),
         "<h2>Test score</h2>",
-        _table(ensemble.test_scores())
+        scores_html(ensemble.test_scores())
         if test_rows
         else _paragraph("Every row was used for training, so there is no test score."),
     ]
@@ -117,11 +117,6 @@ def _blend(ensemble: Ensemble) -> list[str]:
 
 def _paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
-
-
-def _table(scores: pd.DataFrame) -> str:
-    titled = scores.rename(columns=scoring.TITLES | {"basis": "Scored"}).rename_axis(None)
-    return str(titled.to_html(float_format=format_number, border=0, na_rep=""))
 
 
 def _chart(figure: go.Figure, height: int = 400) -> str:

@@ -36,7 +36,6 @@ def trade_off(grid: pd.DataFrame, now: tuple[int, float]) -> go.Figure:
         hovertext=hover,
         hoverinfo="text",
     )
-    points["unselected"] = {"marker": {"opacity": 0.8}}
     front = theme.line(
         best["reviews_a_second"], best["accuracy"], "best", theme.BLENDED, 1.5, hoverinfo="skip"
     )

@@ -42,6 +42,7 @@ def axis(title: object = "", **settings: Any) -> dict[str, Any]:
         "automargin": True,
         "gridcolor": FAINT,
         "zerolinecolor": FAINT,
+        "ticklabelstandoff": 4,
         "tickfont": {"size": 13},
     }
     return {"title": {"text": text(title), "standoff": 8, "font": {"size": 14}}} | shared | settings
@@ -117,7 +118,7 @@ def figure(
     **layout: Any,
 ) -> go.Figure:
     shared = {
-        "template": {"layout": {}},
+        "template": {"layout": {"hoverlabel": {"namelength": -1}}},
         "xaxis": x,
         "yaxis": y,
         "meta": {"caption": text(says, 1000)},

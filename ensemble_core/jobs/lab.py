@@ -1,5 +1,7 @@
 """One server's workers and results, shared by all its visitors."""
 
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -9,6 +11,7 @@ from ensemble_core.jobs.memory import Memory
 from ensemble_core.jobs.scheduler import Job, Scheduler
 from ensemble_core.jobs.work import Result, Work
 
+TURN_GAP_SECONDS, TURN_BURST = 0.2, 10
 ALONE_BYTES = 4 * 2**30
 ROOM_BYTES, GUEST_BYTES = 600 * 2**20, 300 * 2**20
 
@@ -20,6 +23,7 @@ class Lab:
             Memory(ROOM_BYTES, GUEST_BYTES) if is_shared else Memory(ALONE_BYTES, ALONE_BYTES)
         )
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
+        self._turns, self._next_turn = threading.Lock(), 0.0
 
     def submit(
         self, work: Work[Result], owner: str, keep: Callable[[Result], object] | None = None
@@ -37,6 +41,15 @@ class Lab:
         job = self.scheduler.submit(work, owner)
         job.outcome.add_done_callback(store)
         return job
+
+    def page_turn(self) -> float:
+        """Book the time at which to redraw a page. In a busy room, scores must come first."""
+        with self._turns:
+            now = time.monotonic()
+            self._next_turn = (
+                max(self._next_turn, now - TURN_BURST * TURN_GAP_SECONDS) + TURN_GAP_SECONDS
+            )
+            return self._next_turn
 
     def close(self) -> None:
         self.scheduler.close()

@@ -1,28 +1,58 @@
 """Mount the browser components, and answer them while the user drags."""
 
 import base64
+import time
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 import streamlit as st
 
 from ensemble_core.jobs.work import key_of
 from ensemble_core.ui import state
+from ensemble_core.ui.server import FOLDER, PLOTLY_ROUTE
 
-FOLDER = Path(__file__).parent / "browser"
 Message = dict[str, Any]
 
 
 @cache
 def _component(name: str) -> Callable[..., Any]:
     js = "\n".join((FOLDER / f"{part}.js").read_text("utf-8") for part in ("live", name))
-    css = None if name == "wire" else (FOLDER / "live.css").read_text("utf-8")
+    is_styled = name not in ("wire", "chart")  # Plotly cannot lay itself out in a shadow root.
+    css = (FOLDER / "live.css").read_text("utf-8") if is_styled else None
     return st.components.v2.component(
-        f"ensemble_lab_{name}", html='<div class="root"></div>', css=css, js=js
+        f"ensemble_lab_{name}",
+        html='<div class="root"></div>',
+        css=css,
+        js=js,
+        isolate_styles=is_styled,
     )
+
+
+def plot(
+    figure: go.Figure,
+    says: str,
+    key: str,
+    height: int,
+    on_click: Callable[[int], object] | None = None,
+) -> None:
+    """Draw a figure. A click on a point passes its `customdata` to `on_click`."""
+    key = f"chart-{key}"
+    data = {
+        "figure": figure.to_json(validate=False),
+        "says": says,
+        "height": height,
+        "library": PLOTLY_ROUTE,
+        "isClickable": on_click is not None,
+    }
+
+    def clicked() -> None:
+        if on_click and (point := state.widget(key)["clicked"]) is not None:
+            on_click(int(point))
+
+    _component("chart")(key=key, data=data, on_clicked_change=clicked)
 
 
 def floats(values: np.ndarray) -> str:
@@ -44,19 +74,26 @@ def live(
     """Mount a component that talks to Python as it is dragged.
 
     Each move reruns only `preview`, in a fragment that holds nothing else. The release calls
-    `commit` and reruns the page, which replies with `settled`.
+    `commit` and reruns the page, which replies with `settled`. On a busy server that rerun waits
+    its turn: the reply is a preview that says when to ask again.
     """
-    key = f"wire-{data['id']}"
+    key, turn = f"wire-{data['id']}", 0.0
 
     def on_request() -> None:
+        nonlocal turn
         if (request := state.widget(key)["request"]) and request["final"]:
-            commit(request["value"])
-            st.rerun()
+            if not request.get("again"):
+                commit(request["value"])
+            turn = turn or state.lab().page_turn()
+            if turn <= time.monotonic() or request["value"].get("cannotWait"):
+                st.rerun()
 
     @st.fragment
     def wire() -> None:
         request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}
-        reply = settled() if request["final"] else preview(request["value"])
+        reply = settled() if request["final"] and not turn else preview(request["value"])
+        if request["final"] and turn:
+            reply["askAgainMs"] = 1000 * max(0.01, turn - time.monotonic())
         message = {"id": data["id"], "ticket": request["ticket"], "reply": reply}
         _component("wire")(key=key, data=message, height=0, on_request_change=on_request)
 

@@ -1,21 +1,43 @@
 """The server's start, its end, and its last resort."""
 
+import gzip
 import importlib
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
+from importlib import metadata, resources
 from pathlib import Path
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
-from ensemble_core.room.hosting import hosting
 from ensemble_core.ui import state
 from ensemble_core.ui.gate import Gate
 
-__all__ = ["ICON", "MIDDLEWARE", "apologise", "hosting", "lifespan"]
-ICON = str(Path(__file__).parent / "browser" / "icon.svg")  # A named icon would be fetched online.
+FOLDER = Path(__file__).parent / "browser"
+ICON = str(FOLDER / "icon.svg")  # A named icon would be fetched online.
+STYLE = FOLDER / "page.css"
+PLOTLY_ROUTE = f"/plotly-{metadata.version('plotly')}.js"
+
+
+@cache
+def _plotly_script() -> bytes:
+    return gzip.compress(
+        (resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes(), 6
+    )
+
+
+def _serve_plotly(_: Request) -> Response:
+    headers = {"Content-Encoding": "gzip", "Cache-Control": "private, max-age=31536000, immutable"}
+    return Response(_plotly_script(), headers=headers, media_type="text/javascript")
+
+
 MIDDLEWARE = [Middleware(Gate)]
+ROUTES = [Route(PLOTLY_ROUTE, _serve_plotly)]
 
 
 @asynccontextmanager
@@ -28,6 +50,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 def _warm_up() -> None:
     importlib.import_module("ensemble_core.ui.warm_up").warm_up()
+    _plotly_script()
 
 
 def apologise(_: Exception) -> bool:

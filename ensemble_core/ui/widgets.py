@@ -8,25 +8,12 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from ensemble_core import figures, scoring
-from ensemble_core.columns import format_number
+from ensemble_core import figures
 from ensemble_core.export import spreadsheets
+from ensemble_core.figures.scores import scores_html
 from ensemble_core.jobs.work import key_of
-from ensemble_core.ui import state
+from ensemble_core.ui import components, state
 from ensemble_core.ui.text import plain
-
-CHART_CONFIG = {"displayModeBar": False}
-METRIC_HELP = {
-    "rmse": "Root mean squared error: the size of a typical miss, with large ones counting more. "
-    "Lower is better.",
-    "mae": "Mean absolute error. Lower is better.",
-    "r2": "The share of the target's variation that is predicted. 1 is perfect.",
-    "log_loss": "How surprised the model is by the true classes. Lower is better.",
-    "auc": "The chance that a positive row is ranked above a negative one. 0.5 is guessing.",
-    "f1": "The balance of precision and recall, at the threshold.",
-    "balanced_accuracy": "The mean share of each class that is called correctly.",
-    "accuracy": "The share of rows called correctly. It flatters when one class dominates.",
-}
 
 
 def title(name: str, about: object = "") -> None:
@@ -41,11 +28,11 @@ def chart(
     key: str,
     height: int = 400,
     numbers: Callable[[], pd.DataFrame] | None = None,
-    **settings: Any,
+    on_click: Callable[[int], object] | None = None,
 ) -> None:
     """A figure, its sentence, and a download of its numbers if they are given."""
     says = figures.caption(figure)
-    st.plotly_chart(figure, height=height, key=key, config=CHART_CONFIG, alt=says, **settings)
+    components.plot(figure, says, key, height, on_click)
     with st.container(horizontal=True, wrap=False):
         st.markdown(f":small[{plain(says)}]", width="stretch")
         if numbers:
@@ -78,21 +65,7 @@ def download_table(
 
 
 def scores_table(scores: pd.DataFrame, most: int | None = None) -> None:
-    shown = scores.iloc[:, :most]
-    config: dict[str, Any] = {
-        name: st.column_config.TextColumn(
-            scoring.TITLES[name], help=METRIC_HELP[name], alignment="right"
-        )
-        for name in shown.columns.intersection(list(scoring.TITLES))
-    }
-    shown = shown.assign(
-        **{
-            name: shown[name].map(lambda value: "" if value != value else format_number(value))
-            for name in config
-        }
-    )
-    config |= {"model": st.column_config.TextColumn("Model", width=130), "basis": "Scored"}
-    st.dataframe(shown.reset_index(), column_config=config, height="content", hide_index=True)
+    st.html(scores_html(scores.iloc[:, :most]))
 
 
 def bound(

@@ -8,7 +8,7 @@ function picture(parent, data, now) {
   const [gate, fixed] = [data.gate && floats(data.gate), data.fixed && floats(data.fixed)];
   const blended = new Float32Array(actual.length);
   const heights = actual.map((label, row) => label + (((row * 0.618034) % 1) - 0.5) * 0.72);
-  const size = actual.length > 2000 ? 2.5 : 4;
+  const size = actual.length > 2000 ? 3 : 4;
 
   function blend() {
     if (fixed && !now.isEdited) return blended.set(fixed), true;
@@ -29,19 +29,16 @@ function picture(parent, data, now) {
     return [across, now.showsResiduals ? residual : up];
   }
 
-  return plotArea(parent, describe, (context, { x, y, guide, across, up }) => {
+  return plotArea(parent, describe, (_, { dots, guide, across, up }) => {
     if (!blend()) return;
-    context.globalAlpha = 0.55;
-    const isSecond = (row) => (data.positive === null ? gate && gate[row] > Math.fround(now.cut) : blended[row] >= now.threshold !== (actual[row] === data.positive));
-    for (const second of [false, true]) {
-      context.fillStyle = second ? data.colours.second : data.colours.blend;
-      for (let row = 0; row < blended.length; row++) {
-        if (Boolean(isSecond(row)) !== second) continue;
-        const height = data.isRegression ? blended[row] - (now.showsResiduals ? actual[row] : 0) : heights[row];
-        const inside = data.isRegression ? Math.min(Math.max(height, up.low), up.high) : height;
-        context.fillRect(x(data.isRegression ? actual[row] : blended[row]) - size / 2, y(inside) - size / 2, size, size);
-      }
-    }
+    const cut = Math.fround(now.cut);
+    dots(blended.length, size, [data.colours.blend, data.colours.second], (row) => {
+      const isWrong = blended[row] >= now.threshold !== (actual[row] === data.positive);
+      const isSecond = Number(data.positive === null ? Boolean(gate) && gate[row] > cut : isWrong);
+      if (!data.isRegression) return [blended[row], heights[row], isSecond];
+      const height = blended[row] - (now.showsResiduals ? actual[row] : 0);
+      return [actual[row], Math.min(Math.max(height, up.low), up.high), isSecond];
+    });
     if (data.positive !== null) guide(now.threshold, up.low, now.threshold, up.high);
     else if (now.showsResiduals) guide(across.low, 0, across.high, 0);
     else if (data.isRegression) guide(across.low, across.low, across.high, across.high);
@@ -73,7 +70,7 @@ function board(root, data) {
     touched.add(what);
     now.isEdited ||= what === "weights";
     details.classList.add("stale");
-    line.request({ ...structuredClone(now), touched: [...touched], last: what }, final);
+    line.request({ ...structuredClone(now), touched: [...touched], last: what, cannotWait: what === "best" }, final);
     show();
   }
 
@@ -145,8 +142,9 @@ function board(root, data) {
     rows.forEach(({ parts, mute }, at) => {
       mute.setAttribute("aria-pressed", !now.sides.some((weights) => weights[at]));
       parts.forEach(({ input, share }, side) => {
-        if (!input.isHeld) input.value = now.sides[side][at];
-        share.textContent = data.fixed && !now.isEdited ? "" : `${Math.round((100 * now.sides[side][at]) / (totals[side] || 1))}%`;
+        if (!input.isHeld && Math.abs(input.valueAsNumber - now.sides[side][at]) >= 0.005) input.value = now.sides[side][at];
+        const percent = Math.round((100 * now.sides[side][at]) / (totals[side] || 1));
+        write(share, data.fixed && !now.isEdited ? "" : `${percent}%`);
       });
     });
     plot?.redraw();
@@ -167,9 +165,12 @@ function board(root, data) {
   }
 
   line.listen((reply, isLatest) => {
-    score.textContent = reply.score ?? "–";
-    problem.textContent = reply.problem ?? "";
-    Object.assign(basis, { textContent: reply.basis, title: reply.basisHelp });
+    write(score, reply.score ?? "–");
+    write(problem, reply.problem ?? "");
+    write(basis, reply.basis);
+    basis.title = reply.basisHelp;
+    if (reply.askAgainMs) details.textContent = "The room is busy: the rest will follow.";
+    details.classList.toggle("stale", !reply.askAgainMs && !reply.settled);
     const isHeld = [...root.querySelectorAll("input")].some((input) => input.isHeld);
     const settled = reply.settled;
     if (!settled || !isLatest || isHeld || settled.sides.length !== sides.length) return;

@@ -12,8 +12,8 @@ function channel(id) {
       flying: null,
       waiting: null,
       reply: null,
-      request(value, final) {
-        this.waiting = { value, final };
+      request(value, final, again) {
+        this.waiting = this.last = { value, final, again };
         this.flush();
       },
       flush() {
@@ -21,6 +21,7 @@ function channel(id) {
         this.ticket = Math.max(this.ticket + 1, Date.now());
         [this.flying, this.waiting] = [{ ...this.waiting, ticket: this.ticket }, null];
         this.send(this.flying);
+        clearTimeout(this.timer);
         this.timer = setTimeout(() => this.resend(), RESEND_MS);
       },
       resend() {
@@ -31,6 +32,7 @@ function channel(id) {
         if (this.flying && ticket !== this.flying.ticket) return;
         clearTimeout(this.timer);
         [this.flying, this.reply] = [null, reply];
+        if (reply?.askAgainMs) this.timer = setTimeout(() => this.request(this.last.value, true, true), reply.askAgainMs);
         this.flush();
         this.listener?.(reply, !this.flying);
       },
@@ -51,6 +53,11 @@ function make(tag, parent, properties = {}) {
   const element = Object.assign(document.createElement(tag), properties);
   parent?.append(element);
   return element;
+}
+
+// Writing the same text again would still cost a layout.
+function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
 }
 
 function floats(base64) {
@@ -134,16 +141,16 @@ function roundTicks(low, high, count) {
 function plotArea(parent, describe, paint) {
   const canvas = make("canvas", parent);
   canvas.setAttribute("role", "img");
-  const context = canvas.getContext("2d");
+  const context = canvas.getContext("2d", { willReadFrequently: true });
   const fit = (text, width) => {
     while (text.length > 2 && context.measureText(text).width > width) text = `${text.slice(0, -2)}…`;
     return text;
   };
-  let frame = 0;
+  let [frame, width, height] = [0, 0, 0];
 
   function draw() {
     frame = 0;
-    const [width, height, zoom] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
+    const zoom = devicePixelRatio;
     if (!width) return;
     if (canvas.width !== Math.round(width * zoom)) canvas.width = Math.round(width * zoom);
     if (canvas.height !== Math.round(height * zoom)) canvas.height = Math.round(height * zoom);
@@ -188,11 +195,31 @@ function plotArea(parent, describe, paint) {
       context.lineTo(x(x1), y(y1));
       context.stroke();
     };
-    paint(context, { x, y, guide, across, up });
+    // Thousands of fillRect calls would cost most of a frame, so dots are written as pixels.
+    const dots = (count, size, colours, placeOf) => {
+      const image = context.getImageData(0, 0, canvas.width, canvas.height);
+      const [pixels, side] = [image.data, Math.round(size * zoom)];
+      const inks = colours.map((colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)));
+      for (let dot = 0; dot < count; dot++) {
+        const [atX, atY, ink] = placeOf(dot);
+        const corner = Math.round(y(atY) * zoom - side / 2) * image.width + Math.round(x(atX) * zoom - side / 2);
+        for (let down = 0; down < side; down++) {
+          for (let at = 4 * (corner + down * image.width), end = at + 4 * side; at < end; at += 4) {
+            for (let part = 0; part < 3; part++) pixels[at + part] = inks[ink][part];
+            pixels[at + 3] += 0.55 * (255 - pixels[at + 3]);
+          }
+        }
+      }
+      context.putImageData(image, 0, 0);
+    };
+    paint(context, { x, y, guide, dots, across, up });
   }
 
   const redraw = () => (frame ||= requestAnimationFrame(draw));
-  const observer = new ResizeObserver(redraw);
+  const observer = new ResizeObserver(([{ contentRect }]) => {
+    ({ width, height } = contentRect);
+    draw();
+  });
   observer.observe(canvas);
   return { redraw, close: () => observer.disconnect() };
 }

@@ -1,5 +1,7 @@
 """The Train page's list of models, and its leaderboard."""
 
+import time
+
 import msgspec
 import streamlit as st
 
@@ -87,17 +89,25 @@ def model_list(training: Training) -> None:
         st.rerun()
 
 
-def progress(training: Training, settled: int) -> None:
-    """The Train button, or the progress bar. The page is drawn again as each model finishes."""
-    if training.project.train and settled < len(training.keys):
-        waiting.watch(training.keys, "Training", lambda: training.collect() > settled, quiet=False)
-        st.rerun()
-    elif len(training.ready()) < len(training.keys):
+def next_step(training: Training) -> None:
+    if len(training.ready()) < len(training.keys):
         st.button("Train", type="primary", on_click=training.start, width="stretch")
     elif st.button(
         "Blend these models", type="primary", width="stretch", icon=":material/arrow_forward:"
     ):
         st.switch_page("pages/blend.py")
+
+
+def progress(training: Training, settled: int) -> None:
+    """Wait, and draw the page again as models finish: at most once a second, since that is slow too."""
+    earliest = time.monotonic() + 1
+
+    def has_news() -> bool:
+        now = training.collect()
+        return now == len(training.keys) or (now > settled and time.monotonic() > earliest)
+
+    waiting.watch(training.keys, "Training", has_news, quiet=False)
+    st.rerun()
 
 
 def leaderboard(training: Training) -> None:

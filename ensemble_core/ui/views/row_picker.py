@@ -10,9 +10,10 @@ from ensemble_core import figures, scoring
 from ensemble_core.columns import DAY, EPOCH, LARGEST, Column, Rows, format_number
 from ensemble_core.ensemble import Ensemble
 from ensemble_core.explain import segments
-from ensemble_core.ui import state, widgets
+from ensemble_core.ui import components, state, widgets
 from ensemble_core.ui.text import plain
 
+POINTS = 400
 LISTED_ROWS = 25
 LISTED_LEVELS = 2000
 
@@ -32,21 +33,8 @@ def pick(ensemble: Ensemble) -> int:
             state.set_scratch(key, int(chosen))
 
     if way == "Click a point":
-
-        def on_select() -> None:
-            points = [one for one in state.widget("points").selection.points if "customdata" in one]
-            choose(np.ravel(points[0]["customdata"])[0] if points else None)
-
-        figure = figures.predicted_vs_actual(ensemble, place)
-        st.plotly_chart(
-            figure,
-            height=250,
-            key="points",
-            config=widgets.CHART_CONFIG,
-            on_select=on_select,
-            selection_mode="points",
-            alt=figures.caption(figure),
-        )
+        figure = figures.predicted_vs_actual(ensemble, place, POINTS)
+        components.plot(figure, figures.caption(figure), "points", 250, choose)
     elif way == "Id":
         name = str(dataset.names.name or "Row number, counted from 0")
         if typed := st.text_input(

@@ -98,21 +98,12 @@ class Panels:
             rest,
         )
 
-        def on_select() -> None:
-            for point in [
-                one for one in state.widget("trade-off").selection.points if "customdata" in one
-            ][:1]:
-                line = grid.loc[np.ravel(point["customdata"])[0]]
-                polarity.use(
-                    settings,
-                    min_count=int(line["min_count"]),
-                    polarity_cutoff=float(line["polarity_cutoff"]),
-                )
+        def use(line: int) -> None:
+            count, cutoff = grid.loc[line, ["min_count", "polarity_cutoff"]]
+            polarity.use(settings, min_count=int(count), polarity_cutoff=float(cutoff))
 
         figure = draw.trade_off(grid, (settings.min_count, settings.polarity_cutoff))
-        widgets.chart(
-            figure, "trade-off", HEIGHT, lambda: grid, on_select=on_select, selection_mode="points"
-        )
+        widgets.chart(figure, "trade-off", HEIGHT, lambda: grid, use)
 
     def fixed_time(self) -> None:
         settings = self.net.settings
