@@ -23,6 +23,7 @@ class Lab:
             Memory(ROOM_BYTES, GUEST_BYTES) if is_shared else Memory(ALONE_BYTES, ALONE_BYTES)
         )
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
+        self.preparing = threading.Lock()  # Thirty at once would crowd the sliders off the GIL.
         self._turns, self._next_turn = threading.Lock(), 0.0
 
     def submit(

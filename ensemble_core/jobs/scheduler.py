@@ -52,6 +52,7 @@ class Scheduler:
         self._running: dict[Future[Any], Running] = {}
         self._served: dict[str, float] = {}  # Seconds of work, by owner, in order of arrival.
         self._handles: dict[str, Any] = {}
+        self._places: dict[str, int] = {}
         self._generation = 0
         self._is_open = True
         self._thread = threading.Thread(target=self._dispatch, daemon=True, name="scheduler")
@@ -73,13 +74,8 @@ class Scheduler:
                 self._end(job, error=CancelledError())
 
     def place(self, owner: str) -> int:
-        """How many owners go before this one. Zero while its work is running."""
-        with self._lock:
-            if any(owner in one.job.owners for one in self._running.values()):
-                return 0
-            turns = list(dict.fromkeys(first for first, _ in self._queue()))
-            mine = [turns.index(first) for first, job in self._queue() if owner in job.owners]
-            return min(mine, default=-1) + 1
+        """This owner's number in the queue. Zero while its work is running."""
+        return self._places.get(owner, 0)
 
     def close(self) -> None:
         self._is_open = False
@@ -100,6 +96,15 @@ class Scheduler:
         ]
         return sorted(waiting, key=lambda one: (turn[one[0]][0], not one[1].is_quick, turn[one[0]]))
 
+    def _number_the_queue(self) -> dict[str, int]:
+        with self._lock:
+            places = {owner: 0 for one in self._running.values() for owner in one.job.owners}
+            turns: dict[str, int] = {}
+            for first, job in self._queue():
+                for owner in job.owners - places.keys():
+                    places[owner] = turns.setdefault(first, len(turns) + 1)
+        return places
+
     def _dispatch(self) -> None:
         while self._is_open:
             self._wake.wait(0.25 if self._running else None)
@@ -109,6 +114,7 @@ class Scheduler:
             while self._is_open and (running := self._next()):
                 self._start(running)
             self._tidy()
+            self._places = self._number_the_queue()
 
     def _next(self) -> Running | None:
         with self._lock:

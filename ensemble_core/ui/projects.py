@@ -131,15 +131,21 @@ def dataset(project: Project) -> Dataset:
         found = reading(project)
         if unsettled := [one for one in found.questions if one.column not in setup.drop]:
             raise InputError(f"{unsettled[0].text} Choose on the Data page.")
-        with st.spinner("Making folds…"):
+        with st.spinner("Making folds…"), state.lab().preparing:
             prepared = prepare(found.table, setup, found.spellings)
-            return replace(prepared, notes=(*(note.text for note in found.notes), *prepared.notes))
+            prepared = replace(
+                prepared, notes=(*(note.text for note in found.notes), *prepared.notes)
+            )
+            leaks(prepared)
+            return prepared
 
     return state.remember(key_of("dataset", reading_key(project), setup), make)
 
 
 def leaks(prepared: Dataset) -> list[mistakes.Leak]:
-    return state.remember(key_of("leaks", prepared.digest), lambda: mistakes.find_leaks(prepared))
+    return state.remember(
+        key_of("leaks", prepared.digest, prepared.target), lambda: mistakes.find_leaks(prepared)
+    )
 
 
 def warn_of_leaks(project: Project, prepared: Dataset, *, retrain: bool) -> None:

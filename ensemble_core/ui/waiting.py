@@ -60,7 +60,7 @@ def watch(
 ) -> None:
     """Show progress and a Cancel button until `until()` is true or no job is left.
 
-    The bar is redrawn four times a second, and any click interrupts it there.
+    Any click interrupts the wait at its next look at the session.
     """
     mine, scheduler = state.session(), state.lab().scheduler
 
@@ -75,12 +75,14 @@ def watch(
     with slot.container(horizontal=True, vertical_alignment="center"):
         bar = st.progress(0.0, plain(label))
         st.button("Cancel", f"cancel-{label}-{min(keys)}", on_click=cancel, args=(keys,))
-    while not pause(0.25):
+    shown = None
+    while not pause(0.5 if scheduler.place(mine.visitor) else 0.25):
         done = sum(mine.jobs[key].progress if key in mine.jobs else 1 for key in keys) / len(keys)
         place = scheduler.place(mine.visitor)
-        bar.progress(
-            done, plain(f"{label}: you are number {place} in the queue" if place else f"{label}…")
-        )
+        text = f"{label}: you are number {place} in the queue" if place else f"{label}…"
+        if shown != (done, text):
+            bar.progress(done, plain(text))
+        shown = (done, text)
     slot.empty()
 
 

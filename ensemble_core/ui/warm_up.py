@@ -1,6 +1,7 @@
 """Get the first screen, and then the workers, ready while the browser is still opening."""
 
 import gc
+import sys
 
 from ensemble_core.dataset import Setup, prepare
 from ensemble_core.examples import EXAMPLES, example
@@ -17,6 +18,7 @@ OWNER = "warm-up"
 def warm_up() -> None:
     local.one_thread()  # Left on: the server's sums are too small to gain from more threads.
     home.team()
+    sys.setswitchinterval(0.001)  # A score waits for the GIL many times on its way out.
     gc.freeze()  # The libraries' objects never die, so the collector need not visit them.
     # Each worker loads its libraries and compiled code by training something small.
     dataset = prepare(example("penguins"), Setup(EXAMPLES["penguins"].target))

@@ -1,4 +1,5 @@
 import threading
+import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 
@@ -50,6 +51,8 @@ def test_a_huge_request_cannot_starve_a_small_one(held, monkeypatch):
     (scheduler, release), log = held, []
     huge = scheduler.submit(logging_work("huge", log, 50), "a")
     scheduler.submit(logging_work("small", log), "b")
+    while not scheduler.place("b"):
+        time.sleep(0.01)
     assert [scheduler.place(owner) for owner in ("holder", "a", "b")] == [0, 1, 2]
     release.set()
     huge.outcome.result(30)
