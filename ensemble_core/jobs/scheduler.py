@@ -53,7 +53,7 @@ class Scheduler:
         self._served: dict[str, float] = {}  # Seconds of work, by owner, in order of arrival.
         self._handles: dict[str, Any] = {}
         self._places: dict[str, int] = {}
-        self._generation = 0
+        self._generation, self._spare_handles = 0, IDLE_HANDLES
         self._is_open = True
         self._thread = threading.Thread(target=self._dispatch, daemon=True, name="scheduler")
         self._thread.start()
@@ -76,6 +76,11 @@ class Scheduler:
     def place(self, owner: str) -> int:
         """This owner's number in the queue. Zero while its work is running."""
         return self._places.get(owner, 0)
+
+    def release_idle(self) -> None:
+        """Take back from the workers every table and model that no job is using."""
+        self._spare_handles = 0
+        self._wake.set()
 
     def close(self) -> None:
         self._is_open = False
@@ -204,9 +209,11 @@ class Scheduler:
             self._served = {
                 owner: seconds for owner, seconds in self._served.items() if owner in present
             }
-            if len(self._handles) <= IDLE_HANDLES:
+            spare, self._spare_handles = self._spare_handles, IDLE_HANDLES
+            if len(self._handles) <= spare:
                 return
             steps = [step for job in self._jobs.values() if job.work for step in job.work.steps]
         needed = {one.key for step in steps for one in step.arguments if isinstance(one, Shared)}
-        for key in [key for key in self._handles if key not in needed][:-IDLE_HANDLES]:
+        idle = [key for key in self._handles if key not in needed]
+        for key in idle[: max(0, len(idle) - spare)]:
             self.backend.release(self._handles.pop(key))

@@ -145,6 +145,7 @@ def forget() -> None:
     for job in mine.jobs.values():
         lab().scheduler.cancel(job, mine.visitor)
     lab().memory.forget(mine.visitor)
+    lab().scheduler.release_idle()
     lab().disk.submit(folder().forget).result()
     uploads = scratch("uploads", 0)
     st.session_state.clear()
