@@ -82,6 +82,17 @@ class Trees(Struct, frozen=True):
         return nodes
 
 
+@numba.njit(inline="always")
+def _lay_out(rows: np.ndarray, block: np.ndarray) -> int:
+    """Write each input twice, with blanks low and high, so that a test needs no branch."""
+    for row in range(len(rows)):
+        for at in range(rows.shape[1]):
+            value = rows[row, at]
+            block[row, 2 * at] = -np.inf if np.isnan(value) else value
+            block[row, 2 * at + 1] = np.inf if np.isnan(value) else value
+    return len(rows)
+
+
 @numba.njit(cache=True, nogil=True)
 def _add_by_walking(
     encoded: np.ndarray,
@@ -93,16 +104,10 @@ def _add_by_walking(
     values: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    # Each input is laid out twice, with blanks low and high, so the walk has no branches.
     block = np.empty((BLOCK, 2 * encoded.shape[1]), np.float32)
     nodes, walking = np.empty(BLOCK, np.uint32), np.empty(BLOCK + 1, np.uint32)
     for start in range(0, len(encoded), BLOCK):
-        size = min(BLOCK, len(encoded) - start)
-        for row in range(size):
-            for at in range(encoded.shape[1]):
-                value = encoded[start + row, at]
-                block[row, 2 * at] = -np.inf if np.isnan(value) else value
-                block[row, 2 * at + 1] = np.inf if np.isnan(value) else value
+        size = _lay_out(encoded[start : start + BLOCK], block)
         for tree in range(len(roots)):
             for row in range(size):
                 nodes[row], walking[row] = roots[tree], row
@@ -142,12 +147,7 @@ def _add_by_selecting(
         np.zeros((sums.shape[1], LANES)),
     )
     for start in range(0, len(encoded), LANES):
-        size = min(LANES, len(encoded) - start)
-        for row in range(size):
-            for at in range(encoded.shape[1]):
-                value = encoded[start + row, at]
-                block[2 * at, row] = -np.inf if np.isnan(value) else value
-                block[2 * at + 1, row] = np.inf if np.isnan(value) else value
+        size = _lay_out(encoded[start : start + LANES], block.T)
         for tree in range(len(roots)):
             root = roots[tree]
             for back in range(ends[tree] - root):

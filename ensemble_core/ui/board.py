@@ -1,9 +1,8 @@
-"""The Python half of the blend board: what it draws, and the scores that it asks for."""
+"""The Python half of the blend board: the scores that it asks for, and the choices that it makes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,9 +19,9 @@ from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
 from ensemble_core.recipe import BlendMethod, Recipe
 from ensemble_core.ui import components, ensembles, state
-from ensemble_core.ui.components import Message, floats
+from ensemble_core.ui.board_picture import picture_data
+from ensemble_core.ui.components import Message
 
-POINTS = 5000
 TUNING = {
     "basis": "tuning score",
     "basisHelp": "These weights are scored on the rows that you tune them on, so this can flatter.",
@@ -35,13 +34,9 @@ CROSS_FITTED = {
 
 def format_score(value: float) -> str:
     """One digit more than elsewhere, so that a small drag shows."""
-    return (
-        f"{value:,.0f}"
-        if 1e4 <= abs(value) < 1e15
-        else f"{value:#.5g}"
-        if abs(value) >= 1
-        else f"{value:#.4g}"
-    )
+    if 1e4 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:#.5g}" if abs(value) >= 1 else f"{value:#.4g}"
 
 
 @dataclass
@@ -68,17 +63,15 @@ class Board:
         return self.ensemble
 
     def show(self, name: str, *, picture: bool = True) -> None:
-        blend = self.ensemble and self.ensemble.learnt.blend
-        variant = (
-            self.gated.gate
-            if self.gated
-            else self.recipe.blend
-            if isinstance(blend, Layers)
-            else None
-        )
-        key = key_of("board", name, self.team.key, variant, picture)
+        gate = self.gated.gate if self.gated else None
+        stacker = self.recipe.blend if self.is_stacked else None
+        key = key_of("board", name, self.team.key, gate, stacker, picture)
         data = state.remember(key, lambda: components.with_identity(self._data(name, picture)))
         components.live("board", data, self._settled, self._preview, self._commit)
+
+    @property
+    def is_stacked(self) -> bool:
+        return self.ensemble is not None and isinstance(self.ensemble.learnt.blend, Layers)
 
     @cached_property
     def gated(self) -> Gated | None:
@@ -106,8 +99,7 @@ class Board:
         )
 
     def _data(self, name: str, picture: bool) -> Message:
-        dataset, evidence = self.team.dataset, self.team.evidence
-        target = dataset.target
+        target, evidence = self.team.dataset.target, self.team.evidence
         data: Message = {
             "id": name,
             "names": self.team.names,
@@ -116,69 +108,13 @@ class Board:
             "colours": {"members": theme.MODELS, "blend": theme.BLENDED, "second": theme.RAISES},
             "positive": target.positive if target.is_binary else None,
             "isRegression": not target.classes,
+            "isStacked": self.is_stacked,
         }
-        places = dataset.sample(POINTS)
-
-        def drawn(predictions: np.ndarray) -> np.ndarray:
-            if target.is_binary:
-                return predictions[..., places, target.positive]
-            return scoring.of_actual(evidence.y[places], predictions[..., places, :])
-
-        note = (
-            "Dashed is a perfect prediction." if not target.classes else "Further right is better."
-        )
         if self.gated:
-            column, stops = (
-                gate_column(evidence, self.gated.gate),
-                cut_points(self.gate_values, 100),
-            )
-            data["cuts"] = {
-                "stops": stops.tolist(),
-                "labels": [column.sides(stop)[0] for stop in stops],
-            }
-            data["gate"], note = floats(self.gate_values[places]), "Orange rows are above the cut."
-        elif self.ensemble and isinstance(self.ensemble.learnt.blend, Layers):
-            data["fixed"] = floats(drawn(self.ensemble.shown))
-        if picture:
-            members, y = drawn(evidence.predictions), evidence.y[places]
-            rows = (
-                f"{len(y):,} of {len(evidence.y):,} rows; scores use all."
-                if len(y) < len(evidence.y)
-                else f"{len(y):,} rows."
-            )
-            note = "Orange rows are called wrongly." if target.is_binary else note
-            data |= {
-                "members": list(map(floats, members)),
-                "actual": floats(y),
-                "axes": self._axes(members, y),
-            }
-            data["note"] = f"{note} Showing {rows}"
-        return data
-
-    def _axes(self, members: np.ndarray, y: np.ndarray) -> Message:
-        target = self.team.dataset.target
-        if target.classes:
-            title = (
-                target.unit(target.positive)
-                if target.is_binary
-                else "probability given to the actual class"
-            )
-            ticks = list(enumerate(map(str, target.classes)))[:: target.outputs // 25 + 1]
-            up = {
-                "title": f"actual {target.name}",
-                "low": target.outputs - 0.5,
-                "high": -0.5,
-                "ticks": ticks,
-            }
-            return {"across": {"title": title, "low": -0.01, "high": 1.01}, "up": up}
-        margin = 0.05 * float(np.ptp(y)) or 1.0
-        ends = {"low": float(y.min()) - margin, "high": float(y.max()) + margin}
-        widest = float(np.quantile(abs(members - y), 0.998)) or 1.0
-        return {
-            "across": {"title": f"actual {target.name}"} | ends,
-            "up": {"title": "predicted, out of fold"} | ends,
-            "residual": {"title": "predicted − actual", "low": -widest, "high": widest},
-        }
+            column = gate_column(evidence, self.gated.gate)
+            stops = cut_points(self.gate_values, 100).tolist()
+            data["cuts"] = {"stops": stops, "labels": [column.sides(stop)[0] for stop in stops]}
+        return data | picture_data(self.team, self.gated, self.ensemble) if picture else data
 
     def _preview(self, moved: Message) -> Message:
         actual = self.team.evidence.actual
@@ -188,87 +124,74 @@ class Board:
             sides = [shares_of(weights) @ actual for weights in moved["sides"]]
         except InputError as error:
             return TUNING | {"problem": str(error)}
-        is_above = self.gate_values > moved["cut"] if self.gated else None
-        return TUNING | {
-            "score": self._score(
-                sides[0] if is_above is None else np.where(is_above, sides[-1], sides[0])
-            )
-        }
+        blended = (
+            np.where(self.gate_values > moved["cut"], *sides[::-1])
+            if self.gated and len(sides) > 1
+            else sides[0]
+        )
+        return TUNING | {"score": self._score(blended)}
 
     def _headline(self) -> Message:
         if self.ensemble is None:
             return TUNING | {"problem": self.problem}
-        basis = CROSS_FITTED if isinstance(self.ensemble.learnt.blend, Layers) else TUNING
-        return basis | {
-            "score": self._score(scoring.of_actual(self.team.evidence.y, self.ensemble.shown))
-        }
+        score = self._score(scoring.of_actual(self.team.evidence.y, self.ensemble.shown))
+        return (CROSS_FITTED if self.is_stacked else TUNING) | {"score": score}
 
     def _settled(self) -> Message:
-        names, method, ensemble = self.team.names, self.recipe.blend, self.ensemble
-        settled: Message = {
-            "cut": 0,
-            "threshold": 0.5,
-            "details": "",
-            "sideNames": ["Weights, and each model's score alone"],
+        names: tuple[str, ...] = ("Weights, and each model's score alone",)
+        if self.gated:
+            names = gate_column(self.team.evidence, self.gated.gate).sides(self.gated.cut)
+        elif self.is_stacked:
+            names = ("Move a slider to go back to an average",)
+        settled = {
+            "sides": self._positions(),
+            "sideNames": names,
+            "cut": self.gated.cut if self.gated else 0,
+            "threshold": self.ensemble.threshold if self.ensemble else 0.5,
+            "details": self._details(self.ensemble) if self.ensemble else "",
         }
+        return self._headline() | {"settled": settled}
 
-        def positions(given: dict[str, float] | None, learnt: Any) -> list[float]:
+    def _positions(self) -> list[list[float]]:
+        """Where the sliders stand: as the user left them, or else at the learnt shares."""
+        names, method = self.team.names, self.recipe.blend
+
+        def side(given: dict[str, float] | None, learnt: Iterable[float]) -> list[float]:
             return list(learnt) if given is None else [given.get(name, 0.0) for name in names]
 
         if self.gated and isinstance(method, Conditional):
-            sides = [
-                positions(method.below, self.gated.below),
-                positions(method.above, self.gated.above),
-            ]
-            column = gate_column(self.team.evidence, self.gated.gate)
-            settled |= {"cut": self.gated.cut, "sideNames": column.sides(self.gated.cut)}
-        elif isinstance(method, Weighted):
-            sides = [positions(method.weights, ())]
-        elif ensemble and ensemble.weights is not None:
-            sides = [ensemble.weights.tolist()]
+            return [side(method.below, self.gated.below), side(method.above, self.gated.above)]
+        shares = self.ensemble.weights if self.ensemble else None
+        given = method.weights if isinstance(method, Weighted) else None
+        return [side(given, [0.5] * len(names) if shares is None else shares)]
+
+    def _details(self, ensemble: Ensemble) -> str:
+        target = ensemble.target
+        found = scoring.scores(self.team.evidence.y, ensemble.shown, target, ensemble.threshold)
+        if target.classes:
+            wanted = ["auc", "f1"] if target.is_binary else ["f1", "balanced_accuracy"]
         else:
-            sides, settled["sideNames"] = (
-                [[0.5] * len(names)],
-                ["Move a slider to go back to an average"],
-            )
-        if ensemble:
-            others = scoring.scores(
-                self.team.evidence.y, ensemble.shown, ensemble.target, ensemble.threshold
-            )
-            wanted = (
-                ("rmse",)
-                if self.shows_r2
-                else ("r2", "mae", "auc", "f1") + ("accuracy",) * (ensemble.target.outputs > 2)
-            )
-            details = [
-                f"{scoring.TITLES[name]} {format_number(others[name])}"
-                for name in wanted
-                if name in others
-            ]
-            settled |= {"details": " · ".join(details), "threshold": ensemble.threshold}
-        return self._headline() | {"settled": settled | {"sides": sides}}
+            wanted = ["rmse"] if self.shows_r2 else ["r2", "mae"]
+        return " · ".join(f"{scoring.TITLES[name]} {format_number(found[name])}" for name in wanted)
 
     def _commit(self, moved: Message) -> None:
-        touched = set(moved["touched"])
+        changes: dict[str, BlendMethod | float] = {}
+        if "threshold" in moved["touched"]:
+            changes["threshold"] = float(moved["threshold"])
+        if set(moved["touched"]) - {"threshold"}:
+            changes["blend"] = self._method_for(moved)
+        self.save(**changes)
+
+    def _method_for(self, moved: Message) -> BlendMethod:
+        is_best = moved["last"] == "best"
         sides = [
             dict(zip(self.team.names, map(float, one), strict=False)) for one in moved["sides"]
         ]
-        changes: dict[str, BlendMethod | float] = {}
-        if "threshold" in touched:
-            changes["threshold"] = float(moved["threshold"])
-        is_best = moved["last"] == "best"
-        if touched - {"threshold"} and self.gated:
-            method = named(self.gated, self.team.evidence)
-            below, above = (None, None) if is_best else (sides[0], sides[-1])
-            was_learnt = (
-                is_best and "cut" not in touched and getattr(self.recipe.blend, "cut", None) is None
-            )
-            cut = None if was_learnt else float(moved["cut"])
-            changes["blend"] = (
-                self.recipe.blend
-                if was_learnt
-                else msgspec.structs.replace(method, cut=cut, below=below, above=above)
-            )
-        elif touched - {"threshold"}:
-            changes["blend"] = Optimised() if is_best else Weighted(sides[0])
-        self.save(**changes)
+        if not self.gated:
+            return Optimised() if is_best else Weighted(sides[0])
+        method = self.recipe.blend
+        if is_best and not method.is_by_hand and "cut" not in moved["touched"]:
+            return method  # Its gate and weights are the best already.
+        below, above = (None, None) if is_best else (sides[0], sides[-1])
+        gate = named(self.gated, self.team.evidence)
+        return Conditional(gate.column, gate.model, float(moved["cut"]), below, above)

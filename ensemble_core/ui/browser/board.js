@@ -137,14 +137,14 @@ function board(root, data) {
   }
 
   function show() {
-    list.classList.toggle("idle", Boolean(data.fixed) && !now.isEdited);
+    list.classList.toggle("idle", data.isStacked && !now.isEdited);
     const totals = now.sides.map((weights) => weights.reduce((sum, weight) => sum + weight, 0));
     rows.forEach(({ parts, mute }, at) => {
       mute.setAttribute("aria-pressed", !now.sides.some((weights) => weights[at]));
       parts.forEach(({ input, share }, side) => {
         if (!input.isHeld && Math.abs(input.valueAsNumber - now.sides[side][at]) >= 0.005) input.value = now.sides[side][at];
         const percent = Math.round((100 * now.sides[side][at]) / (totals[side] || 1));
-        write(share, data.fixed && !now.isEdited ? "" : `${percent}%`);
+        write(share, data.isStacked && !now.isEdited ? "" : `${percent}%`);
       });
     });
     plot?.redraw();

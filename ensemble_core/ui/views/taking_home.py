@@ -1,9 +1,9 @@
 """The Predict page's parts: scoring a file, and the downloads."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Any
 
 import msgspec
 import streamlit as st
@@ -23,6 +23,7 @@ from ensemble_core.ui.text import plain
 from ensemble_core.ui.views import blending, source
 
 PREVIEW_ROWS = 100
+BUTTON = 210
 
 
 def open_saved() -> None:
@@ -108,7 +109,7 @@ def show_scored(scored: batch.Scored, name: str) -> None:
         column_order=[*own[:1], *scored.added, *own[1:100]],
         placeholder="",
     )
-    stem = PurePath(name).name.split(".")[0]
+    stem = _stem(name)
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.download(
             "Download CSV",
@@ -139,104 +140,98 @@ def show_scored(scored: batch.Scored, name: str) -> None:
         st.caption(plain(note))
 
 
-def _in_worker(
-    what: str, make: Callable[[Ensemble], bytes], ensemble: Ensemble
-) -> Callable[[io.BytesIO], object]:
-    lab, visitor, key = state.lab(), state.session().visitor, key_of(what, ensemble.key)
-    work = Work.single(key, make, Shared(ensemble.key, ensemble))
-    return lambda file: file.write(
-        lab.memory.get(key) or lab.submit(work, visitor).outcome.result()
-    )
+def _stem(name: str) -> str:
+    return PurePath(name).name.split(".")[0].replace(" ", "_")
+
+
+@contextmanager
+def _offer(about: str) -> Iterator[None]:
+    """A button, with a line about it to its right."""
+    with st.container(horizontal=True, wrap=False):
+        yield
+        st.caption(plain(about))
 
 
 def downloads(
     project: Project, ensemble: Ensemble, final_project: Project, final: Ensemble
 ) -> None:
-    def line(about: str, offer: Callable[..., object], *arguments: Any, **settings: Any) -> None:
-        with st.container(horizontal=True, wrap=False):
-            offer(*arguments, width=210, **settings)
-            st.caption(plain(about))
-
-    stem, is_locked = (
-        PurePath(project.name).name.split(".")[0].lower().replace(" ", "_"),
-        projects.test_is_locked(project),
-    )
+    stem, is_locked = _stem(project.name), projects.test_is_locked(project)
     if is_locked:
         st.info(
             "The model and the report hold test scores, so they wait until the challenge ends.",
             icon=":material/lock:",
         )
-    line(
-        final.saved_rows_notice(),
-        widgets.download,
-        "Save the model",
-        _in_worker("file", model_file.to_bytes, final),
-        f"{stem}.ensemble",
-        disabled=is_locked,
-    )
-    about = (
-        "One HTML file that works offline."
-        + " It shows the test scores, so it counts as a reveal." * bool(ensemble.row_counts[1])
-    )
-    slot = st.container()
+    with _offer(final.saved_rows_notice()):
+        widgets.download(
+            "Save the model", _saver(final), f"{stem}.ensemble", width=BUTTON, disabled=is_locked
+        )
+    slot = st.container()  # Filled last, since the report may have to be waited for.
     if project.origin != "model":
-        assert final_project.recipe is not None
-        is_example = project.origin == "example"
-        recipe = final_project.recipe
-        if not ensemble.team.is_outside:
-            recipe = msgspec.structs.replace(
-                final.recipe, models=ensembles.Training.of(final_project).finished_models()
+        source_code = _script(final_project, final).encode()
+        with _offer("Reproduces these models and this blend, with the same numbers."):
+            widgets.download(
+                "Python script",
+                lambda file: file.write(source_code),
+                f"{stem}_blend.py",
+                width=BUTTON,
             )
-        text = script(
-            recipe,
-            project.source if is_example else project.name,
-            project.options,
-            is_example=is_example,
-            is_outside=ensemble.team.is_outside,
-        )
-        line(
-            "Reproduces these models and this blend, with the same numbers.",
-            widgets.download,
-            "Python script",
-            lambda file: file.write(text.encode()),
-            f"{stem}_blend.py",
-        )
-        line(
-            "Every model's prediction for every training row.",
-            widgets.download_table,
-            "Out-of-fold predictions",
-            ensemble.out_of_fold,
-            f"{stem}_out_of_fold.csv",
-        )
+        with _offer("Every model's prediction for every training row."):
+            widgets.download_table(
+                "Out-of-fold predictions",
+                ensemble.out_of_fold,
+                f"{stem}_out_of_fold.csv",
+                width=BUTTON,
+            )
     with slot:
-        if state.scratch("report") != ensemble.key:
-            line(
-                about,
-                st.button,
+        _report(ensemble, stem, is_locked)
+
+
+def _saver(ensemble: Ensemble) -> Callable[[io.BytesIO], object]:
+    """A download runs outside the page's thread, so what it needs of the session is taken now."""
+    lab, visitor = state.lab(), state.session().visitor
+    work = Work.single(
+        key_of("file", ensemble.key), model_file.to_bytes, Shared(ensemble.key, ensemble)
+    )
+    return lambda file: file.write(lab.submit(work, visitor).outcome.result())
+
+
+def _script(project: Project, ensemble: Ensemble) -> str:
+    is_example, is_outside = project.origin == "example", ensemble.team.is_outside
+    recipe = project.recipe
+    if recipe is None or not is_outside:
+        models = ensembles.Training.of(project).finished_models()
+        recipe = msgspec.structs.replace(ensemble.recipe, models=models)
+    file = project.source if is_example else project.name
+    return script(recipe, file, project.options, is_example=is_example, is_outside=is_outside)
+
+
+def _report(ensemble: Ensemble, stem: str, is_locked: bool) -> None:
+    about = "One HTML file that works offline."
+    if has_test_rows := bool(ensemble.row_counts[1]):
+        about += " It shows the test scores, so it counts as a reveal."
+
+    def ask() -> None:
+        state.set_scratch("report", ensemble.key)
+        if has_test_rows:
+            blending.reveal(ensemble)
+
+    if state.scratch("report") != ensemble.key:
+        with _offer(about):
+            st.button(
                 "Make the report",
-                on_click=_ask_for_report,
-                args=(ensemble,),
+                on_click=ask,
                 icon=":material/description:",
+                width=BUTTON,
                 disabled=is_locked,
             )
-            return
-        page = waiting.computed(
-            key_of("report", ensemble.key),
-            "Writing the report",
-            report,
-            Shared(ensemble.key, ensemble),
-        )
-        line(
-            about,
-            widgets.download,
+        return
+    key, shared = key_of("report", ensemble.key), Shared(ensemble.key, ensemble)
+    page = waiting.computed(key, "Writing the report", report, shared).encode()
+    with _offer(about):
+        widgets.download(
             "Download the report",
-            lambda file: file.write(page.encode()),
+            lambda file: file.write(page),
             f"{stem}_report.html",
             type="primary",
+            width=BUTTON,
         )
-
-
-def _ask_for_report(ensemble: Ensemble) -> None:
-    state.set_scratch("report", ensemble.key)
-    if ensemble.row_counts[1]:
-        blending.reveal(ensemble)
