@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec import Struct
 
 from ensemble_core.errors import InputError, listed
-from ensemble_core.tables.kinds import as_series, kind_of, to_cells, type_columns
+from ensemble_core.tables.kinds import Dots, as_series, kind_of, to_cells, type_columns
 from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, label_keys
 from ensemble_core.tables.options import Kind, ReadOptions, Spelling
 
@@ -97,7 +97,7 @@ class Rows:
 def describe_column(name: str, values: pd.Series, kind: Kind | None, spelling: Spelling) -> Column:
     kind = kind or kind_of(values)
     if kind == "category":
-        return Column(name, kind, tuple(sorted(_distinct_labels(values)[1])))
+        return Column(name, kind, tuple(sorted(set(_distinct_labels(values)[1]))))
     if kind == "text":
         return Column(name, kind)
     numbers = _as_numbers(values)
@@ -124,7 +124,7 @@ def code_rows(columns: Sequence[Column], table: pd.DataFrame | dict[str, pd.Seri
 
 
 def conform(
-    columns: Sequence[Column], cells: dict[str, Any], **options: Any
+    columns: Sequence[Column], cells: dict[str, Any], dots: Dots = "usually decimal", **options: Any
 ) -> tuple[Rows, dict[str, np.ndarray]]:
     """Code new rows with the kinds and spellings learnt in training, whatever they look like alone.
 
@@ -139,6 +139,7 @@ def conform(
     typed = type_columns(
         {name: cells[name] for name in kinds},
         ReadOptions(kinds=kinds, **options),
+        dots=dots,
         learnt={column.name: column.spelling for column in columns},
     )
     if question := next((one.question for one in typed.values() if one.question), None):
@@ -172,10 +173,16 @@ def _as_numbers(values: pd.Series) -> np.ndarray:
 
 
 def _distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    codes, distinct = pd.factorize(values)
+    codes, distinct = pd.factorize(values.astype("str") if values.dtype == object else values)
     if distinct.dtype != "str":
         distinct = pd.Index(to_cells(pd.Series(np.asarray(distinct))).to_pandas(), dtype="str")
     return codes, distinct
+
+
+def _loosely(labels: pd.Index) -> list[str]:
+    """Labels as they might survive a spreadsheet: 007 and 7.0 are 7, and true is 1."""
+    keys = label_keys(labels).str.replace(r"^0*(\d+?)(?:\.0+)?$", r"\1", regex=True)
+    return [{"true": "1", "false": "0"}.get(key, key) for key in keys.tolist()]
 
 
 def _level_positions(column: Column, values: pd.Series) -> np.ndarray:
@@ -183,12 +190,10 @@ def _level_positions(column: Column, values: pd.Series) -> np.ndarray:
     exact = {level: at for at, level in enumerate(column.levels)}
     positions = np.array([exact.get(label, UNSEEN) for label in labels.tolist()], float)
     if (is_new := positions == UNSEEN).any():
-        # Another spelling of a known label, or a code that lost its zeros in a spreadsheet.
         known, asked = (
-            label_keys(side).str.replace(r"^0+(\d+)$", r"\1", regex=True).tolist()
-            for side in (pd.Index(column.levels, dtype="str"), labels[is_new])
+            _loosely(side) for side in (pd.Index(column.levels, dtype="str"), labels[is_new])
         )
-        blanks = BLANK_WORDS if set(known) <= {"true", "false"} else BLANK_LABELS
+        blanks = BLANK_WORDS if set(column.levels) <= {"True", "False"} else BLANK_LABELS
         near = dict.fromkeys(["", *(word.lower() for word in blanks.to_pylist())], np.nan)
         near |= {key: at for at, key in reversed(list(enumerate(known)))}
         stripped = labels[is_new].str.strip().tolist()

@@ -174,7 +174,8 @@ def prepare(
     fold, groups = _deal(table, rows, target, y, setup, notes)
     shuffled = np.random.default_rng(setup.seed).permutation((fold >= 0).sum())
     id_name = next((name for name, reason in left_out.items() if reason == "id"), None)
-    names = table.index if id_name is None else pd.Index(table[id_name])
+    index = table.index.to_flat_index().map(str) if table.index.nlevels > 1 else table.index
+    names = index if id_name is None else pd.Index(table[id_name])
     return Dataset(
         setup,
         target,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -19,18 +20,18 @@ from ensemble_core.blends.method import NEW, Evidence, Learnt
 from ensemble_core.blends.stacking import Layers
 from ensemble_core.columns import Rows, conform
 from ensemble_core.dataset import Dataset
-from ensemble_core.errors import InputError
+from ensemble_core.errors import InputError, listed
 from ensemble_core.explain.dependence import Dependence, DependenceStudy
 from ensemble_core.explain.importance import ImportanceStudy
 from ensemble_core.explain.shapley import Explanation, ShapleyStudy, Swarm
 from ensemble_core.explain.study import Answers, Study, study_work
+from ensemble_core.frames import named_columns
 from ensemble_core.jobs import local
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.given import GivenModel
 from ensemble_core.plain import SendsFieldsOnly
 from ensemble_core.recipe import BlendMethod, Recipe
 from ensemble_core.storage.files import atomic
-from ensemble_core.tables.frames import named_columns
 from ensemble_core.target import Target
 from ensemble_core.training import Member
 
@@ -209,7 +210,12 @@ class Ensemble(SendsFieldsOnly):
         return replace(self, recipe=recipe, learnt=learnt)
 
     def code(self, rows: pd.DataFrame) -> Rows:
-        return conform(self.dataset.columns, named_columns(rows))[0]
+        coded, unreadable = conform(self.dataset.columns, named_columns(rows))
+        if names := [name for name, places in unreadable.items() if len(places)]:
+            warnings.warn(
+                f"Some values of {listed(names)} were unreadable, so taken as blank.", stacklevel=3
+            )
+        return coded
 
     def blend_new(self, rows: Rows) -> np.ndarray:
         """The blend's (rows, outputs) for new rows."""

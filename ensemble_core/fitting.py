@@ -15,12 +15,12 @@ from ensemble_core.blends.threshold import Threshold, checked
 from ensemble_core.dataset import Dataset, Setup, prepare
 from ensemble_core.ensemble import Ensemble, Team, as_method
 from ensemble_core.errors import InputError
+from ensemble_core.frames import column_names, type_frame
 from ensemble_core.jobs import local
 from ensemble_core.mistakes import find_leaks
 from ensemble_core.models import libraries, library
 from ensemble_core.recipe import BlendMethod, Recipe
 from ensemble_core.splits import Split
-from ensemble_core.tables.frames import type_frame
 from ensemble_core.tables.options import Kind
 from ensemble_core.target import Task
 from ensemble_core.training import training_work
@@ -39,7 +39,7 @@ def fit(
     test_size: float = 0.2,
     seed: int = 0,
     split: Split | None = None,
-    models: Sequence[library.Model] | None = None,
+    models: Sequence[library.Model] | library.Model | None = None,
     blend: BlendMethod | dict[str, float] | None = None,
     threshold: Threshold = 0.5,
     cluster: str | None = None,
@@ -59,22 +59,26 @@ def fit(
         target=str(target),
         task=task,
         positive=positive.item() if isinstance(positive, np.generic) else positive,
-        drop=_names(drop),
-        keep=_names(keep),
-        ids=_names(ids),
-        kinds=kinds or {},
+        drop=column_names(drop),
+        keep=column_names(keep),
+        ids=column_names(ids),
+        kinds={str(name): kind for name, kind in (kinds or {}).items()},
         split=split or Split(),
         test_size=float(test_size),
-        seed=int(seed),
+        seed=int(seed or 0),
     )
-    chosen = None if models is None else library.checked(models)
+    chosen = (
+        None
+        if models is None
+        else library.checked([models] if isinstance(models, library.Model) else models)
+    )
     recipe = Recipe(
         setup, chosen, as_method(Optimised() if blend is None else blend), checked(threshold)
     )
 
     # The nets need no library, so they can train while the others' is still loading.
     Thread(target=libraries.scikit_learn, args=("ensemble",)).start()
-    typed, notes, spellings = type_frame(table, setup.kinds, setup.drop)
+    typed, notes, spellings = type_frame(table, setup)
     dataset = prepare(typed, setup, spellings)
     leaks = [leak.text for leak in find_leaks(dataset)]
     dataset = replace(dataset, notes=(*notes, *dataset.notes, *leaks))
@@ -108,7 +112,3 @@ def train(
     with local.one_thread():
         learnt = recipe.blend.learn(team.evidence)
     return Ensemble(team, msgspec.structs.replace(recipe, models=models), learnt, failures)
-
-
-def _names(columns: Sequence[str]) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))

@@ -1,6 +1,5 @@
 """Spot what would make a score meaningless: a leaked target, or rows in time order."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,10 @@ from ensemble_core import splits
 from ensemble_core.dataset import Dataset
 from ensemble_core.errors import listed
 from ensemble_core.tables.kinds import kind_of
+from ensemble_core.tables.roles import TIME_NAME
 
 SAMPLE_ROWS = 4000
 MOST_PARTS = 4
-TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|time|timestamp|day|week|month|period)([\W_]|$)")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def _decides(values: np.ndarray, y: np.ndarray, is_ordered: bool, is_classes: bo
     filled = ~np.isnan(values)
     if is_classes and 0.02 < filled.mean() < 0.98 and _same_as_neighbour(filled * 1.0, y, False):
         return True  # Such as a cancellation date, which only those who left have.
-    if filled.sum() < max(10, len(y) / 2):
+    if filled.sum() < max(10, min(30, len(y) / 2)):
         return False
     values, y = values[filled], y[filled]
     if is_classes:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
@@ -11,13 +12,13 @@ from ensemble_core.blends.averaging import Optimised
 from ensemble_core.dataset import Setup, prepare
 from ensemble_core.ensemble import Ensemble, Team
 from ensemble_core.errors import InputError, listed
+from ensemble_core.frames import column_names, type_frame
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.given import GivenModel
 from ensemble_core.models.library import BASELINE, BLEND, MOST_MODELS
 from ensemble_core.recipe import Recipe
 from ensemble_core.splits import Split
 from ensemble_core.tables import roles
-from ensemble_core.tables.frames import type_frame
 from ensemble_core.tables.kinds import kind_of
 from ensemble_core.target import Target, Task
 from ensemble_core.training import Member
@@ -40,8 +41,8 @@ def blend_predictions(
     column for each class, named `model: label` or `model_label`. `predict` then takes a table
     with the same model columns.
     """
-    setup = Setup(target, task, positive, tuple(drop), seed=seed)
-    team = outside_team(type_frame(table, {}, drop)[0], setup)
+    setup = Setup(str(target), task, positive, column_names(drop), seed=seed)
+    team = outside_team(type_frame(table, setup)[0], setup)
     return Ensemble(team, Recipe(team.dataset.setup), Optimised().learn(team.evidence))
 
 
@@ -66,6 +67,11 @@ def outside_team(table: pd.DataFrame, setup: Setup, gates: Sequence[str] = ()) -
             f"A blend needs from 2 to {MOST_MODELS} models, but found {len(models)}: "
             f"{listed(models) or 'none'}. Give each model a numeric column, and drop the others."
         )
+    if dataset.target.is_binary and setup.positive is None:
+        # The positive class is whichever the probabilities are for.
+        given = dataset.rows.values[:, [dataset.position(names[-1]) for names in models.values()]]
+        likelier = int(np.argmax([np.nanmean(given[dataset.y == side]) for side in (0, 1)]))
+        dataset = prepare(table, replace(setup, positive=dataset.target.classes[likelier]))
     members = []
     for name, columns in models.items():
         name = f"{name} (uploaded)" if name in (BLEND, BASELINE) else name

@@ -114,6 +114,8 @@ def deal_in_time(times: np.ndarray, folds: int, test_size: float) -> np.ndarray:
     """The latest rows are the test rows, and each fold follows the rows that it learns from."""
     place = np.searchsorted(np.sort(times), times) / len(times)  # Equal times stay together.
     training = place < 1 - test_size
+    if test_size and training.all():  # Few distinct times: lock the last of them.
+        training = place < max(place.max(), 1e-9)
     blocks = np.floor(place[training] / training.mean() * (folds + 1))
     fold = np.full(len(times), TEST, np.int8)
     fold[training] = np.unique(blocks, return_inverse=True)[1] + UNSCORED

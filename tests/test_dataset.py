@@ -5,11 +5,11 @@ import pytest
 import ensemble_core as ec
 from ensemble_core import mistakes, splits
 from ensemble_core.dataset import Setup, prepare
-from ensemble_core.tables.frames import type_frame
+from ensemble_core.frames import type_frame
 
 
 def dataset_of(table, **choices):
-    return prepare(type_frame(table, {}, ())[0], Setup("y", **choices))
+    return prepare(type_frame(table, Setup("y"))[0], Setup("y", **choices))
 
 
 def test_folds_and_test_rows_are_stratified(make_table):

@@ -62,7 +62,10 @@ def test_a_shuffled_target_scores_as_chance():
     assert (abs(pd.concat(scores, axis=1).mean(axis=1) - 0.5) < 0.02).all()
 
 
-@pytest.mark.parametrize("labels", [[False, True], ["No", "Yes"], [0, 1], [3, 7], [0.5, 1.5]])
+@pytest.mark.parametrize(
+    "labels",
+    [[False, True], ["No", "Yes"], ["0", "1"], ["False", "True"], [0, 1], [3, 7], [0.5, 1.5]],
+)
 def test_labels_come_back_as_given(make_table, labels):
     table = make_table("binary", 120)
     table["y"] = [labels[one == "Yes"] for one in table["y"]]
@@ -208,3 +211,30 @@ def test_a_script_needs_no_main_guard_and_importing_is_light(tmp_path):
         "print(len(ec.fit(ec.example('penguins'), 'species').leaderboard))\n"
     )
     assert subprocess.check_output([sys.executable, script], text=True) == "7\n"
+
+
+def test_booleans_and_their_numbers_are_interchangeable_in_new_rows(make_table):
+    flags = make_table(rows=150)
+    numbers = flags.astype({"member": int})
+    for table in (flags, numbers):
+        model = ec.fit(table, "y", models=ec.DecisionTree(depth=9))
+        np.testing.assert_array_equal(model.predict(flags), model.predict(numbers))
+    with pytest.warns(UserWarning, match="'size' were unreadable"):
+        model.predict(flags.assign(size="oops"))
+
+
+def test_unusual_frames_train_save_and_open(make_table, tmp_path):
+    table = make_table(rows=100).assign(
+        mixed=pd.Categorical([1, "1", "a", 2] * 25),
+        lists=[[n % 3] for n in range(100)],
+        day=pd.Series(pd.date_range("2020-01-01", periods=100)).astype("date32[pyarrow]"),
+        customerid=[np.nan if n % 10 == 0 else n * 37 % 101 for n in range(100)],
+    )
+    table.index = pd.MultiIndex.from_product([range(10), range(10)])
+    model = ec.fit(table, "y", models=[ec.Linear()])
+    model.save(tmp_path / "m.ensemble")
+    np.testing.assert_array_equal(
+        ec.load(tmp_path / "m.ensemble").predict(table), model.predict(table)
+    )
+    assert model.dataset.left_out == {"customerid": "id"}
+    assert len(ec.fit(table, "y", drop="customerid", models=[ec.Linear()]).out_of_fold()) == 80

@@ -56,7 +56,9 @@ def scoring_work(
     ensemble: Ensemble, sheet: Sheet, options: ReadOptions, key: str, reasons: bool
 ) -> Work[Scored]:
     columns, cells = ensemble.dataset.columns, sheet.columns()
-    rows, unreadable = conform(columns, cells, decimal=options.decimal, day_first=options.day_first)
+    rows, unreadable = conform(
+        columns, cells, sheet.dots, decimal=options.decimal, day_first=options.day_first
+    )
     if reasons and len(rows) > MOST_REASON_ROWS:
         raise InputError(
             f"Reasons are limited to {MOST_REASON_ROWS:,} rows a file, and this has {len(rows):,}. "

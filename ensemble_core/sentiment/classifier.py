@@ -77,6 +77,7 @@ class Classifier:
         )
 
     def explain(self, text: str) -> Reading:
+        text = "" if pd.isna(text) else str(text)
         written, tokens = text.replace("<br />", " ").split(), tokenise([text])
         words, columns = tokens.words.take(tokens.ids).to_pylist(), self.phrases.columns(tokens)
         contributions, pulls, is_read = {}, np.zeros(len(words)), np.zeros(len(words), bool)

@@ -48,6 +48,8 @@ class Corpus:
         held_out: Iterable[bool] | None = None,
         seed: int = 0,
     ) -> None:
+        if isinstance(texts, pd.DataFrame) or isinstance(labels, pd.DataFrame):
+            raise InputError('Pass one column each, such as table["review"] and table["label"].')
         self.texts = pd.Series(texts, dtype="str").fillna("").reset_index(drop=True)
         sides = choose_sides(labels, positive, negative, cut)
         if len(sides.side) != len(self.texts):

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+FIRST_PAST_YEAR = np.datetime64("2040")  # A two-digit year from 40 is in the last century.
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?i:[a-z]{0,6})\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
@@ -22,6 +23,10 @@ _PATTERN = rf"^(?P<day>{_TWO_WAY}|{_ONE_WAY})(?:(?:T|,? +)(?P<time>{_TIME}))?$"
 
 def fits(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.match_substring_regex(cells, _PATTERN)
+
+
+def are_two_way(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells, rf"^(?:{_TWO_WAY})")
 
 
 def _two_way_parts(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray, np.ndarray]:
@@ -60,6 +65,8 @@ def parse(cells: pa.ChunkedArray, day_first: bool) -> pd.Series:
     two_way = days.str.fullmatch(_TWO_WAY)
     midnights = _timestamps(days.where(~two_way), day_first=False)
     midnights[two_way] = _timestamps(days[two_way], day_first=day_first)
+    is_last_century = ~days.str.contains(r"\d{4}") & (midnights >= FIRST_PAST_YEAR)
+    midnights[is_last_century] = pd.Index(midnights[is_last_century]) - pd.DateOffset(years=100)
     clocks = _timestamps("2000-01-01 " + times, day_first=False) - np.datetime64("2000-01-01")
     stamps = np.full(len(cells), np.datetime64("NaT"), "datetime64[us]")
     found = day_codes >= 0

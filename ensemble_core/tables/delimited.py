@@ -17,6 +17,7 @@ from ensemble_core.tables.source import check_width
 
 # In order of preference: a comma is the likeliest to be part of a value.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "spaces"}
+ONE_COLUMN = "\x1f"
 SAMPLE_BYTES = 2**19
 SAMPLE_ROWS = 300
 
@@ -38,6 +39,8 @@ def split_cells(data: bytes, separator: str | None) -> tuple[pa.Table, str]:
     if separator == " " or f'{separator} "' in sample:
         data = _drop_padding(data, separator)
     width = _usual_width(records)[0]
+    if _lacks_a_name_for_the_rows(records, width) and not data.startswith(b"#"):
+        data = separator.encode() + data
     grid = _parse(data, separator, width, quoted=True)
     if b'"' in data and not _quotes_are_paired(data, separator, grid):
         grid = _parse_despite_stray_quotes(data, separator, width, grid)
@@ -59,6 +62,15 @@ def _usual_width(records: list[list[str]]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: (item[1], item[0]), default=(1, 0))
 
 
+def _lacks_a_name_for_the_rows(records: list[list[str]], width: int) -> bool:
+    """R starts each row with its name, and writes no header above those."""
+    rows = records[1:-1]  # The sample may end in the middle of a row.
+    if width < 3 or len(rows) < 2 or len(records[0]) != width - 1:
+        return False
+    names = {row[0] for row in rows if len(row) == width and row[-1]}
+    return len(names) == len(rows) and any(re.search(r"^[-\d.]+$", cell) for cell in rows[0])
+
+
 def _guess_separator(sample: str) -> str:
     def consistency(records: list[list[str]]) -> float:
         split = sum(len(record) > 1 for record in records)
@@ -74,7 +86,10 @@ def _guess_separator(sample: str) -> str:
         has_numbers = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for row in table for cell in row)
         if (has_numbers or len(spaced[0]) == width) and best not in "".join(table[0]):
             return " "
-    return best if consistency(readings[best]) > 0.3 else ","
+    records = readings[best]
+    if records and len(records[0]) == 1 and _usual_width(records)[1] < 0.6 * len(records):
+        return ONE_COLUMN  # One name, above texts that have a comma here and there.
+    return best if consistency(records) > 0.3 else ","
 
 
 def _drop_padding(data: bytes, separator: str) -> bytes:

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import zipfile
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -105,8 +106,7 @@ def read_json(data: bytes) -> pa.Table:
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"The JSON cannot be read ({error}). Fix it or save it again.") from error
     if isinstance(records, dict):
-        lists = [value for value in records.values() if isinstance(value, list)]
-        records = lists[0] if len(lists) == 1 else lists or [records]
+        records = _records_in(records)
     if not all(isinstance(record, dict) for record in records):
         raise InputError('The JSON must be records, such as [{"age": 30, "city": "Oslo"}].')
     if any(isinstance(value, dict) for record in records for value in record.values()):
@@ -115,6 +115,20 @@ def read_json(data: bytes) -> pa.Table:
     check_width(len(names))
     rows = [[cell_text(record.get(name)) for name in names] for record in records]
     return grid_of(rows).rename_columns(names)
+
+
+def _records_in(whole: dict[str, Any]) -> list[Any]:
+    """An object is a wrapper around records, a set of columns as pandas writes them, or one record."""
+    for value in whole.values():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return value
+    if whole and all(isinstance(value, dict | list) for value in whole.values()):
+        if whole.keys() >= {"columns", "data"}:
+            return [dict(zip(whole["columns"], row, strict=False)) for row in whole["data"]]
+        columns = {name: pd.Series(value, dtype=object) for name, value in whole.items()}
+        table = pd.concat(columns, axis=1, sort=False)
+        return list((table.T if all(map(str.isdecimal, whole)) else table).to_dict("records"))
+    return [whole]
 
 
 def read_arff(data: bytes) -> tuple[pa.Table, dict[str, Kind]]:

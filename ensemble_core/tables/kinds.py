@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from ensemble_core.tables.options import KINDS, Kind, Note, Question, ReadOption
 
 SAMPLE_CELLS = 1000
 DEFAULTS = ReadOptions()
+Dots = Literal["decimal", "usually decimal", "either"]
 
 
 @dataclass
@@ -61,12 +63,11 @@ def type_columns(
     options: ReadOptions = DEFAULTS,
     *,
     learnt: dict[str, Spelling] | None = None,
-    dots_may_group: bool = False,
+    dots: Dots = "usually decimal",
 ) -> dict[str, Typed]:
     """Convert a table's columns. One column's spelling is a clue to the others'.
 
-    `learnt` settles what the cells leave open. `dots_may_group` is for files where 1.234
-    might be a thousand and more.
+    `learnt` settles what the cells leave open. `dots` says how far to trust the dot in 1.234.
     """
     if unknown := [name for name in options.kinds if name not in columns]:
         raise InputError(
@@ -75,9 +76,9 @@ def type_columns(
     if wrong := set(options.kinds.values()) - set(KINDS):
         raise InputError(f"{listed(wrong)} is not a kind. Choose from {listed(KINDS)}.")
 
-    def convert(name: str, hint: Spelling) -> Typed:
+    def convert(name: str, hint: Spelling, dots: Dots = dots) -> Typed:
         hint = (learnt or {}).get(name, hint)
-        return _type_column(name, columns[name], options, hint, dots_may_group)
+        return _type_column(name, columns[name], options, hint, dots)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works outside the GIL.
         converted = pool.map(lambda name: convert(name, Spelling()), columns)
@@ -89,8 +90,10 @@ def type_columns(
     )
     for name, column in typed.items():
         guessed_dot = column.spelling.decimal is None and kind_of(column.values) == "number"
-        if column.question or (guessed_dot and shared.decimal == ","):
+        if column.question:
             typed[name] = convert(name, shared)
+        elif guessed_dot and shared.decimal == ",":  # Beside 2,5, ask what 1.234 means.
+            typed[name] = convert(name, Spelling(), "either")
     return typed
 
 
@@ -116,7 +119,7 @@ def _type_column(
     column: pa.ChunkedArray | pd.Series,
     options: ReadOptions,
     hint: Spelling,
-    dots_may_group: bool,
+    dots: Dots,
 ) -> Typed:
     kind = options.kinds.get(name)
     if isinstance(column, pd.Series):
@@ -135,7 +138,7 @@ def _type_column(
             cells = pc.replace_substring_regex(cells, r"\r\n?", "\n")
         return Typed(pd.Series(cells, dtype="str"))
     if kind == "number":
-        typed = _read_numbers(name, column, sample, options, hint, dots_may_group)
+        typed = _read_numbers(name, column, sample, options, hint, dots)
     else:
         typed = _read_dates(name, column, options, hint)
 
@@ -184,12 +187,14 @@ def _as_category(name: str, cells: pa.ChunkedArray, options: ReadOptions) -> Typ
 def _already_typed(values: pd.Series, kind: Kind | None) -> pd.Series | None:
     """A DataFrame's column as it is, if its dtype settles its kind and that kind is wanted."""
     values = values.reset_index(drop=True)
+    if values.dtype.kind == "b" and kind == "number":
+        values = values.astype(float)
     if values.dtype.kind == "m":
         values = values.dt.total_seconds()
     if values.dtype.kind in "iuf" and kind in (None, "number"):
         return values.astype(float) if values.hasnans else pd.Series(values.to_numpy())
     if values.dtype.kind == "M" and kind in (None, "date"):
-        return (values.dt.tz_convert(None) if values.dt.tz else values).astype("datetime64[us]")
+        return pd.to_datetime(values, utc=True).dt.tz_convert(None).astype("datetime64[us]")
     is_labels = values.dtype.kind == "b" or isinstance(values.dtype, pd.CategoricalDtype)
     return values if is_labels and kind in (None, "category") else None
 
@@ -209,12 +214,21 @@ def _read_numbers(
     sample: pa.ChunkedArray,
     options: ReadOptions,
     hint: Spelling,
-    dots_may_group: bool,
+    dots: Dots,
 ) -> Typed:
     clue, question = numbers.decimal_clue(sample[:100]) or numbers.decimal_clue(sample), None
+    if (
+        clue is None
+        and dots == "decimal"
+        and numbers.are_plain(sample)
+        and numbers.have_marks(sample)
+    ):
+        clue = "."
     if clue is None and numbers.have_marks(cells):
         clue = numbers.decimal_clue(cells := _trimmed(cells))
-        example = None if clue else numbers.two_way_example(cells, ",." if dots_may_group else ",")
+        example = (
+            None if clue else numbers.two_way_example(cells, ",." if dots == "either" else ",")
+        )
         if example and not (options.decimal or hint.decimal):
             text = f"In '{name}', {example} could have a decimal mark or a thousands separator."
             question = Question(text, name, "decimal")
@@ -253,11 +267,12 @@ def _read_dates(name: str, cells: pa.ChunkedArray, options: ReadOptions, hint: S
         pa.array(dates.parse(cells, bool(day_first))).take(encoded.indices).to_pandas(),
         Spelling(day_first=day_first),
     )
-    if example := dates.two_way_example(cells):
-        if day_first is None:
-            text = f"In '{name}', {example} could be day-first or month-first."
-            typed.question = Question(text, name, "day_first")
-        else:
-            order = "day" if day_first else "month"
-            typed.notes.append(Note(f"Read the dates in '{name}' {order}-first.", name))
+    if day_first is None and (example := dates.two_way_example(cells)):
+        text = f"In '{name}', {example} could be day-first or month-first."
+        typed.question = Question(text, name, "day_first")
+    elif day_first is not None and len(written := cells.filter(dates.are_two_way(cells))[:1]):
+        meant = dates.parse(written, day_first)[0]
+        order = "day" if day_first else "month"
+        text = f"Read the dates in '{name}' {order}-first: {written[0]} is {str(meant)[:10]}."
+        typed.notes.append(Note(text, name))
     return typed

@@ -13,7 +13,11 @@ from ensemble_core.tables import dates, labels, numbers
 from ensemble_core.tables.options import Note, ReadOptions
 
 HEAD_ROWS = 120
-TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale?|average|mean)\b.{0,12}", re.I)
+SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totale|average|mean)\b(:?$)?")
+FOOTNOTE = re.compile(
+    r"(?i)(source|note|generated|exported|copyright|end of)|[*©#†(]|.*: |\d+ rows"
+)
+UNIT = re.compile(r"(?i)[(\[].*[)\]]|units?:?|text|string|-+")
 
 
 @dataclass
@@ -78,7 +82,7 @@ def find_table(grid: pa.Table, options: ReadOptions) -> Layout:
 
     used = [at for at, name in enumerate(header) if name or _has_content(body.column(at))]
     if has_header:
-        header = _align_header(header, body, used, top + 2)
+        _refuse_long_rows(header, body, used, top + 2)
     if len(used) < len(header):
         notes.append(Note(f"Left out {counted(len(header) - len(used), 'empty column')}."))
     names = unique_names([header[at] for at in used], notes if has_header else [])
@@ -111,11 +115,11 @@ def _has_content(cells: pa.ChunkedArray) -> bool:
     return any(numbers.count(pc.match_substring_regex(part, r"\S")) for part in (cells[:99], cells))
 
 
-def _align_header(header: list[str], body: pa.Table, used: list[int], first_line: int) -> list[str]:
-    """Deal with cells to the right of the last name."""
+def _refuse_long_rows(header: list[str], body: pa.Table, used: list[int], first_line: int) -> None:
+    """A few cells to the right of the last name mean that their rows have slipped."""
     beyond = [at for at in used if not any(header[at:])]
     if not beyond or len(beyond) == len(used):
-        return header
+        return
     sparse = [at for at in beyond if body.column(at).null_count > 0.9 * len(body)]
     if sparse:
         row = pc.index(body.column(sparse[0]).is_valid(), True).as_py()
@@ -125,10 +129,6 @@ def _align_header(header: list[str], body: pa.Table, used: list[int], first_line
             f"{listed(cells, 8)}. Put quotes around any value that holds the separator, or name "
             "the extra column."
         )
-    # R writes row names with no header above them. Its rows are numbered from 1.
-    numbered = body.column(0)[:3].to_pylist() == ["1", "2", "3"]
-    is_id = re.search(r"(?i)id|index|no\b|num|row|#", header[0])
-    return ["", *header[:-1]] if len(beyond) == 1 and numbered and not is_id else header
 
 
 def _first_wide_row(head: Patch) -> int:
@@ -149,12 +149,31 @@ def _find_header(head: Patch) -> tuple[int, bool]:
     # A subtitle such as "Exported, 2024-01-01" can look wide. The header is the fullest row
     # that has words where the rows below have values.
     names = head.is_word[:, holds_values].sum(axis=1) > head.is_value[:, holds_values].sum(axis=1)
+    is_clear = names & ~head.is_value.any(axis=1)
     for row in range(top + 1, min(top + 8, len(counts) - 1)):
-        if counts[row] >= counts[row:].max() and not names[row]:
-            break
-        if names[row] and counts[row] > counts[top] and not head.is_value[row].any():
+        is_set_apart = counts[row - 1] == 0 or head.text[row - 1, 0].endswith(":")
+        if is_clear[row] and counts[row] + is_set_apart > counts[top]:
             top = row
+        elif counts[row] >= counts[row:].max() and not head.text[row, 0].endswith(":"):
+            break
     return top, _is_header(head, top, holds_values)
+
+
+def _has_a_name(head: Patch, top: int, holds_values: np.ndarray) -> bool:
+    """Whether a cell is unlike all beneath it: a date above numbers, or one word above phrases."""
+    for at, cell in enumerate(head.text[top]):
+        below = [one for one in head.text[top + 1 :, at] if one]
+        if holds_values[at]:
+            is_date = dates.fits(pa.chunked_array([[cell, *below]])).to_numpy()
+            if is_date[0] and not is_date[1:].any():
+                return True
+        elif (
+            len(below) >= 5
+            and re.fullmatch(r"[^\W\d]+", cell)
+            and all(re.search(r"[ \d]", one) for one in below)
+        ):
+            return True
+    return False
 
 
 def _is_header(head: Patch, top: int, holds_values: np.ndarray) -> bool:
@@ -171,6 +190,8 @@ def _is_header(head: Patch, top: int, holds_values: np.ndarray) -> bool:
     values = row[holds_values & head.is_value[top]]
     if words:
         return bool(words > recurring and (words > 1 or len(set(values)) == len(values)))
+    if _has_a_name(head, top, holds_values) and len(set(values)) == len(values):
+        return True
     if not len(values):
         return bool(recurring <= len(repetitive) / 2)
     if recurring:
@@ -224,9 +245,11 @@ def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa
 def _drop_units(body: pa.Table, notes: list[Note]) -> pa.Table:
     """A row under the header with words, such as kg, where all the others have values."""
     head = Patch.of(body[:HEAD_ROWS])
-    holds_values = head.is_value[1:].any(axis=0) & ~head.is_word[1:].any(axis=0)
+    holds_values = np.asarray(head.is_value[1:].any(axis=0) & ~head.is_word[1:].any(axis=0))
     words = np.flatnonzero(head.is_word[0])
-    is_data = head.is_value[0].any() or any(head.text[0, at] in head.text[1:, at] for at in words)
+    is_data = head.is_value[0].any() or any(
+        not holds_values[at] and not UNIT.fullmatch(head.text[0, at]) for at in words
+    )
     if is_data or not head.is_word[0, holds_values].any():
         return body
     notes.append(Note(f"Dropped a row of units: {listed(head.text[0, words])}.", undo="keep_rows"))
@@ -246,29 +269,30 @@ def _closing_row(body: pa.Table, tail: Patch, row: int) -> str | None:
     words = np.flatnonzero(tail.is_word[row])
     if any(tail.text[row, at] in tail.text[:row, at] for at in words):
         return None
-    usual = np.median(tail.filled[:row].sum(axis=1))
-    if tail.filled[row].sum() == len(words) == 1 and usual > 1:
-        is_sentence = " " in tail.text[row, words[0]] and (
-            usual > 2 or ":" in tail.text[row, words[0]]
-        )
-        if holds_values[words[0]] or is_sentence or TOTAL.fullmatch(tail.text[row, words[0]]):
+    is_sparse = tail.filled[row].sum() < np.median(tail.filled[:row].sum(axis=1))
+    if is_sparse and tail.filled[row].sum() == len(words) == 1:
+        text = tail.text[row, words[0]]
+        if holds_values[words[0]] or FOOTNOTE.match(text):
             return "a footnote"
 
-    labelled = [at for at in words if TOTAL.fullmatch(tail.text[row, at])]
-    figures = np.flatnonzero(holds_values & tail.is_value[row])
-    if len(words) > len(labelled) or not len(figures):
+    titles = [SUMMARY.match(tail.text[row, at]) for at in words]
+    figures = np.flatnonzero(holds_values & tail.is_value[row])[:12]
+    if not all(titles) or not len(figures):
         return None
-    if labelled and (holds_values[labelled[0]] or tail.filled[row].sum() < usual):
+    if not titles:  # With no label, only the arithmetic can tell, and a few rows add up by chance.
+        is_sure = row >= 5 and (is_sparse or len(figures) > 1) and _stands_out(tail, row, figures)
+        return (
+            "a totals row"
+            if is_sure and all(_sums_up(body.column(int(at))) for at in figures)
+            else None
+        )
+    follows_one = any(SUMMARY.fullmatch(cell) for cell in tail.text[row - 1])
+    is_bare = any(
+        title and title[3] is not None for title in titles
+    )  # Not a name such as Mean Girls.
+    if is_bare and (is_sparse or follows_one or holds_values[words].any()):
         return "a totals row"
-    if not labelled and not _stands_out(tail, row, figures):
-        return None
-    sums = [_is_sum(body.column(int(at))) for at in figures[:12]]
-    if any(sums) if labelled else all(sums) and (len(sums) > 1 or tail.filled[row].sum() < usual):
-        return "a totals row"
-    is_plainly_named = labelled and re.match(
-        r"(?i)(grand )?totals?:?$", tail.text[row, labelled[0]]
-    )
-    return "a totals row" if is_plainly_named and _stands_out(tail, row, figures) else None
+    return "a totals row" if any(_sums_up(body.column(int(at))) for at in figures) else None
 
 
 def _values(cells: pa.ChunkedArray) -> np.ndarray:
@@ -283,6 +307,10 @@ def _stands_out(tail: Patch, row: int, figures: np.ndarray) -> bool:
     return any(abs(column[-1]) > np.nanmax(abs(column[:-1]), initial=0) for column in columns)
 
 
-def _is_sum(cells: pa.ChunkedArray) -> bool:
+def _sums_up(cells: pa.ChunkedArray) -> bool:
+    """Whether the last cell is the sum or the mean of the others."""
     values = _values(cells)
-    return bool(values[-1] != 0 and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3))
+    total, filled = np.nansum(values[:-1]), max(1, np.isfinite(values[:-1]).sum())
+    return bool(
+        values[-1] != 0 and np.isclose([total, total / filled], values[-1], rtol=1e-3).any()
+    )

@@ -14,7 +14,8 @@ _DECORATION = "$€£¥₹₩₽%+() \u00a0\u202f"
 
 def _pattern(decimal: Decimal) -> str:
     group = f"[{_GROUP_MARKS}{',' if decimal == '.' else '.'}]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{lakhs})"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     amount = rf"(?:{_MONEY}{_GAP}*)?[-+−]?{digits}(?:{_GAP}*(?:%|{_MONEY}))?"
     negative = rf"[-+−]{_MONEY}{_GAP}*{digits}|(?:{_MONEY}{_GAP}*)?\({amount}\)|{digits}-"
@@ -123,12 +124,13 @@ def _swap_marks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def are_codes(cells: pa.ChunkedArray, sample: pa.ChunkedArray) -> bool:
-    """Whether digits would be lost as numbers: leading zeros, or more than 18 of them."""
+    """Whether digits would be lost as numbers: leading zeros, or too many of them."""
     if count(pc.match_substring_regex(sample, r"\d[.,]\d")):
         return False
     lengths = pc.binary_length(cells)
     padded = pc.and_(
         pc.or_(pc.starts_with(cells, "0"), pc.starts_with(cells, " ")), pc.greater(lengths, 1)
     )
-    suspects = cells.filter(pc.or_(padded, pc.greater(lengths, 18)))
-    return bool(count(pc.match_substring_regex(suspects, r"^\s*(?:0\d+|\d{19,})\s*$")))
+    most = 15 if cells.null_count else 18  # With blanks, whole numbers become floats.
+    suspects = cells.filter(pc.or_(padded, pc.greater(lengths, most)))
+    return bool(count(pc.match_substring_regex(suspects, rf"^\s*(?:0\d+|\d{{{most + 1},}})\s*$")))

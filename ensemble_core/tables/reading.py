@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ensemble_core.errors import InputError
 from ensemble_core.tables import formats, source
 from ensemble_core.tables.delimited import SEPARATORS, split_cells
-from ensemble_core.tables.kinds import DEFAULTS, type_columns
+from ensemble_core.tables.kinds import DEFAULTS, Dots, type_columns
 from ensemble_core.tables.layout import find_table, unique_names
 from ensemble_core.tables.options import Kind, Note, Question, ReadOptions, Spelling
 
@@ -38,9 +38,16 @@ class Sheet:
             for name, cells in zip(self.cells.column_names, self.cells.columns, strict=True)
         }
 
+    @property
+    def dots(self) -> Dots:
+        """Formats that store numbers as such write them with a dot. Text may not."""
+        if self.separator is None:
+            return "decimal"
+        return "either" if self.separator == ";" else "usually decimal"
+
     def describe(self) -> str:
         parts = [self.format, self.encoding, self.name and f"sheet '{self.name}'"]
-        if self.separator:
+        if self.separator and self.cells.num_columns > 1:
             parts.append(f"separated by {SEPARATORS.get(self.separator, repr(self.separator))}")
         if self.header_row is not None:
             parts.append(f"header in row {self.header_row}" if self.header_row else "no header")
@@ -88,7 +95,7 @@ def read_options(options: dict[str, Any]) -> ReadOptions:
 def read(file: source.Source, options: ReadOptions = DEFAULTS) -> Reading:
     sheet = open_sheet(file, options)
     options = msgspec.structs.replace(options, kinds=sheet.kinds | options.kinds)
-    typed = type_columns(sheet.columns(), options, dots_may_group=sheet.separator == ";")
+    typed = type_columns(sheet.columns(), options, dots=sheet.dots)
     table = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
     spellings = {name: one.spelling for name, one in typed.items() if one.spelling not in USUAL}
     return Reading(

@@ -7,30 +7,28 @@ import pandas as pd
 
 from ensemble_core.tables.kinds import kind_of
 
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uuid|pid|row|unnamed)([\W_]|$))|[a-z](ID|Id)$")
+ID_NAME = re.compile(r"(?i)(^|[\W_])(id|unnamed)([\W_]|$)|id$|^(index|key|row)$")
+TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|time|timestamp|day|week|month|period)([\W_]|$)")
 
 
 def is_id(name: str, values: pd.Series) -> bool:
     """Whether each row has its own label, or its own number in a count or under an id's name."""
-    kind = kind_of(values)
-    if (
-        kind in ("date", "text")
-        or len(values) < 10
-        or values[:2000].nunique() < 0.9 * len(values[:2000])
-    ):
+    kind, head = kind_of(values), values[:2000].dropna()
+    if kind in ("date", "text") or len(head) < 10 or head.nunique() < 0.9 * len(head):
+        return False
+    filled = values.dropna()
+    if len(filled) < len(values) / 2 or filled.nunique() <= 0.98 * len(filled):
         return False
     if kind == "category":
-        return bool(values.nunique() > 0.98 * len(values))
-    if values.dtype.kind == "f" and (values.dropna() % 1 != 0).any():
+        return True
+    if (filled % 1 != 0).any() or TIME_NAME.search(name):
         return False
-    if ID_NAME.search(name):
-        return bool(values.nunique() > 0.98 * len(values))
-    # A count in file order. A short one is as likely to be a measure, such as a week number.
-    steps = np.diff(values.dropna().to_numpy())
-    is_unnamed = re.fullmatch(r"column_\d+", name)
-    return bool(
-        (len(values) > 100 or is_unnamed) and (steps > 0).all() and (steps == 1).mean() > 0.9
-    )
+    if ID_NAME.search(name) and not name.lower().endswith(("paid", "bid", "acid")):
+        return True
+    # A count in file order. A short one is as likely to be a measure.
+    steps = np.diff(filled.to_numpy())
+    is_long = len(values) > 100 or re.fullmatch(r"column_\d+", name)
+    return bool(is_long and (steps > 0).all() and (steps == 1).mean() > 0.9)
 
 
 def unusable(name: str, values: pd.Series) -> str | None:

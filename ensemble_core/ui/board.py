@@ -1,4 +1,4 @@
-"""The Python half of the blend board: the scores that it asks for, and the choices that it makes."""
+"""The Python half of the blend board: its scores, and the choices made on it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

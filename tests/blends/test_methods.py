@@ -130,3 +130,12 @@ def test_the_verdicts_interval_matches_a_plain_bootstrap():
         verdict.compare(evidence, evidence.predictions[evidence.member(found.rival)]).word
         == "within noise"
     )
+
+
+def test_outside_probabilities_decide_which_class_is_positive():
+    random = np.random.default_rng(0)
+    is_spam = random.random(100) < 0.7
+    table = pd.DataFrame(0.4 * is_spam[:, None] + 0.6 * random.random((100, 2)), columns=["a", "b"])
+    model = ec.blend_predictions(table.assign(y=np.where(is_spam, "spam", "ham")), "y")
+    assert model.target.classes[model.target.positive] == "spam"
+    assert model.leaderboard.loc["Blend", "auc"] > 0.9

@@ -192,3 +192,39 @@ def test_a_local_file_may_be_larger_than_an_upload(tmp_path, monkeypatch):
     assert len(ec.read_table(path)) == 2
     with pytest.raises(ec.InputError, match="upload limit"):
         ec.read_table(path.read_bytes())
+
+
+PEOPLE = "".join(f"p{n},{n * 7 % 30},{n % 4}\n" for n in range(30))
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("x,y\n1,10\n2,20\n3,30\n", "x y", 3),
+        (f"name,a,b\n{PEOPLE}Mean Girls,5,\n", "name a b", 31),
+        (f"name,a,b\n{PEOPLE}Bob Ray,,\n", "name a b", 31),
+        (f"name,a,b\nAl,<5,<5\n{PEOPLE}", "name a b", 31),
+        (f"name,a,b\n{PEOPLE}Total,435,43\nAverage,14.5,1.4\nSource: a survey\n", "name a b", 30),
+        (f"Report:,Sales,2024\n\nname,a,b\n{PEOPLE}", "name a b", 30),
+        (f"Report:,Sales,\nDate:,2024-01-01,\n\nname,a,b\n{PEOPLE}", "name a b", 30),
+        (f"name,400,410\n{PEOPLE}", "name 400 410", 30),
+        (f"p0,2024-01-01,2024-02-01\n{PEOPLE}", "p0 2024-01-01 2024-02-01", 30),
+        (f'"a","b"\n{PEOPLE}', "column_1 a b", 30),
+        ("text,spam\n" + "win a prize,spam\nsee you soon,ham\n" * 9, "text spam", 18),
+        ("review\n" + "Good, really\nBad\nLong, dull, loud\n" * 9, "review", 27),
+        ('{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}', "a b", 2),
+    ],
+)
+def test_the_header_and_the_last_rows_are_told_from_lookalikes(text, names, rows):
+    table = table_of(text)
+    assert (" ".join(table.columns), len(table)) == (names, rows)
+
+
+def test_another_columns_comma_never_turns_a_decimal_into_thousands():
+    assert table_of('[{"a": 1.234, "b": "2,5"}]').iloc[0].tolist() == [1.234, 2.5]
+    with pytest.raises(ec.InputError, match=r"1\.125 could have"):
+        table_of("a\tb\n1.125\t1,4\n")
+
+
+def test_two_digit_years():
+    assert [day.year for day in column_of("15/03/55", "20/04/24")] == [1955, 2024]

@@ -99,7 +99,7 @@ def next_step(training: Training) -> None:
 
 
 def progress(training: Training, settled: int) -> None:
-    """Wait, and draw the page again as models finish: at most once a second, since that is slow too."""
+    """Wait, and draw the page again as models finish, at most once a second."""
     earliest = time.monotonic() + 1
 
     def has_news() -> bool:
