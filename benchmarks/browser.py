@@ -9,12 +9,14 @@ from playwright.sync_api import expect
 from benchmarks.sentiment import imdb
 from tests.browser import driver
 
+WEIGHTS = [0.2, 0.7, 0.4, 0.9, 0.1]
 # Moves a slider on every frame, and counts the canvas's redraws and the score's changes.
 DRAG = """async (slider) => {
   const root = slider.getRootNode(), seconds = 4, counts = {redraws: 0, scores: 0};
   const context = root.querySelector("canvas").getContext("2d"), clear = context.clearRect;
   context.clearRect = (...box) => (counts.redraws++, clear.apply(context, box));
-  new MutationObserver(() => counts.scores++).observe(root.querySelector(".score"), {childList: true});
+  const observer = new MutationObserver(() => counts.scores++);
+  observer.observe(root.querySelector(".score"), {childList: true});
   for (const started = performance.now(); performance.now() - started < 1000 * seconds; ) {
     slider.value = 0.5 + 0.45 * Math.sin(performance.now() / 300);
     slider.dispatchEvent(new Event("input"));
@@ -25,16 +27,20 @@ DRAG = """async (slider) => {
 }"""
 # Touches a control, and times the first change of `first`, or else the page's last change.
 TOUCH = """async (control, [value, first]) => {
-  const started = performance.now();
-  let last = NaN;
-  const watched = first ? control.getRootNode().querySelector(first) : document.querySelector("[data-testid=stMain]");
-  const observer = new MutationObserver(() => requestAnimationFrame(() => (last = first && last ? last : performance.now() - started)));
-  observer.observe(watched, {subtree: true, childList: true, characterData: true, attributeFilter: ["d"]});
+  const started = performance.now(), times = [];
+  const page = document.querySelector("[data-testid=stMain]");
+  const note = () => times.push(performance.now() - started);
+  const observer = new MutationObserver(() => requestAnimationFrame(note));
+  const kinds = {subtree: true, childList: true, characterData: true, attributeFilter: ["d"]};
+  observer.observe(first ? control.getRootNode().querySelector(first) : page, kinds);
   if (value === null) control.click();
-  else for (const kind of ["input", "change"]) (control.value = value), control.dispatchEvent(new Event(kind));
+  else {
+    control.value = value;
+    for (const kind of ["input", "change"]) control.dispatchEvent(new Event(kind));
+  }
   await new Promise((done) => setTimeout(done, 1200));
   observer.disconnect();
-  return last;
+  return times.at(first ? 0 : -1);
 }"""
 
 
@@ -95,26 +101,27 @@ def tables(page, options):
         else:
             driver.choose(page, "Or pick an example", name)
         page.get_by_role("button", name="Train models").click()
-        print(
-            f"{name}: ready to blend in {until(page.get_by_role('button', name='Blend these'), time.perf_counter())}"
-        )
+        ready = until(page.get_by_role("button", name="Blend these"), time.perf_counter())
+        print(f"{name}: ready to blend in {ready}")
         driver.settle(page)
         if name == "Census":
             page.get_by_role("link", name="Explain").click()
             started = time.perf_counter()
             print(
-                f"Census Explain: waterfall in {until(page.get_by_text('This prediction'), started)}"
+                "Census Explain: waterfall in "
+                f"{until(page.get_by_text('This prediction'), started)}"
             )
             for view in ("Waterfall", "Importance"):
                 driver.press(page, view)
                 print(
-                    f"{view} after a weight change: {touches(page.get_by_role('slider').first, [0.2, 0.7, 0.4, 0.9, 0.1])}"
+                    f"{view} after a weight change: "
+                    f"{touches(page.get_by_role('slider').first, WEIGHTS)}"
                 )
     driver.go(page, "Blend")
     slider = page.get_by_role("slider", name="Random forest")
     print("Drag on adult: {:.0f} redraws and {:.0f} scores a second".format(*slider.evaluate(DRAG)))
     driver.settle(page)
-    print(f"Page settled after release: {touches(slider, [0.2, 0.7, 0.4, 0.9, 0.1])}", flush=True)
+    print(f"Page settled after release: {touches(slider, WEIGHTS)}", flush=True)
 
 
 def teaching(page, url):
@@ -123,7 +130,8 @@ def teaching(page, url):
     expect(page.get_by_text("25,000 reviews train")).to_be_visible()
     driver.settle(page)
     print(
-        f"IMDB, slider to accuracy: {touches(page.get_by_role('slider').first, [4, 8, 12, 16, 20], '.score')}"
+        "IMDB, slider to accuracy: "
+        f"{touches(page.get_by_role('slider').first, [4, 8, 12, 16, 20], '.score')}"
     )
     for lesson in ("smile", "ages", "forests", "boosting", "leak"):
         page.goto(f"{url}/lessons?lesson={lesson}")
@@ -137,6 +145,7 @@ def teaching(page, url):
             driver.press(page, "The workshop's weights")
         driver.settle(page)
         print(
-            f"Lesson {lesson}: {touches(control, [None] * 5 if lesson == 'smile' else [1, 3, 5, 7, 4])}",
+            f"Lesson {lesson}: "
+            f"{touches(control, [None] * 5 if lesson == 'smile' else [1, 3, 5, 7, 4])}",
             flush=True,
         )

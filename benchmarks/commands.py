@@ -27,5 +27,6 @@ def run(_, scratch):
         _, seconds, peak = in_process(sys.executable, "-m", "ensemble_core.cli", *arguments)
         print(f"{name}: {seconds:.2f} s, peak {peak:.2f} GB", flush=True)
     print(
-        f"Census model: {model.stat().st_size / 1e6:.1f} MB, loads in {timed(ec.load, model, repeats=2)[1]:.2f} s"
+        f"Census model: {model.stat().st_size / 1e6:.1f} MB, loads in "
+        f"{timed(ec.load, model, repeats=2)[1]:.2f} s"
     )

@@ -70,8 +70,10 @@ def run(options, _):
             )
         first, again, peer, error = np.mean(lines, axis=0)
         print(
-            f"{name}: KernelExplainer {peer:.2f} s; first waterfall {first:.2f} s ({peer / first:.1f}×), "
-            f"worst bar {error:.1%}; after a weight change {1000 * again:.0f} ms ({peer / again:.0f}×)"
+            f"{name}: KernelExplainer {peer:.2f} s; first waterfall {first:.2f} s "
+            f"({peer / first:.1f}×), "
+            f"worst bar {error:.1%}; after a weight change {1000 * again:.0f} ms "
+            f"({peer / again:.0f}×)"
         )
         study, first = ImportanceStudy.of(model.dataset), timed(model.importance)[1]
         again = timed(lambda: model.with_blend(moved).importance())[1]  # noqa: B023
@@ -83,6 +85,7 @@ def run(options, _):
             n_repeats=len(study.shuffles),
         )[1]
         print(
-            f"{name}: permutation_importance {peer:.1f} s; first {first:.2f} s; after a weight change {1000 * again:.0f} ms ({peer / again:.0f}×)",
+            f"{name}: permutation_importance {peer:.1f} s; first {first:.2f} s; after a weight "
+            f"change {1000 * again:.0f} ms ({peer / again:.0f}×)",
             flush=True,
         )

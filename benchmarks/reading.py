@@ -32,6 +32,7 @@ def run(options, scratch):
             )
             assert first.equals(second)
             print(
-                f"{name}, {clean.stat().st_size / 1e6:.0f} MB: pandas {peer:.2f} s, clean {plain:.2f} s "
+                f"{name}, {clean.stat().st_size / 1e6:.0f} MB: pandas {peer:.2f} s, clean "
+                f"{plain:.2f} s "
                 f"({plain / peer:.2f}×), awkward {hard:.2f} s ({hard / peer:.2f}×)"
             )

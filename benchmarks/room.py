@@ -76,7 +76,8 @@ async def nudging(name, visitors, seconds):
     waits = np.concatenate(await asyncio.gather(*(nudge(one, seconds) for one in visitors)))
     pages = [wait for visitor in visitors for wait in visitor.page_waits] or [np.nan]
     print(
-        f"{name}: score p95 {1000 * np.percentile(waits, 95):.0f} ms over {len(waits):,} changes; charts follow in {np.median(pages):.1f} s (median)",
+        f"{name}: score p95 {1000 * np.percentile(waits, 95):.0f} ms over {len(waits):,} "
+        f"changes; charts follow in {np.median(pages):.1f} s (median)",
         flush=True,
     )
 
@@ -113,7 +114,8 @@ async def scenes(room, minutes):
     await nudging("100 visitors", visitors, 30)
     rates, lasts = zip(*await asyncio.gather(*(drag(one, 8) for one in visitors[:30])), strict=True)
     print(
-        f"30 dragging: {np.mean(rates):.1f} scores a second each; the last within {max(lasts):.2f} s of release",
+        f"30 dragging: {np.mean(rates):.1f} scores a second each; the last within "
+        f"{max(lasts):.2f} s of release",
         flush=True,
     )
 
@@ -121,7 +123,8 @@ async def scenes(room, minutes):
     await nudging("100 visitors while 30 train", visitors, 30)
     seconds, used = await training
     print(
-        f"30 different trainings: {seconds:.0f} s, {seconds / (used / psutil.cpu_count()):.2f}× their CPU time over the cores",
+        f"30 different trainings: {seconds:.0f} s, {seconds / (used / psutil.cpu_count()):.2f}× "
+        "their CPU time over the cores",
         flush=True,
     )
     for visitor in visitors:
@@ -130,7 +133,8 @@ async def scenes(room, minutes):
         await soak(room, minutes)
     errors = [error for visitor in room.everyone for error in visitor.errors]
     print(
-        f"Peak memory {room.peak:.2f} GB; {len(errors)} errors among {len(room.everyone):,} visits {set(errors) or ''}"
+        f"Peak memory {room.peak:.2f} GB; {len(errors)} errors among {len(room.everyone):,} "
+        f"visits {set(errors) or ''}"
     )
 
 

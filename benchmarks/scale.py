@@ -53,7 +53,9 @@ def run(options, scratch):
         ),
     ):
         print(
-            f"The same trees, one thread: {timed(peer, repeats=3)[1] / timed(plain.total, x, repeats=3)[1]:.1f}× as fast as {name}"
+            "The same trees, one thread: "
+            f"{timed(peer, repeats=3)[1] / timed(plain.total, x, repeats=3)[1]:.1f}× as fast as "
+            f"{name}"
         )
 
 
@@ -62,7 +64,10 @@ def one_table(path, target, *drop):
     model, seconds = timed(ec.fit, table, target, drop=drop)
     losses = model.leaderboard.iloc[:, 0]
     waterfall, importance = timed(model.explain, table.iloc[[0]])[1], timed(model.importance)[1]
-    line = f"fit {seconds:.1f} s, waterfall {waterfall:.1f} s, importance {importance:.1f} s, loss {losses['Blend']:.3f}"
+    line = (
+        f"fit {seconds:.1f} s, waterfall {waterfall:.1f} s, importance {importance:.1f} s, loss "
+        f"{losses['Blend']:.3f}"
+    )
     if "Text model" in losses and len(losses) > 3:
         line += f" (best without text {losses.drop(['Blend', 'Text model']).min():.3f})"
     print(line)

@@ -54,13 +54,16 @@ def run(options, _):
         peer = timed(lesson_loop, documents, corpus.y, len(corpus.words))[1]
         accuracy = np.mean(net.predict(test["text"]) == test["label"])
         print(
-            f"Net (20, {cutoff}): {accuracy:.1%}; train() {1000 * ours:.1f} ms, {peer / ours:.0f}× as fast as the NumPy loop; its pass alone {peer / net.training.seconds:.0f}×"
+            f"Net (20, {cutoff}): {accuracy:.1%}; train() {1000 * ours:.1f} ms, "
+            f"{peer / ours:.0f}× as fast as the NumPy loop; its pass alone "
+            f"{peer / net.training.seconds:.0f}×"
         )
 
     best, ours = timed(lambda: ec.sentiment.Corpus(texts, labels).train_best(), repeats=2)
     peer = timed(word_pair_pipeline, texts, (labels == labels.max()).to_numpy())[1]
     print(
-        f"Best recipe: {np.mean(best.predict(test['text']) == test['label']):.2%} in {ours:.1f} s; word pairs {peer:.1f} s"
+        f"Best recipe: {np.mean(best.predict(test['text']) == test['label']):.2%} in {ours:.1f} "
+        f"s; word pairs {peer:.1f} s"
     )
 
     both = pd.concat([train, test])

@@ -175,7 +175,13 @@ def prepare(
     shuffled = np.random.default_rng(setup.seed).permutation((fold >= 0).sum())
     id_name = next((name for name, reason in left_out.items() if reason == "id"), None)
     index = table.index.to_flat_index().map(str) if table.index.nlevels > 1 else table.index
-    names = index if id_name is None else pd.Index(table[id_name])
+    names = (
+        index
+        if id_name is None
+        else pd.Index(
+            table[id_name].convert_dtypes() if table[id_name].dtype.kind == "f" else table[id_name]
+        )
+    )
     return Dataset(
         setup,
         target,

@@ -178,6 +178,21 @@ class Ensemble(SendsFieldsOnly):
         is_positive = self.dataset.scored_y == positive
         return thresholds.choose(self.recipe.threshold, is_positive, self.shown[:, positive])
 
+    def threshold_notice(self) -> str:
+        """When a row is called positive, and why. Empty unless there are two classes."""
+        if not self.target.is_binary:
+            return ""
+        rule, reason = self.recipe.threshold, ""
+        if isinstance(rule, thresholds.Costs):
+            reason = (
+                f", the best when a false alarm costs {rule.false_positive:g} and a miss "
+                f"{rule.false_negative:g}"
+            )
+        elif rule == "f1":
+            reason = ", the best for F1"
+        positive = self.target.classes[self.target.positive]
+        return f"A row is called {positive} from a probability of {self.threshold:.3g}{reason}."
+
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """Every member, the blend and a no-model baseline, scored on rows they never saw."""

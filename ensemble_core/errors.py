@@ -1,4 +1,4 @@
-"""The one error that a user can put right."""
+"""The one error that a user can put right, and the wording that messages share."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 def listed(values: Iterable[object], most: int = 5) -> str:
     """Quote a few values for a message: 'a', 'b' and 3 more."""
-    quoted = [repr(str(value)[:60]) for value in values]
+    quoted = [repr(shortened(value, 120)) for value in values]
     if len(quoted) > most:
         return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"
     return ", ".join(quoted)
@@ -18,3 +18,10 @@ def listed(values: Iterable[object], most: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """Say '1 row' or '1,200 rows'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(value: object, most: int = 40) -> str:
+    """Cut from the middle, since long names often differ only at their ends."""
+    whole = " ".join(str(value).split())
+    tail = (most - 1) // 2
+    return whole if len(whole) <= most else f"{whole[: most - 1 - tail]}…{whole[-tail:]}"

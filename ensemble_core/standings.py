@@ -44,11 +44,14 @@ def baseline(dataset: Dataset) -> np.ndarray:
     return np.asarray(typical[dataset.fold[dataset.scored]])
 
 
-def member_scores(dataset: Dataset, predictions: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def member_scores(
+    dataset: Dataset, predictions: Mapping[str, np.ndarray], threshold: float | np.ndarray = 0.5
+) -> pd.DataFrame:
     """Out-of-fold scores for some members, and for the baseline."""
     lines = {**predictions, BASELINE: baseline(dataset)}
     found = {
-        name: scoring.scores(dataset.scored_y, one, dataset.target) for name, one in lines.items()
+        name: scoring.scores(dataset.scored_y, one, dataset.target, threshold)
+        for name, one in lines.items()
     }
     return _table(found).assign(basis="out of fold")
 
@@ -61,7 +64,8 @@ def leaderboard(ensemble: Ensemble) -> pd.DataFrame:
         cuts = thresholds.cross_fit(ensemble.recipe.threshold, *rows)
     blend = _table({BLEND: scoring.scores(evidence.y, blended, target, cuts)})
     blend["basis"] = TUNED if ensemble.recipe.blend.is_by_hand else "cross-fitted"
-    board = pd.concat([blend, ensemble.team.scores])
+    members = dict(zip(evidence.names, evidence.predictions, strict=True))
+    board = pd.concat([blend, member_scores(ensemble.dataset, members, cuts)])
     return board.sort_values(scoring.headline(target), kind="stable")
 
 
@@ -98,9 +102,11 @@ def test_scores(ensemble: Ensemble) -> pd.DataFrame:
     members = np.array(local.in_threads(lambda member: member.predict(rows), team.members))
     lines = dict(zip(team.names, members, strict=True))
     lines[BASELINE] = np.tile(dataset.examples().typical(), (len(y), 1))
-    found = {name: scoring.scores(y, one, dataset.target) for name, one in lines.items()}
-    blended = ensemble.learnt.blend(members, rows)
-    found = {BLEND: scoring.scores(y, blended, dataset.target, ensemble.threshold)} | found
+    lines = {BLEND: ensemble.learnt.blend(members, rows)} | lines
+    found = {
+        name: scoring.scores(y, one, dataset.target, ensemble.threshold)
+        for name, one in lines.items()
+    }
     return _table(found).sort_values(scoring.headline(dataset.target), kind="stable")
 
 

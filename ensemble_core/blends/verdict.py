@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_core import scoring
 from ensemble_core.blends.method import Evidence
-from ensemble_core.columns import signed
+from ensemble_core.columns import format_number, signed
 
 RESAMPLES = 1000
 
@@ -16,6 +16,7 @@ RESAMPLES = 1000
 @dataclass(frozen=True)
 class Verdict:
     rival: str
+    rival_loss: float
     gain: float  # The rival's loss minus the blend's: positive is better.
     low: float  # The 95% interval.
     high: float
@@ -26,11 +27,13 @@ class Verdict:
 
     def sentence(self, metric: str) -> str:
         relation = "within noise of" if self.word == "within noise" else f"{self.word} than"
+        own, other = format_number(self.rival_loss - self.gain), format_number(self.rival_loss)
         change, low, high = (
             signed(float(f"{-gain:.2g}")) for gain in (self.gain, self.high, self.low)
         )
         return (
-            f"The blend is {relation} its best member, {self.rival}. {metric} changes by {change} "
+            f"The blend is {relation} its best member, {self.rival}. With tuning set aside, its "
+            f"{metric} is {own} against {other}: {change} "
             f"(95% interval {low} to {high})."
         )
 
@@ -61,4 +64,10 @@ def compare(evidence: Evidence, blended: np.ndarray, allowance: float = 0.0) -> 
         return np.where(np.isclose(first, second, 1e-9, 0), 0, first - second - allowance)
 
     low, high = np.quantile(gain(rivals / sizes, blends / sizes), [0.025, 0.975])
-    return Verdict(evidence.names[rival], float(gain(*pair.mean(axis=1))), float(low), float(high))
+    return Verdict(
+        evidence.names[rival],
+        float(evidence.solo_losses[rival]),
+        float(gain(*pair.mean(axis=1))),
+        float(low),
+        float(high),
+    )

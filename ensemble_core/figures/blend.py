@@ -143,7 +143,10 @@ def winners(ensemble: Ensemble) -> go.Figure:
         for name in losses
     ]
     won = losses.idxmin(axis=1).value_counts()
-    says = f"The dot at zero wins its band. {won.index[0]} wins {won.iloc[0]} of {len(losses)}."
+    says = (
+        f"The dot at zero wins its band. {won.index[0]} wins {won.iloc[0]} of {len(losses)}. "
+        "Dots at the right edge may be further behind."
+    )
     x = axis("extra loss over the winner", tickformat=".0%", range=[-0.06 * widest, 1.05 * widest])
     return figure(traces, x, theme.rows_axis(losses.index, losses.index.name, 22), says)
 
@@ -197,8 +200,9 @@ def stacknet(ensemble: Ensemble) -> go.Figure:
         f"Out-of-fold {metric_title(ensemble.target)} goes from {format_number(best)} for the "
         f"best member to {format_number(nodes[-1][1])}."
     )
+    titles = ["Members", *(f"Layer {depth}" for depth in range(1, len(levels) - 1)), ""]
     axes = (
-        axis(visible=False, range=[-0.5, len(levels) - 0.6]),
+        theme.named_axis(titles, range=[-0.5, len(levels) - 0.6]),
         axis(visible=False, range=[1, -0.08]),
     )
     return figure([links, points], *axes, says)

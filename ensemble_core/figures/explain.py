@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.columns import format_number, signed
-from ensemble_core.errors import InputError
+from ensemble_core.errors import InputError, shortened
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
 from ensemble_core.figures import theme
@@ -80,7 +80,7 @@ def steps(
 
 
 def _labels(explanation: Explanation) -> list[str]:
-    return [f"{name} = {value}" for name, value in explanation.values.items()]
+    return [f"{name} = {shortened(value, 60)}" for name, value in explanation.values.items()]
 
 
 def waterfall(explanation: Explanation, *, top: int = 8) -> go.Figure:
@@ -90,7 +90,7 @@ def waterfall(explanation: Explanation, *, top: int = 8) -> go.Figure:
     move = parts["move"].iloc[0]
     says = (
         f"The typical prediction is {format_number(explanation.baseline)} and this row's is "
-        f"{format_number(explanation.prediction)}; {parts.index[0][:80]} "
+        f"{format_number(explanation.prediction)}; {shortened(parts.index[0], 70)} "
         f"{'raises' if move >= 0 else 'lowers'} it most."
     )
     says += " Whiskers are 95% sampling intervals." if parts["variance"].any() else ""
@@ -152,6 +152,8 @@ def importance(table: pd.DataFrame, *, top: int = 10, members: bool = False) -> 
         f"{format_number(shown.iloc[0, 0])} "
         "on rows that the models have not seen. Whiskers are 95% intervals."
     )
+    if shown.iloc[0, 0] <= 1.96 * shown.iloc[0, 1]:
+        says = "No column clearly matters: even the largest rise in loss is within noise."
     axes = axis("rise in loss when the column is shuffled"), theme.rows_axis(shown.index)
     return figure(traces, *axes, says, legend=members)
 

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 from ensemble_core import scoring
 from ensemble_core.columns import format_number
 from ensemble_core.ensemble import Ensemble
+from ensemble_core.errors import shortened
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 
@@ -31,10 +32,13 @@ def predicted_vs_actual(
         title = (
             target.unit(target.positive) if target.is_binary else "probability of the actual class"
         )
-        axes = axis(title, range=UNIT), theme.rows_axis(target.classes, f"actual {target.name}", 16)
+        axes = (
+            axis(title, range=UNIT),
+            theme.rows_axis(target.classes, f"actual {shortened(target.name, 18)}", 16),
+        )
         shapes = [theme.upright(ensemble.threshold)] if target.is_binary else []
-        decided = scoring.decide(ensemble.shown, target, ensemble.threshold)
-        says = f"The blend gets {np.mean(decided == dataset.scored_y):.1%} of the rows right."
+        middle = np.median(scoring.of_actual(y, predictions))
+        says = f"Half of these rows give their actual class a probability of {middle:.0%} or more."
     else:
         x, heights = y, predictions[:, 0]
         axes = axis(f"actual {target.name}"), axis("predicted")

@@ -58,7 +58,10 @@ def report(ensemble: Ensemble) -> str:
         ),
         "<ul>" + "".join(f"<li>{escape(note)}</li>" for note in ensemble.notes) + "</ul>",
         "<h2>Leaderboard</h2>",
-        _paragraph("Out of fold means that each row was predicted by models that never saw it."),
+        _paragraph(
+            "Out of fold means that each row was predicted by models that never saw it. "
+            f"{ensemble.threshold_notice()}"
+        ),
         scores_html(ensemble.leaderboard),
         _chart(figures.leaderboard(ensemble.leaderboard, ensemble.team.names), 300),
         "<h2>Blend</h2>",
@@ -74,6 +77,10 @@ def report(ensemble: Ensemble) -> str:
             "<h2>Importance</h2>",
             _chart(figures.importance(ensemble.importance())),
             "<h2>Sample rows</h2>",
+            _paragraph(
+                "Each row is explained by its own fold's models, so the typical prediction "
+                "varies a little."
+            ),
         ]
         for heading, place in _sample_rows(ensemble).items():
             name = ensemble.dataset.names[ensemble.dataset.scored[place]]
@@ -101,10 +108,7 @@ def _sample_rows(ensemble: Ensemble) -> dict[str, int]:
 
 def _blend(ensemble: Ensemble) -> list[str]:
     blend, names = ensemble.learnt.blend, ensemble.team.names
-    text = f"Method: {ensemble.recipe.blend.title.lower()}."
-    if ensemble.target.is_binary:
-        positive = ensemble.target.classes[ensemble.target.positive]
-        text += f" A row is called {positive} from a probability of {ensemble.threshold:.3g}."
+    text = f"Method: {ensemble.recipe.blend.title}."
     if isinstance(blend, Layers):
         return [_paragraph(text), _chart(figures.stacknet(ensemble))]
     if isinstance(blend, Gated):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from ensemble_core.errors import shortened
 from ensemble_core.models.library import BASELINE, BLEND
 
 MODELS: tuple[str, ...] = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#8C8C3C", "#D55E00")
@@ -32,8 +33,7 @@ def tint(strength: float) -> str:
 
 def text(value: object, most: int = 60) -> str:
     """User text for Plotly, which would otherwise read it as HTML or LaTeX."""
-    whole = " ".join(str(value).split())
-    short = whole if len(whole) <= most else f"{whole[: most * 2 // 3]}…{whole[-(most // 3 - 1) :]}"
+    short = shortened(value, most)
     return html.escape(short, quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 

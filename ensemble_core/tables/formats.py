@@ -118,7 +118,7 @@ def read_json(data: bytes) -> pa.Table:
 
 
 def _records_in(whole: dict[str, Any]) -> list[Any]:
-    """An object is a wrapper around records, a set of columns as pandas writes them, or one record."""
+    """An object wraps some records, or holds columns as pandas writes them, or is one record."""
     for value in whole.values():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             return value

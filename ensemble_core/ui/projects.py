@@ -10,7 +10,7 @@ import streamlit as st
 
 from ensemble_core import mistakes
 from ensemble_core.dataset import Dataset, Setup, prepare
-from ensemble_core.errors import InputError
+from ensemble_core.errors import InputError, listed
 from ensemble_core.examples import EXAMPLES, example_path
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models import library
@@ -157,17 +157,23 @@ def warn_of_leaks(project: Project, prepared: Dataset, *, retrain: bool) -> None
                 "Drop it" if len(leak.columns) == 1 else "Drop them",
                 f"leak-{leak.columns}",
                 on_click=change_setup,
-                kwargs={"drop": drop, "train": retrain},
+                kwargs={
+                    "drop": drop,
+                    "train": retrain,
+                    "says": f"Left out {listed(leak.columns)}.",
+                },
                 disabled=project.origin == "room",
             )
 
 
-def change_setup(*, train: bool = False, **choices: object) -> None:
+def change_setup(*, train: bool = False, says: str = "", **choices: object) -> None:
     """Change what is learnt. The blend starts afresh, since its weights were for other models."""
     if (project := state.project()) and (recipe := project.recipe):
         setup = msgspec.structs.replace(recipe.setup, **choices)
         if setup != recipe.setup:
             state.change(recipe=Recipe(setup, recipe.models), train=train)
+    if says:
+        st.toast(plain(says))
 
 
 def require() -> Project:

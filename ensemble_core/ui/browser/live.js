@@ -143,8 +143,9 @@ function plotArea(parent, describe, paint) {
   canvas.setAttribute("role", "img");
   const context = canvas.getContext("2d", { willReadFrequently: true });
   const fit = (text, width) => {
-    while (text.length > 2 && context.measureText(text).width > width) text = `${text.slice(0, -2)}…`;
-    return text;
+    const length = Math.floor((text.length * width) / context.measureText(text).width);
+    const half = Math.max(1, (length - 1) >> 1);
+    return length >= text.length ? text : `${text.slice(0, half)}…${text.slice(-half)}`;
   };
   let [frame, width, height] = [0, 0, 0];
 

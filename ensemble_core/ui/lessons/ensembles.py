@@ -24,11 +24,11 @@ def two_ages() -> None:
     def save(**changes: object) -> None:
         state.set_scratch("ages", msgspec.structs.replace(recipe, **changes))
 
+    st.write(
+        "Two models guess ages. Each has R² 0.91, but one is good below 50 and the other above."
+    )
     main, side = st.columns([5, 3], gap="medium")
     with side:
-        st.write(
-            "Two models guess ages. Each has R² 0.91, but one is good below 50 and the other above."
-        )
         shared = components.scrubber(
             "Errors that both models share",
             [step / 20 for step in range(21)],
@@ -60,12 +60,12 @@ def two_ages() -> None:
 
 
 def forests() -> None:
+    st.write(
+        "Each tree learns from its own random draw of the rows, so each is wrong in its "
+        "own way. The rows that a tree never drew are *out of bag*, and test it for free."
+    )
     main, side = st.columns(LAYOUT, gap="medium")
     with side:
-        st.write(
-            "Each tree learns from its own random draw of the rows, so each is wrong in its "
-            "own way. The rows that a tree never drew are *out of bag*, and test it for free."
-        )
         lines = [
             "Add trees one at a time. Is any single tree smooth?",
             "When do more trees stop helping?",
@@ -83,12 +83,12 @@ def forests() -> None:
 
 
 def boosting() -> None:
+    st.write(
+        "Start with a flat guess. Each small tree then predicts the *residual*, what is "
+        "still wrong, and a part of it is added."
+    )
     main, side = st.columns(LAYOUT, gap="medium")
     with side:
-        st.write(
-            "Start with a flat guess. Each small tree then predicts the *residual*, what is "
-            "still wrong, and a part of it is added."
-        )
         lines = [
             "Step through the first trees. Where does each one cut?",
             "Add outliers, and play to the end.",
@@ -126,13 +126,13 @@ def boosting() -> None:
 
 
 def the_leak() -> None:
+    st.write(
+        "A stacker learns how far to trust a tree and a linear model of abalone age. Show "
+        "it predictions for rows that they trained on, and it trusts whichever memorised "
+        "them."
+    )
     main, side = st.columns(LAYOUT, gap="medium")
     with side:
-        st.write(
-            "A stacker learns how far to trust a tree and a linear model of abalone age. Show "
-            "it predictions for rows that they trained on, and it trusts whichever memorised "
-            "them."
-        )
         lines = [
             "Deepen the tree. Which promise gets better?",
             "Which stacker would you have picked from the promises alone?",

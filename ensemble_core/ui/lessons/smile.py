@@ -113,7 +113,11 @@ def _gallery(faces: Faces, outputs: np.ndarray, title: str, yes: str = "smile") 
 def _galleries(bench: Bench, weights: np.ndarray) -> None:
     training, validation = bench.training, bench.validation
     error = f"{training.error(weights):{'.0%' if bench.sigmoid else '.2f'}}"
-    note = "" if bench.sigmoid or training.can_fit_exactly() else ". No weights hit every ±1"
+    note = (
+        ""
+        if bench.sigmoid or training.can_fit_exactly()
+        else ". No weights hit every ±1 (smile, not) exactly"
+    )
     _row(
         _gallery(training, training.outputs(weights), f"Training faces: error {error}{note}"),
         _gallery(validation, validation.outputs(weights), "Validation faces"),
@@ -232,6 +236,10 @@ STEPS = dict(zip(PROMPTS, (_add_it_up, _one_round, _hundred_rounds, _hidden_laye
 
 def show() -> None:
     bench = state.scratch("smile", Bench())
+    st.write(
+        "A net is only weights. Multiply each pixel by its weight, add up, and nudge the "
+        "weights until the answers are right."
+    )
     main, side = st.columns([7, 2], gap="medium")
     with main:
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -254,10 +262,6 @@ def show() -> None:
                 )
         STEPS[step](bench)
     with side:
-        st.write(
-            "A net is only weights. Multiply each pixel by its weight, add up, and nudge the "
-            "weights until the answers are right."
-        )
         ending(
             PROMPTS[step],
             "train",

@@ -87,6 +87,8 @@ def side_panel(project: Project, ensemble: Ensemble) -> None:
             )
         else:
             widgets.chart(charts.get(view, figures.confusion)(ensemble), "side", HEIGHT)
+        if view in (*FOR_CLASSES, "Confusion", "One weight"):
+            st.caption("Like the tuning score, this is from the rows that you tune on.")
 
 
 def _ladder(ensemble: Ensemble) -> None:

@@ -5,6 +5,7 @@ import streamlit as st
 
 from ensemble_core import figures, scoring
 from ensemble_core.ensemble import Ensemble
+from ensemble_core.errors import shortened
 from ensemble_core.explain import segments
 from ensemble_core.explain.dependence import DependenceStudy
 from ensemble_core.explain.importance import ImportanceStudy
@@ -41,7 +42,14 @@ def _pick_class(ensemble: Ensemble, *, likeliest: bool = False) -> int | None:
 def _pick_column(ensemble: Ensemble) -> str:
     names = [column.name for column in ensemble.dataset.columns]
     return str(
-        widgets.remembered(st.selectbox, "Column", names, width=320, label_visibility="collapsed")
+        widgets.remembered(
+            st.selectbox,
+            "Column",
+            names,
+            format_func=shortened,
+            width=320,
+            label_visibility="collapsed",
+        )
     )
 
 

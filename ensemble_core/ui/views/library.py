@@ -8,6 +8,7 @@ import streamlit as st
 from ensemble_core import figures, standings
 from ensemble_core.blends.averaging import Optimised, Weighted
 from ensemble_core.blends.conditional import Conditional
+from ensemble_core.errors import InputError
 from ensemble_core.figures import theme
 from ensemble_core.models import library
 from ensemble_core.models.library import Model
@@ -119,15 +120,21 @@ def leaderboard(training: Training) -> None:
             f"Another {len(dataset.test):,} rows stay locked away for testing."
         )
         return
+    notice = ""
     if len(members) + len(training.failures()) < len(training.keys):
         scores = standings.member_scores(dataset, {one.name: one.out_of_fold for one in members})
         scores = scores.sort_values(scores.columns[0])
     else:
-        with state.messages():
-            scores = training.team().scores
-            scores = ensembles.ensemble_of(training.project).leaderboard
+        try:
+            ensemble = ensembles.ensemble_of(training.project)
+            scores, notice = ensemble.leaderboard, ensemble.threshold_notice()
+        except InputError as error:
+            scores, notice = training.team().scores, f"There is no blend: {error}"
     widgets.chart(
         figures.leaderboard(scores, training.names()), "leaderboard", 60 + 28 * len(scores)
     )
     widgets.scores_table(scores)
-    st.caption("Every score is from rows that the model did not learn from.", help=OUT_OF_FOLD)
+    st.caption(
+        plain(f"Each model is scored on rows that it did not learn from. {notice}"),
+        help=OUT_OF_FOLD,
+    )

@@ -19,6 +19,7 @@ from ensemble_core.room.hosting import hosting
 from ensemble_core.standings import LADDER
 from ensemble_core.storage.workspace import Project
 from ensemble_core.ui import projects, state, widgets
+from ensemble_core.ui.text import plain
 from ensemble_core.ui.views import source
 
 NAMES = {
@@ -159,7 +160,9 @@ def threshold_rule(ensemble: Ensemble) -> None:
         )
         with (
             st.popover(
-                "Best for these costs", type="primary" if isinstance(rule, Costs) else "secondary"
+                "Best for these costs",
+                key=f"costs {rule}",
+                type="primary" if isinstance(rule, Costs) else "secondary",
             ),
             st.form("costs", border=False),
         ):
@@ -182,7 +185,7 @@ def threshold_rule(ensemble: Ensemble) -> None:
                     state.set_scratch("costs", Costs(alarm, miss))
                     state.change_recipe(threshold=Costs(alarm, miss))
                     st.rerun()
-        st.caption("Each sets the threshold, which predictions then follow.")
+        st.caption(plain(ensemble.threshold_notice()))
 
 
 def own_predictions() -> None:

@@ -9,6 +9,7 @@ import streamlit as st
 from ensemble_core import figures, scoring
 from ensemble_core.columns import DAY, EPOCH, LARGEST, Column, Rows, format_number
 from ensemble_core.ensemble import Ensemble
+from ensemble_core.errors import shortened
 from ensemble_core.explain import segments
 from ensemble_core.ui import components, state, widgets
 from ensemble_core.ui.text import plain
@@ -70,7 +71,8 @@ def describe(ensemble: Ensemble, place: int) -> str:
         return f"{name}: actual {format_number(y)}, predicted {format_number(prediction[0])}"
     called = scoring.decide(prediction[None], target, ensemble.threshold)[0]
     return (
-        f"{name}: actual {target.classes[y]}, predicted {target.classes[called]} "
+        f"{name}: actual {shortened(target.classes[y], 24)}, predicted "
+        f"{shortened(target.classes[called], 24)} "
         f"({prediction[called]:.0%})"
     )
 
@@ -107,7 +109,13 @@ def what_if(ensemble: Ensemble, place: int, row: Rows) -> None:
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         at = ensemble.dataset.position(
-            widgets.remembered(st.selectbox, "What if", [one.name for one in columns], width=250)
+            widgets.remembered(
+                st.selectbox,
+                "What if",
+                [one.name for one in columns],
+                format_func=shortened,
+                width=300,
+            )
         )
         _value_box(
             columns[at],

@@ -7,6 +7,7 @@ import streamlit as st
 
 from ensemble_core import mistakes, summary
 from ensemble_core.dataset import Dataset, Setup
+from ensemble_core.errors import shortened
 from ensemble_core.figures.data import relation
 from ensemble_core.jobs.work import key_of
 from ensemble_core.splits import Split
@@ -30,7 +31,8 @@ def target_row(project: Project, table: pd.DataFrame, target: Target | None) -> 
         setup.target,
         _set_target,
         options=list(table.columns),
-        width=280,
+        format_func=shortened,
+        width=300,
         disabled=is_fixed,
         help="The column to predict.",
     )
@@ -87,7 +89,11 @@ def suggest_time_split(project: Project, table: pd.DataFrame, setup: Setup) -> N
             )
             st.info(plain(text), icon=":material/schedule:")
             split = Split("time", column, setup.split.folds)
-            st.button("Split by time", on_click=projects.change_setup, kwargs={"split": split})
+            st.button(
+                "Split by time",
+                on_click=projects.change_setup,
+                kwargs={"split": split, "says": "The rows are now split by time."},
+            )
 
 
 def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
@@ -118,7 +124,9 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
         column_order=["column", "kind", "role", "blanks", "values", "distribution", "relation"],
         disabled=project.origin == "room" or ["column", "blanks", "values"],
         column_config={
-            "column": config.TextColumn("Column", width=200),
+            "column": config.TextColumn(
+                "Column", width=int(min(560, 110 + 6.5 * found.index.str.len().max()))
+            ),
             "kind": config.SelectboxColumn(
                 "Kind", options=KINDS, required=True, width=100, help="Double-click to change."
             ),

@@ -99,6 +99,7 @@ def score_rows(ensemble: Ensemble) -> None:
         key, lambda: batch.scoring_work(ensemble, sheet, options, file.source, reasons), "Scoring"
     )
     show_scored(scored, file.name)
+    st.caption(plain(ensemble.threshold_notice()))
 
 
 def show_scored(scored: batch.Scored, name: str) -> None:
