@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from ensemble_core.errors import InputError, listed
+from ensemble_core.errors import InputError, listed, shortened
 from ensemble_core.tables.kinds import Dots, as_series, kind_of, to_cells, type_columns
 from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, label_keys
 from ensemble_core.tables.options import Kind, ReadOptions, Spelling
@@ -47,10 +47,11 @@ class Column(Struct, frozen=True):
 
     def sides(self, cut: float) -> tuple[str, str]:
         """Words for the values up to a cut, and for those above it."""
+        name = shortened(self.name, 34)
         if self.kind != "category":
-            return f"{self.name} ≤ {self.show(cut)}", f"{self.name} > {self.show(cut)}"
+            return f"{name} ≤ {self.show(cut)}", f"{name} > {self.show(cut)}"
         below, above = self.levels[: int(cut) + 1], self.levels[int(cut) + 1 :]
-        return f"{self.name}: {listed(below, 2)}", f"{self.name}: {listed(above, 2) or 'none'}"
+        return f"{name}: {listed(below[::-1], 2)}", f"{name}: {listed(above, 2) or 'none'}"
 
 
 def signed(value: float) -> str:

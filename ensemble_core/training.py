@@ -1,18 +1,20 @@
 """Train one model on every fold, and keep it as a member of the ensemble."""
 
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ensemble_core.blends.method import NEW
 from ensemble_core.columns import Rows
-from ensemble_core.dataset import Dataset
+from ensemble_core.dataset import Dataset, Setup, prepare
 from ensemble_core.errors import InputError
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
-from ensemble_core.models.library import FittedModel, Model
+from ensemble_core.models.library import FittedModel, Model, default_models
 
 CHUNK_ROWS = 20_000
 
@@ -84,3 +86,12 @@ def _join_folds(
         raise InputError(f"'{name}' predicts NaN for some rows. Change its settings, or remove it.")
     latest = models[-1] if dataset.is_timed else None
     return Member(name, out_of_fold, key, models[: dataset.folds], latest, sum(seconds))
+
+
+def rehearse() -> None:
+    """Train on a few rows, so that a new worker has its libraries and compiled code loaded."""
+    x = np.linspace(0, 1, 60)
+    dataset = prepare(pd.DataFrame({"x": x, "y": x**2}), Setup("y"))
+    for model in default_models(dataset.columns):
+        with suppress(InputError):  # Such as a missing OpenMP, which real training will report.
+            train_fold(dataset, model, 0)

@@ -33,7 +33,7 @@ def predicted_vs_actual(
             target.unit(target.positive) if target.is_binary else "probability of the actual class"
         )
         axes = (
-            axis(title, range=UNIT),
+            axis(shortened(title, 44), range=UNIT),
             theme.rows_axis(target.classes, f"actual {shortened(target.name, 18)}", 16),
         )
         shapes = [theme.upright(ensemble.threshold)] if target.is_binary else []
@@ -41,7 +41,7 @@ def predicted_vs_actual(
         says = f"Half of these rows give their actual class a probability of {middle:.0%} or more."
     else:
         x, heights = y, predictions[:, 0]
-        axes = axis(f"actual {target.name}"), axis("predicted")
+        axes = axis(f"actual {shortened(target.name, 32)}"), axis("predicted")
         shapes = [theme.guide(y.min(), y.min(), y.max(), y.max())]
         miss = np.median(abs(ensemble.shown[:, 0] - dataset.scored_y))
         says = f"Half of the predictions are within {format_number(miss)} of the actual value."

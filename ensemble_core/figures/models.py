@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.columns import format_number
+from ensemble_core.errors import shortened
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 from ensemble_core.models.inside import DrawnNode
@@ -45,7 +46,7 @@ def tree(nodes: list[DrawnNode], colour: str, width: int = 30) -> go.Figure:
     labels, hovers = [], []
     for node in nodes:
         lines = (
-            textwrap.wrap(f"{node.question}?", width, max_lines=2, placeholder="…")
+            textwrap.wrap(shortened(f"{node.question}?", 2 * width - 8), width)
             if node.question
             else [node.value + " …" * node.is_cut]
         )
@@ -65,7 +66,7 @@ def tree(nodes: list[DrawnNode], colour: str, width: int = 30) -> go.Figure:
         "cliponaxis": False,
     }
     path = [node for node in nodes if node.is_on_path]
-    says = f"The first question is: {nodes[0].question[:120] or 'none'}. Yes goes up."
+    says = f"The first question is: {shortened(nodes[0].question, 80) or 'none'}. Yes goes up."
     if path:
         says += f" The chosen row follows the lit path to {path[-1].value}."
     x = axis(visible=False, range=[-0.1, max(node.depth for node in nodes) + 0.7])

@@ -30,6 +30,8 @@ def scores_html(scores: pd.DataFrame) -> str:
             else format_number(value)
         )
 
+    shares = scores.columns.difference(["rmse", "mae", "log_loss", "basis"])
+    scores = scores.assign(**{name: scores[name].round(4) + 0.0 for name in shares})
     heads = "".join(
         f'<th title="{escape(METRIC_HELP.get(name, ""))}">{scoring.TITLES.get(name, "Scored")}</th>'
         for name in scores.columns

@@ -125,8 +125,7 @@ def _become_worker(server: int, folder: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(5)
     threading.Thread(target=_follow_server, args=(server, folder), daemon=True).start()
-    for library in ("sklearn.ensemble", "sklearn.linear_model", "ensemble_core.training"):
-        importlib.import_module(library)
+    importlib.import_module("ensemble_core.training").rehearse()
 
 
 def _follow_server(server: int, folder: Path) -> None:

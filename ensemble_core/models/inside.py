@@ -95,8 +95,8 @@ def _node_value(model: TreeModel, node: int, target: Target) -> str:
     if model.link.kind == "shares":
         shown = target.positive if target.is_binary else int(values.argmax())
         return f"{values[shown]:.0%} {target.classes[shown]}"
-    if len(model.trees) == 1 and not target.classes:
-        return format_number(float(model.link(values[None].astype(float))[0, 0]))
+    if not model.is_boosted:
+        return format_number(float(model.link(len(model.trees) * values[None].astype(float))[0, 0]))
     flip = -1 if target.is_binary and target.positive == 0 else 1
     return signed(flip * float(values[0]) * model.link.scale)
 

@@ -20,5 +20,10 @@ class TreeModel(Fitted, frozen=True, tag="trees"):
             self.trees.inputs <= len(self.encoder) and self.trees.outputs == len(self.link.shift)
         )
 
+    @property
+    def is_boosted(self) -> bool:
+        """Whether the trees are added up, rather than averaged."""
+        return not self.curves and (len(self.trees) > 1 or self.link.kind in ("logit", "softmax"))
+
     def predict(self, rows: Rows) -> np.ndarray:
         return self.link(self.trees.total(self.encoder(rows.values)))

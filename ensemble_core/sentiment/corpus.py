@@ -72,11 +72,9 @@ class Corpus:
             tokens.words, tokens.ids[: tokens.starts[len(self.y)]], tokens.starts[: len(self.y) + 1]
         )
         present = presence_matrix(tokens.ids[:, None], tokens.starts, len(self.words))
-        words, starts = present.indices.view(np.uint32), present.indptr
-        self.reviews = network.Reviews(words[: starts[len(self.y)]], starts[: len(self.y) + 1])
-        self.held_out_reviews = network.Reviews(
-            words[starts[len(self.y)] :], starts[len(self.y) :] - starts[len(self.y)]
-        )
+        every = network.Reviews(present.indices.view(np.uint32), present.indptr)
+        self.reviews = every.between(0, len(self.y))
+        self.held_out_reviews = every.between(len(self.y), len(every))
 
         side = np.repeat(self.y.astype(np.int32), np.diff(self.tokens.starts))
         by_side = np.bincount(2 * self.tokens.ids + side, minlength=2 * len(self.words)).reshape(
@@ -126,11 +124,10 @@ class Corpus:
             raise InputError(
                 "These cutoffs leave no words. Lower the polarity cutoff or the minimum count."
             )
-        reviews = self.reviews.keeping(is_kept)
         return network.one_pass(
-            reviews,
+            self.reviews,
             self.y,
-            len(self.words),
+            is_kept,
             settings.hidden,
             settings.learning_rate,
             self.seed,

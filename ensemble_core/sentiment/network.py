@@ -13,6 +13,8 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+CHUNK_REVIEWS = 1000
+
 
 @dataclass(frozen=True)
 class Reviews:
@@ -23,6 +25,10 @@ class Reviews:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    def between(self, first: int, stop: int) -> "Reviews":
+        starts = self.starts[first : stop + 1]
+        return Reviews(self.words[starts[0] : starts[-1]], starts - starts[0])
 
     def keeping(self, is_kept: np.ndarray) -> "Reviews":
         words, starts = np.empty(len(self.words) + 1, np.uint32), np.zeros_like(self.starts)
@@ -50,31 +56,35 @@ class Training:
 def one_pass(
     reviews: Reviews,
     y: np.ndarray,
-    vocabulary: int,
+    is_kept: np.ndarray,
     hidden: int,
     rate: float,
     seed: int,
     stops: list[int],
 ) -> Iterator[Training]:
     """Train, pausing after each number of reviews in `stops`."""
-    state = Training(np.random.default_rng(seed).normal(size=hidden), np.zeros(vocabulary))
+    state = Training(np.random.default_rng(seed).normal(size=hidden), np.zeros(len(is_kept)))
     length = float(state.direction @ state.direction)
-    for stop in [0, *stops]:  # The empty first stretch loads the compiled code, off the clock.
-        started = time.perf_counter()
-        state.stretch = _learn(
-            reviews.words,
-            reviews.starts,
-            y,
-            state.reviews_read,
-            stop,
-            state.by_word,
-            state.stretch,
-            length,
-            float(rate),
-        )
-        if stop:
-            state.seconds, state.reviews_read = state.seconds + time.perf_counter() - started, stop
-            yield state
+    # An empty call loads the compiled code, off the clock.
+    _learn(reviews.words, reviews.starts, y[:0], state.by_word, 1.0, length, float(rate))
+    for stop in stops:
+        # A few reviews at a time, so that their kept words are still in the cache.
+        for first in range(state.reviews_read, stop, CHUNK_REVIEWS):
+            last = min(stop, first + CHUNK_REVIEWS)
+            kept = reviews.between(first, last).keeping(is_kept)
+            started = time.perf_counter()
+            state.stretch = _learn(
+                kept.words,
+                kept.starts,
+                y[first:last],
+                state.by_word,
+                state.stretch,
+                length,
+                float(rate),
+            )
+            state.seconds += time.perf_counter() - started
+        state.reviews_read = stop
+        yield state
 
 
 @numba.njit(cache=True, nogil=True)
@@ -107,14 +117,12 @@ def _learn(
     words: np.ndarray,
     starts: np.ndarray,
     y: np.ndarray,
-    first: int,
-    stop: int,
     by_word: np.ndarray,
     stretch: float,
     length: float,
     rate: float,
 ) -> float:
-    for review in range(first, stop):
+    for review in range(len(y)):
         present, hidden = words[starts[review] : starts[review + 1]], 0.0
         for word in present:
             hidden += by_word[word]

@@ -1,18 +1,14 @@
 """Get the first screen, and then the workers, ready while the browser is still opening."""
 
 import gc
+import importlib
+import pkgutil
 import sys
 
-from ensemble_core.dataset import Setup, prepare
-from ensemble_core.examples import EXAMPLES, example
 from ensemble_core.jobs import local
-from ensemble_core.jobs.work import Step, Work
-from ensemble_core.models.library import default_models
-from ensemble_core.training import shared, train_fold
-from ensemble_core.ui import state
+from ensemble_core.jobs.work import Work
+from ensemble_core.ui import state, views
 from ensemble_core.ui.views import home
-
-OWNER = "warm-up"
 
 
 def warm_up() -> None:
@@ -20,13 +16,6 @@ def warm_up() -> None:
     home.team()
     sys.setswitchinterval(0.001)  # A score waits for the GIL many times on its way out.
     gc.freeze()  # The libraries' objects never die, so the collector need not visit them.
-    # Each worker loads its libraries and compiled code by training something small.
-    dataset = prepare(example("penguins"), Setup(EXAMPLES["penguins"].target))
-    models = default_models(dataset.columns)[1:3]
-    lab = state.lab()
-    steps = [
-        Step(train_fold, (shared(dataset), model, 0))
-        for model in models
-        for _ in range(lab.scheduler.backend.slots)
-    ]
-    lab.scheduler.submit(Work(OWNER, steps, len), OWNER)
+    state.lab().scheduler.submit(Work.single("start the workers", int))
+    for view in pkgutil.iter_modules(views.__path__):
+        importlib.import_module(f"{views.__name__}.{view.name}")

@@ -71,10 +71,7 @@ def look_inside(training: Training) -> None:
         View(training.dataset, members[name].key, theme.colours(training.names())[name]),
     )
     if isinstance(model, TreeModel):
-        is_boosted = not model.curves and (
-            len(model.trees) > 1 or model.link.kind in ("logit", "softmax")
-        )
-        (_boosting if is_boosted else _forest if model.curves else _tree)(model, view)
+        (_boosting if model.is_boosted else _forest if model.curves else _tree)(model, view)
     elif isinstance(model, NetModel):
         (_net if len(model.sizes) > 2 else _linear)(model, view)
     elif isinstance(model, BagModel):
@@ -91,11 +88,11 @@ def look_inside(training: Training) -> None:
         )
 
 
-def _tree(model: TreeModel, view: View) -> None:
+def _tree(model: TreeModel, view: View, depth: int = 4, height: int = HEIGHT) -> None:
     row, _ = view.pick_row()
-    nodes = inside.tree_nodes(model, 0, view.dataset.columns, view.dataset.target, row, depth=4)
+    nodes = inside.tree_nodes(model, 0, view.dataset.columns, view.dataset.target, row, depth)
     widgets.chart(
-        draw.tree(nodes, view.colour, 90 // max(3, *(node.depth for node in nodes))), "tree", HEIGHT
+        draw.tree(nodes, view.colour, 90 // max(3, *(node.depth for node in nodes))), "tree", height
     )
 
 
@@ -108,7 +105,7 @@ def _forest(model: TreeModel, view: View) -> None:
             draw.loss_curves({"out-of-bag": curve}, view.metric, view.colour), "out-of-bag", HEIGHT
         )
     elif part == "The first tree":
-        _tree(model, view)
+        _tree(model, view, 3, HEIGHT - 70)
     else:
         (row, y), target = view.pick_row(), view.dataset.target
         output = int(y) if target.outputs > 2 else target.positive

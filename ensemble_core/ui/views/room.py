@@ -28,7 +28,8 @@ def invitation() -> None:
         image := io.BytesIO(), kind="png", scale=10, border=2
     )
     st.image(image.getvalue(), width=280, alt="A QR code that joins this room")
-    st.subheader(f"Go to `{hosting.address}`  \nand enter `{code[:4]} {code[4:]}`", anchor=False)
+    st.header(plain(f"Go to {hosting.address}"), anchor=False)
+    st.title(f"Code: {code[:4]} {code[4:]}", anchor=False)
 
 
 def _offer(project: Project, is_challenge: bool) -> None:

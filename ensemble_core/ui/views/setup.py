@@ -121,11 +121,11 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
         args=(key, list(found.index), setup),
         hide_index=True,
         height=min(385, 36 + 35 * len(shown)),
-        column_order=["column", "kind", "role", "blanks", "values", "distribution", "relation"],
+        column_order=["column", "kind", "role", "blanks", "distribution", "relation", "values"],
         disabled=project.origin == "room" or ["column", "blanks", "values"],
         column_config={
             "column": config.TextColumn(
-                "Column", width=int(min(560, 110 + 6.5 * found.index.str.len().max()))
+                "Column", width=int(min(560, 130 + 6 * found.index.str.len().max()))
             ),
             "kind": config.SelectboxColumn(
                 "Kind", options=KINDS, required=True, width=100, help="Double-click to change."
