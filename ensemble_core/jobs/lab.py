@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from ensemble_core.jobs.backends import Backend
@@ -11,7 +12,7 @@ from ensemble_core.jobs.memory import Memory
 from ensemble_core.jobs.scheduler import Job, Scheduler
 from ensemble_core.jobs.work import Result, Work
 
-TURN_GAP_SECONDS, TURN_BURST = 0.2, 10
+TURN_GAP_SECONDS, TURN_BURST = 0.2, 4
 ALONE_BYTES = 4 * 2**30
 ROOM_BYTES, GUEST_BYTES = 600 * 2**20, 300 * 2**20
 
@@ -23,7 +24,7 @@ class Lab:
             Memory(ROOM_BYTES, GUEST_BYTES) if is_shared else Memory(ALONE_BYTES, ALONE_BYTES)
         )
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
-        self.preparing = threading.Lock()  # Thirty at once would crowd the sliders off the GIL.
+        self._preparing = threading.Lock()
         self._turns, self._next_turn = threading.Lock(), 0.0
 
     def submit(
@@ -42,6 +43,15 @@ class Lab:
         job = self.scheduler.submit(work, owner)
         job.outcome.add_done_callback(store)
         return job
+
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Prepare one table at a time: thirty at once would crowd the sliders off the GIL."""
+        with self._preparing:
+            started = time.monotonic()
+            yield
+            if self.scheduler.queue_length > 1:  # Its training must wait anyway, so rest a moment.
+                time.sleep(min(0.5, time.monotonic() - started))
 
     def page_turn(self) -> float:
         """Book the time at which to redraw a page. In a busy room, scores must come first."""

@@ -77,6 +77,10 @@ class Scheduler:
         """This owner's number in the queue. Zero while its work is running."""
         return self._places.get(owner, 0)
 
+    @property
+    def queue_length(self) -> int:
+        return max(self._places.values(), default=0)
+
     def release_idle(self) -> None:
         """Take back from the workers every table and model that no job is using."""
         self._spare_handles = 0

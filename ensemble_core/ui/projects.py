@@ -131,7 +131,7 @@ def dataset(project: Project) -> Dataset:
         found = reading(project)
         if unsettled := [one for one in found.questions if one.column not in setup.drop]:
             raise InputError(f"{unsettled[0].text} Choose on the Data page.")
-        with st.spinner("Making folds…"), state.lab().preparing:
+        with st.spinner("Making folds…"), state.lab().preparing():
             prepared = prepare(found.table, setup, found.spellings)
             prepared = replace(
                 prepared, notes=(*(note.text for note in found.notes), *prepared.notes)

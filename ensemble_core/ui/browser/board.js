@@ -169,8 +169,8 @@ function board(root, data) {
     write(problem, reply.problem ?? "");
     write(basis, reply.basis);
     basis.title = reply.basisHelp;
-    if (reply.askAgainMs) details.textContent = "The room is busy: the rest will follow.";
-    details.classList.toggle("stale", !reply.askAgainMs && !reply.settled);
+    if (reply.askAgainMs > 1000) details.textContent = "The room is busy: the rest will follow.";
+    details.classList.toggle("stale", !(reply.askAgainMs > 1000) && !reply.settled);
     const isHeld = [...root.querySelectorAll("input")].some((input) => input.isHeld);
     const settled = reply.settled;
     if (!settled || !isLatest || isHeld || settled.sides.length !== sides.length) return;

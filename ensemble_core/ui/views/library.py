@@ -17,6 +17,8 @@ from ensemble_core.ui.ensembles import Training
 from ensemble_core.ui.text import OUT_OF_FOLD, plain
 from ensemble_core.ui.views.settings import settings_form
 
+REDRAW_SECONDS = 2.0  # A redraw takes a core from the training.
+
 
 def _save(training: Training, models: list[Model], renamed: dict[str, str] | None = None) -> None:
     """Store the models. Weights follow a renamed model, and start afresh for a new team."""
@@ -100,8 +102,8 @@ def next_step(training: Training) -> None:
 
 
 def progress(training: Training, settled: int) -> None:
-    """Wait, and draw the page again as models finish, at most once a second."""
-    earliest = time.monotonic() + 1
+    """Wait, and draw the page again as models finish, though not too often."""
+    earliest = time.monotonic() + REDRAW_SECONDS
 
     def has_news() -> bool:
         now = training.collect()
