@@ -99,6 +99,7 @@ def test_the_sentiment_net_retrains_during_a_drag(visit, server):
     box = page.locator(".scatterlayer .point").nth(3).bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
     expect(words).not_to_have_text(first)
+    press(page, "Light cut")  # The points are in order of measured speed, which varies.
     press(page, "Score a file")
     upload(
         page,
