@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -20,6 +22,7 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "sp
 ONE_COLUMN = "\x1f"
 SAMPLE_BYTES = 2**19
 SAMPLE_ROWS = 300
+BLOCK_BYTES = 2**23
 
 csv.field_size_limit(2**30)
 
@@ -107,48 +110,77 @@ def _drop_padding(data: bytes, separator: str) -> bytes:
 
 
 def _parse(data: bytes, separator: str, width: int, *, quoted: bool) -> pa.Table:
-    """Parse with Arrow, then put back the rows that it set aside for having another width."""
+    """Parse on every core. Rows of another width can be placed only by a reader on one thread."""
+    if not data.endswith((b"\n", b"\r")):
+        data += b"\n"
+    if not quoted or b'"' not in data:  # Every line is a row, so pieces can be read apart.
+        read = partial(_read_any_width, separator=separator, width=width, quoted=False)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            grids = list(pool.map(read, _whole_lines(data)))
+        return pa.concat_tables(grids, promote_options="default")
+    try:
+        return _read(data, separator, width, quoted=True)
+    except pa.ArrowInvalid:
+        return _read_any_width(data, separator, width, quoted=True)
+
+
+def _whole_lines(data: bytes) -> Iterator[memoryview]:
+    start = 0
+    while start < len(data):
+        stop = data.find(b"\n", start + BLOCK_BYTES // 2) + 1 or len(data)
+        yield memoryview(data)[start:stop]
+        start = stop
+
+
+def _read(
+    data: bytes | memoryview,
+    separator: str,
+    width: int,
+    *,
+    quoted: bool,
+    on_odd_row: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+) -> pa.Table:
     names = [str(index) for index in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=on_odd_row is None, block_size=BLOCK_BYTES
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char='"' if quoted else False,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_odd_row,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+
+
+def _read_any_width(
+    data: bytes | memoryview, separator: str, width: int, *, quoted: bool
+) -> pa.Table:
+    """Read with Arrow, then put back the rows that it set aside for having another width."""
     odd: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number - 1] = row.text
         return "skip"
 
-    def read(*, tolerant: bool) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            # Row numbers are known only without threads.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=not tolerant, block_size=2**23),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                quote_char='"' if quoted else False,
-                newlines_in_values=quoted and b'"' in data,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside if tolerant else None,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
-
-    if not data.endswith((b"\n", b"\r")):
-        data += b"\n"
     try:
-        return read(tolerant=False)
-    except pa.ArrowInvalid:
-        try:
-            grid = read(tolerant=True)
-        except pa.ArrowInvalid as error:
-            raise InputError(
-                "A quote is opened and never closed, or one row is over 8 MB. Fix that row."
-            ) from error
+        grid = _read(data, separator, width, quoted=quoted, on_odd_row=set_aside)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            "A quote is opened and never closed, or one row is over 8 MB. Fix that row."
+        ) from error
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     rows = [next(csv.reader([text], delimiter=separator, quoting=quoting)) for text in odd.values()]
-    return _splice(grid, list(odd), grid_of(rows))
+    return _splice(grid, list(odd), grid_of(rows)) if odd else grid
 
 
 def _splice(grid: pa.Table, places: list[int], extra: pa.Table) -> pa.Table:

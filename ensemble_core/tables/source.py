@@ -1,5 +1,6 @@
 """Fetch a file's bytes and unpack them, within the limits."""
 
+import codecs
 import gzip
 import io
 import zipfile
@@ -9,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 import chardet
-import numpy as np
+import pyarrow as pa
 
 from ensemble_core.errors import InputError, listed
 
@@ -18,7 +19,9 @@ Source = str | PathLike[str] | bytes | IO[bytes]
 MAX_UPLOAD_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 MAX_COLUMNS = 5_000
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+BLOCK_BYTES = 2**16
+UTF8 = ["utf-8", "utf-8-sig"]
+ENCODINGS = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def fetch(source: Source) -> tuple[bytes, bool]:
@@ -104,19 +107,31 @@ def _only_table(archive: zipfile.ZipFile) -> str:
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return the text as UTF-8 without a byte-order mark, and the encoding that it had."""
     # Encodings differ only beyond ASCII, so the guess is made where that begins.
-    first = 0 if data.isascii() else int(np.argmax(np.frombuffer(data, np.uint8) > 127))
-    window = data[data.rfind(b"\n", 0, first) + 1 if first > 100_000 else 0 : first + 200_000]
+    starts = range(0, len(data), BLOCK_BYTES)
+    first = next((at for at in starts if not data[at : at + BLOCK_BYTES].isascii()), None)
+    start = data.rfind(b"\n", 0, first) + 1 if first else 0
+    window = data[start : (first or 0) + 3 * BLOCK_BYTES]
     encoding = encoding or chardet.detect(window, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(
             "This is not a table: the file holds binary data. "
             "Save it as CSV, Excel, Parquet, JSON or ARFF."
         )
-    if encoding == "ascii" and data.isascii():
-        return data, encoding
+    if (encoding == "ascii" and first is None) or (encoding in UTF8 and _is_utf8(data)):
+        return data.removeprefix(codecs.BOM_UTF8), encoding
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, UnicodeError) as error:
         raise InputError(
             f"The file cannot be read as '{encoding}'. Choose its encoding, or save it as UTF-8."
         ) from error
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Checked in place: decoding a large file and encoding it again would double its reading."""
+    ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
+    try:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
+from ensemble_core.tables import delimited
 
 
 def clean_table(random, rows=40):
@@ -74,6 +75,16 @@ def test_any_dialect_gives_the_clean_table(seed):
     random = np.random.default_rng(seed)
     table = clean_table(random)
     pd.testing.assert_frame_equal(ec.read_table(written(table, random)), table)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_file_read_in_pieces_gives_the_clean_table(seed, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 512)
+    random = np.random.default_rng(seed)
+    table = clean_table(random)
+    text = f"A title\n\n{table.to_csv(index=False, sep=';')}\nSource: a survey\n"
+    assert '"' not in text and len(text) > 1024
+    pd.testing.assert_frame_equal(ec.read_table(text.encode()), table)
 
 
 def as_zip(table):
