@@ -3,12 +3,13 @@
 import streamlit as st
 
 from ensemble_core.errors import InputError
-from ensemble_core.ui import ensembles, projects, state, widgets
+from ensemble_core.ui import components, ensembles, projects, state, widgets
 from ensemble_core.ui.views import setup, source
 
 project = projects.current()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     widgets.title("Data", project.name if project else "")
+    components.load_plotly()
     source.forget_button()
 source.pick_source()
 if project is None or project.recipe is None:

@@ -55,6 +55,11 @@ def plot(
     _component("chart")(key=key, data=data, on_clicked_change=clicked)
 
 
+def load_plotly() -> None:
+    """Plotly takes the browser a second to load, best spent while the user looks for a file."""
+    _component("chart")(key="load-plotly", data={"library": PLOTLY_ROUTE}, width=1, height=0)
+
+
 def floats(values: np.ndarray) -> str:
     return base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
 
