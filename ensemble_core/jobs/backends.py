@@ -123,7 +123,7 @@ class Processes(Backend):
 def _become_worker(server: int, folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server decides when to stop.
     if hasattr(os, "nice"):
-        os.nice(5)
+        os.nice(10)
     threading.Thread(target=_follow_server, args=(server, folder), daemon=True).start()
     importlib.import_module("ensemble_core.training").rehearse()
 

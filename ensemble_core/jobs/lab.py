@@ -15,13 +15,16 @@ from ensemble_core.jobs.work import Result, Work
 TURN_GAP_SECONDS, TURN_BURST = 0.2, 4
 ALONE_BYTES = 4 * 2**30
 ROOM_BYTES, GUEST_BYTES = 600 * 2**20, 300 * 2**20
+IDLE_SECONDS = 180  # Guests leave without a word, so what nobody has asked for is let go.
 
 
 class Lab:
     def __init__(self, backend: Backend, is_shared: bool) -> None:
         self.scheduler = Scheduler(backend)
         self.memory = (
-            Memory(ROOM_BYTES, GUEST_BYTES) if is_shared else Memory(ALONE_BYTES, ALONE_BYTES)
+            Memory(ROOM_BYTES, GUEST_BYTES, IDLE_SECONDS)
+            if is_shared
+            else Memory(ALONE_BYTES, ALONE_BYTES)
         )
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
         self._preparing = threading.Lock()

@@ -1,7 +1,9 @@
 """Results kept in memory, within a limit for each owner and one for all."""
 
 import dataclasses
+import math
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +17,7 @@ class Entry(NamedTuple):
     value: Any
     size: int
     owner: str
+    used: float
 
 
 def size_of(value: Any) -> int:
@@ -37,8 +40,9 @@ def size_of(value: Any) -> int:
 class Memory:
     """Keys are digests of content, so a result only ever reaches someone who has its inputs."""
 
-    def __init__(self, total_bytes: int, owner_bytes: int) -> None:
+    def __init__(self, total_bytes: int, owner_bytes: int, idle_seconds: float = math.inf) -> None:
         self.total_bytes, self.owner_bytes = total_bytes, owner_bytes
+        self.idle_seconds = idle_seconds
         self._entries: dict[str, Entry] = {}  # Least recently used first.
         self._lock = threading.RLock()
         self._makers: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
@@ -47,13 +51,18 @@ class Memory:
         with self._lock:
             if key not in self._entries:
                 return None
-            entry = self._entries[key] = self._entries.pop(key)
+            entry = self._entries[key] = self._entries.pop(key)._replace(used=time.monotonic())
             return entry.value
 
     def put(self, key: str, value: Any, owner: str) -> None:
-        entry = Entry(value, size_of(value) + 1000, owner)
+        entry = Entry(value, size_of(value) + 1000, owner, time.monotonic())
         with self._lock:
-            self._entries.pop(key, None)
+            oldest = entry.used - self.idle_seconds
+            self._entries = {
+                name: one
+                for name, one in self._entries.items()
+                if one.used > oldest and name != key
+            }
             own = {name: one for name, one in self._entries.items() if one.owner == owner}
             for entries, limit in ((own, self.owner_bytes), (self._entries, self.total_bytes)):
                 excess = entry.size + sum(one.size for one in entries.values()) - limit

@@ -2,6 +2,7 @@ import threading
 import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -83,3 +84,15 @@ def test_memory_is_bounded_for_each_owner_and_in_all():
         memory.put(key, block, "c")
     assert kept() == ["a2", "a3", "c1", "c2"]
     assert memory.remember("b1", lambda: "again", "b") == "again"
+
+
+def test_memory_lets_go_of_what_nobody_asks_for(monkeypatch):
+    memory, now = Memory(10**6, 10**6, idle_seconds=60), 0
+    monkeypatch.setattr("ensemble_core.jobs.memory.time", SimpleNamespace(monotonic=lambda: now))
+    memory.put("left", 1, "a")
+    memory.put("used", 2, "b")
+    now = 50
+    memory.get("used")
+    now = 100
+    memory.put("new", 3, "c")
+    assert [memory.get(key) for key in ("left", "used", "new")] == [None, 2, 3]
