@@ -18,7 +18,21 @@ def imdb(options):
     ]
 
 
-def lesson_loop(documents, y, words):
+def word_by_word_loop(documents, y, words):
+    """As the lesson writes it: one NumPy row at a time."""
+    inputs, outputs = np.zeros((words, 10)), np.random.default_rng(0).normal(size=10)
+    for present, label in zip(documents, y, strict=True):
+        hidden = np.zeros(10)
+        for word in present:
+            hidden += inputs[word]
+        output = 1 / (1 + np.exp(-hidden @ outputs))
+        delta = 0.01 * (output - label) * output * (1 - output)
+        change, outputs = delta * outputs, outputs - delta * hidden
+        for word in present:
+            inputs[word] -= change
+
+
+def review_by_review_loop(documents, y, words):
     inputs, outputs = np.zeros((words, 10)), np.random.default_rng(0).normal(size=10)
     for present, label in zip(documents, y, strict=True):
         hidden = inputs[present].sum(axis=0)
@@ -51,13 +65,11 @@ def run(options, _):
         net, ours = timed(corpus.train, 20, cutoff, repeats=5)
         kept = corpus.reviews.keeping(net.is_kept)
         documents = np.split(kept.words[: kept.starts[-1]], kept.starts[1:-1])
-        peer = timed(lesson_loop, documents, corpus.y, len(corpus.words))[1]
         accuracy = np.mean(net.predict(test["text"]) == test["label"])
-        print(
-            f"Net (20, {cutoff}): {accuracy:.1%}; train() {1000 * ours:.1f} ms, "
-            f"{peer / ours:.0f}× as fast as the NumPy loop; its pass alone "
-            f"{peer / net.training.seconds:.0f}×"
-        )
+        print(f"Net (20, {cutoff}): {accuracy:.1%}; train() {1000 * ours:.1f} ms")
+        for loop in (word_by_word_loop, review_by_review_loop):
+            peer = timed(loop, documents, corpus.y, len(corpus.words))[1]
+            print(f"  {peer / ours:.0f}× {loop.__name__}, at {len(documents) / peer:,.0f} a second")
 
     best, ours = timed(lambda: ec.sentiment.Corpus(texts, labels).train_best(), repeats=2)
     peer = timed(word_pair_pipeline, texts, (labels == labels.max()).to_numpy())[1]
