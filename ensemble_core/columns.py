@@ -181,8 +181,9 @@ def _distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 
 def _loosely(labels: pd.Index) -> list[str]:
-    """Labels as they might survive a spreadsheet: 007 and 7.0 are 7, and true is 1."""
-    keys = label_keys(labels).str.replace(r"^0*(\d+?)(?:\.0+)?$", r"\1", regex=True)
+    """Labels as they might survive a spreadsheet: 007 is 7, 1.10 is 1.1, and true is 1."""
+    number = r"^0*(\d+?)(?:\.0+|(\.\d*[1-9])0*)?$"
+    keys = label_keys(labels).str.replace(number, r"\1\2", regex=True)
     return [{"true": "1", "false": "0"}.get(key, key) for key in keys.tolist()]
 
 

@@ -107,6 +107,8 @@ class Dataset(SendsFieldsOnly):
     def find(self, name: object) -> int:
         """A row's place among the scored rows, by its id."""
         matches = np.asarray(self.names.astype("str") == str(name).strip())
+        if matches.sum() > 1:
+            raise InputError(f"{matches.sum()} rows have the id '{name}'. Give each its own.")
         if matches[self.scored].any():
             return int(matches[self.scored].argmax())
         if matches.any():

@@ -22,8 +22,19 @@ def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     return {name: values for name, (_, values) in zip(names, frame.items(), strict=True)}
 
 
-def column_names(columns: Sequence[object]) -> tuple[str, ...]:
+def column_names(columns: Sequence[object] | None) -> tuple[str, ...]:
+    if columns is None:
+        return ()
     return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+
+
+def as_given(read: pd.Series, given: pd.Series) -> pd.Series:
+    """Labels that were text, such as "1" and "true", stay text, in their commonest spelling."""
+    if read.dtype.kind not in "iufb" or pd.api.types.infer_dtype(given) != "string":
+        return read
+    written = given.reset_index(drop=True).astype("str").str.strip()
+    commonest = written.groupby(read).agg(lambda spellings: spellings.mode()[0])
+    return read.map(commonest).astype(pd.CategoricalDtype(commonest.tolist()))
 
 
 def type_frame(
@@ -35,16 +46,10 @@ def type_frame(
     for name, column in typed.items():
         if column.question and name not in setup.drop:
             raise InputError(f"{column.question.text} Convert it first, or use ec.read_table.")
-    if (given := columns.get(setup.target)) is not None and given.dtype == "str":
+    if (given := columns.get(setup.target)) is not None:
         read = typed[setup.target].values
         if read.dtype.kind in "iufb" and (setup.task or guess_task(read)) == "classification":
-            # Labels such as "1" and "True" come back as they were given.
-            labels = {setup.target: given.where(read.notna().to_numpy())}
-            typed |= type_columns(labels, ReadOptions(kinds={setup.target: "category"}))
-            if typed[setup.target].values.dtype.kind == "b":
-                typed[setup.target].values = (
-                    typed[setup.target].values.astype("str").astype("category")
-                )
+            typed[setup.target].values = as_given(read, given)
     table = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
     notes = [*frame.attrs.get("notes", ())]
     notes += [note.text for column in typed.values() for note in column.notes]

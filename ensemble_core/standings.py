@@ -69,6 +69,15 @@ def leaderboard(ensemble: Ensemble) -> pd.DataFrame:
     return board.sort_values(scoring.headline(target), kind="stable")
 
 
+def mean_cost(ensemble: Ensemble, costs: thresholds.Costs, rule: thresholds.Threshold) -> float:
+    """What the blend's mistakes cost a row, with its weights and threshold cross-fitted."""
+    evidence, positive = ensemble.team.evidence, ensemble.target.positive
+    is_positive, chances = evidence.y == positive, ensemble.learnt.cross_fitted[:, positive]
+    is_called = chances >= thresholds.cross_fit(rule, is_positive, chances, evidence.fold)
+    price = np.where(is_positive, costs.false_negative, costs.false_positive)
+    return float(np.mean(price * (is_called != is_positive)))
+
+
 def verdict(ensemble: Ensemble) -> Verdict:
     allowance = ensemble.team.optimism if ensemble.recipe.blend.is_by_hand else 0.0
     return compare(ensemble.team.evidence, ensemble.learnt.cross_fitted, allowance)
@@ -118,7 +127,10 @@ def out_of_fold(ensemble: Ensemble) -> pd.DataFrame:
         ("fold", dataset.fold[dataset.scored] + 1),
     ]
     lines = [(member.name, member.out_of_fold) for member in ensemble.team.members]
-    for name, predictions in [*lines, (BLEND, ensemble.learnt.cross_fitted)]:
+    lines.append((BLEND, ensemble.learnt.cross_fitted))
+    if not np.allclose(ensemble.shown, ensemble.learnt.cross_fitted, rtol=1e-12, atol=0):
+        lines.append((f"{BLEND} with its final weights", ensemble.shown))
+    for name, predictions in lines:
         if target.outputs <= 2:
             columns.append((name, predictions[:, target.positive]))
         else:

@@ -9,6 +9,8 @@ from ensemble_core.ui.views import blending, methods
 project = projects.current()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     widgets.title("Blend", project.name if project else "")
+    if project and project.origin == "room" and projects.test_is_locked(project):
+        st.page_link("pages/room.py", label="Submit this blend", icon=":material/send:")
     methods.share_link(project)
     methods.own_predictions()
 

@@ -2,7 +2,11 @@
 
 import streamlit as st
 
+from ensemble_core.room.hosting import hosting
+
 st.title("Drag a weight. Watch the blend answer.", anchor=False)
+if hosting.room:
+    st.page_link("pages/room.py", label="Your host's table and challenge", icon=":material/groups:")
 board_side, ways_on = st.columns([3, 1], gap="large")
 with ways_on:
     with st.container(border=True):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -238,3 +239,38 @@ def test_unusual_frames_train_save_and_open(make_table, tmp_path):
     )
     assert model.dataset.left_out == {"customerid": "id"}
     assert len(ec.fit(table, "y", drop="customerid", models=[ec.Linear()]).out_of_fold()) == 80
+
+
+@pytest.mark.parametrize("dtype", ["str", "string", object])
+@pytest.mark.parametrize("labels", [("false", "true"), ("FALSE", "TRUE"), ("9", "10")])
+def test_labels_that_are_text_come_back_as_that_text(labels, dtype):
+    y = pd.Series(np.repeat(labels, 40), dtype=dtype)
+    table = pd.DataFrame({"x": np.r_[np.zeros(40), np.ones(40)] + np.arange(80) / 200, "y": y})
+    with warnings.catch_warnings(action="ignore"):
+        model = ec.fit(table, "y", task="classification", positive=labels[1], models=ec.Linear())
+    assert model.predict(table).tolist() == y.tolist()
+    texts = ["dull"] * 40 + ["great"] * 40
+    assert ec.sentiment.Corpus(texts, y).train().predict(["dull", "great"]).tolist() == [*labels]
+
+
+def test_a_file_of_one_row_keeps_its_labels():
+    lines = [
+        f"{label},{n % 13},{n % 4 * 10 + n % 3}"
+        for n, label in enumerate(["NA", "EU", "1.10", "2"] * 30)
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        model = ec.fit(
+            ec.read_table("\n".join(["c,x,y", *lines]).encode()),
+            "y",
+            task="regression",
+            models=ec.Linear(),
+        )
+    together = model.predict(ec.read_table("\n".join(["c,x,y", *lines[:4]]).encode()))
+    alone = [model.predict(ec.read_table(f"c,x,y\n{line}".encode()))[0] for line in lines[:4]]
+    assert alone == together.tolist()
+
+
+def test_the_out_of_fold_table_has_the_prediction_that_is_explained(fitted):
+    model = fitted["regression"]
+    shown = model.out_of_fold()["Blend with its final weights"]
+    assert model.explain(shown.index[3]).prediction == pytest.approx(shown.iloc[3], rel=1e-9)

@@ -1,5 +1,7 @@
 """A conditional average: one set of weights on each side of a gate."""
 
+from numbers import Real
+
 import numpy as np
 from msgspec import Struct
 
@@ -90,6 +92,8 @@ class Conditional(Method, frozen=True, tag="conditional"):
         if self.cut is None:
             sample = evidence[np.arange(0, len(evidence.y), len(evidence.y) // SEARCH_ROWS + 1)]
             gate, cut = _best_cut(gates, sample)
+        elif not isinstance(self.cut, Real):
+            raise InputError(f"A cut is a number, not {self.cut!r}. Leave it out to learn it.")
         elif len(gates) == 1:
             gate, cut = gates[0], self.cut
         else:

@@ -151,3 +151,21 @@ def beside(sheet: Sheet, added: pd.DataFrame, notes: list[str]) -> Scored:
             notes.append(f"The file already has a column '{wanted}', so the new one is '{name}'.")
     table = pa.table([*own.columns, *to_arrow(added).columns], names)
     return Scored(table, names[own.num_columns :], [note.text for note in sheet.notes] + notes)
+
+
+def submissions(scored: Scored, id_column: str, target: str) -> dict[str, pa.Table]:
+    """The shapes that competitions ask for, by title: an id, then the target or each class."""
+    chances = [name for name in scored.added if name.startswith("probability_")]
+    labels = [name.removeprefix("probability_") for name in chances]
+    shapes = {"The prediction": {scored.added[0]: target}}
+    if len(chances) == 2:
+        shapes |= {
+            f"The probability of {label}": {name: target}
+            for name, label in zip(chances, labels, strict=True)
+        }
+    if chances:
+        shapes["Each class's probability"] = dict(zip(chances, labels, strict=True))
+    return {
+        title: scored.table.select([id_column, *names]).rename_columns([id_column, *names.values()])
+        for title, names in shapes.items()
+    }

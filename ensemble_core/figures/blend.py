@@ -93,7 +93,7 @@ def error_correlation(ensemble: Ensemble) -> go.Figure:
     }
     return figure(
         [cells],
-        theme.named_axis(matrix.index, most=15),
+        theme.named_axis(matrix.index, most=15, tickangle=-35),
         theme.rows_axis(matrix.index, most=15),
         says,
     )
@@ -110,6 +110,8 @@ def ladder(table: pd.DataFrame, chosen: str | None = None) -> go.Figure:
     best = table["loss"].idxmin()
     clear = "clearly ahead of" if table.loc[best, "low"] > 0 else "within noise of"
     says = f"{best} scores best, {clear} the best member (dotted). Whiskers are 95% intervals."
+    if table["gain"].iloc[0] < 0:
+        says += " The top line trails it because each fold picks a model without its own rows."
     rival = theme.upright(table["loss"].iloc[0] + table["gain"].iloc[0])
     return figure(
         [points],

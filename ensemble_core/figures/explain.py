@@ -49,11 +49,12 @@ def steps(
         "mode": "markers+text",
         "text": [signed(move) for move in moves],
         "textposition": "middle right",
+        "cliponaxis": False,
     }
     totals = theme.dots(
         ends[[0, -1]], [0, len(moves) + 1], "", [theme.NEUTRAL, theme.BLENDED], 14, hoverinfo="x"
     )
-    totals |= {"mode": "markers+text", "textposition": "middle right"}
+    totals |= {"mode": "markers+text", "textposition": "middle right", "cliponaxis": False}
     totals["text"] = [f"<b>{format_number(value)}</b>" for value in ends[[0, -1]]]
     links = [theme.guide(x, at, x, at + 1, layer="below") for at, x in enumerate(ends)]
     traces = [floating, labels, totals]
@@ -71,12 +72,12 @@ def steps(
     span = np.ptp(ends) or 1
     x = axis(
         unit,
-        range=[ends.min() - 0.06 * span, max(ends.max(), *rights) + 0.2 * span],
+        range=[ends.min() - 0.06 * span, max(ends.max(), *rights) + 0.15 * span],
         zeroline=False,
     )
-    return figure(
-        traces, x, theme.rows_axis([start[0], *moves.index, end], most=40), says, shapes=links
-    )
+    y = theme.rows_axis([start[0], *moves.index, end], most=40)
+    # On a phone the last numbers reach beyond the axis.
+    return figure(traces, x, y, says, shapes=links, margin=theme.MARGIN | {"r": 44})
 
 
 def _labels(explanation: Explanation) -> list[str]:

@@ -97,7 +97,7 @@ def loss_curves(
         (
             f"The {name} {metric} goes from {format_number(honest.iloc[0])} to "
             f"{format_number(honest.iloc[-1])}, "
-            f"and is lowest at {honest.index.name} = {honest.idxmin():.4g}."
+            f"and is lowest at {honest.index.name} = {round(honest.idxmin(), 1):g}."
         )
         if len(honest)
         else "There are too few rows to measure this."

@@ -17,6 +17,7 @@ RAISES, LOWERS = "#D55E00", "#2B7BBA"
 NEUTRAL, FAINT = "#8A8F98", "rgba(138,143,152,0.25)"
 DIVERGING = [[0, LOWERS], [0.5, "rgba(138,143,152,0.15)"], [1, RAISES]]
 GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1.5}
+MARGIN = {"l": 8, "r": 16, "t": 12, "b": 8}
 Trace = dict[str, Any]
 
 
@@ -66,7 +67,7 @@ def named_axis(
 def rows_axis(names: Iterable[object], title: object = "", most: int = 34) -> dict[str, Any]:
     """Names from top to bottom."""
     names = list(names)
-    return named_axis(names, title, most, range=[len(names) - 0.4, -0.6])
+    return named_axis(names, shortened(title, 36), most, range=[len(names) - 0.4, -0.6])
 
 
 def line(x: Any, y: Any, name: object, colour: str, width: float = 2.5, **settings: Any) -> Trace:
@@ -123,7 +124,7 @@ def figure(
         "yaxis": y,
         "meta": {"caption": text(says, 1000)},
         "font": {"size": 14},
-        "margin": {"l": 8, "r": 16, "t": 12, "b": 8},
+        "margin": MARGIN,
         "showlegend": legend,
         "legend": {
             "orientation": "h",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.errors import InputError, listed
+from ensemble_core.frames import as_given
 from ensemble_core.tables.kinds import type_columns
 from ensemble_core.tables.labels import label_keys
 from ensemble_core.target import AFFIRMATIVE
@@ -31,8 +32,9 @@ def clean_labels(labels: Any) -> pd.Series:
 def choose_sides(
     labels: Any, positive: Any = None, negative: Any = None, cut: float | None = None
 ) -> Sides:
-    values = clean_labels(labels)
-    found = sorted(values.dropna().unique().tolist())
+    given = pd.Series(labels)
+    values = clean_labels(given) if cut is not None else as_given(clean_labels(given), given)
+    found = values.dropna().drop_duplicates().sort_values().tolist()
     if cut is not None:
         if values.dtype.kind not in "iuf":
             raise InputError(

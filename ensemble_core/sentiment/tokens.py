@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensemble_core.errors import InputError
+
 # Scripts that are written without spaces count each character as a word.
 ALONE = r"[!?\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 NOT_A_WORD = r"[^\p{L}\p{N}\p{M}'!?]+"
@@ -32,6 +34,8 @@ class Tokens:
 
 
 def tokenise(texts: Iterable[str | None]) -> Tokens:
+    if isinstance(texts, pd.DataFrame):
+        raise InputError('Pass one column of texts, such as table["review"].')
     cells = pa.array(pd.Series(texts, dtype="str").fillna(""), pa.large_string())
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     # Splitting at spaces is fast, and the few distinct pieces then get the careful treatment.

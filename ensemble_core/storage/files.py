@@ -26,6 +26,8 @@ def home() -> Path:
 @contextmanager
 def atomic(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that takes the path's place only once it is complete."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Expected a file name, not a {type(path).__name__}.")
     final = Path(path).expanduser().resolve()
     draft = final.with_name(f".{uuid.uuid4().hex}.part")
     if final.exists() and not final.is_file():

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ensemble_core.errors import InputError
+from ensemble_core.tables import spaces
 from ensemble_core.tables.source import check_width
 
 # In order of preference: a comma is the likeliest to be part of a value.
@@ -27,8 +28,14 @@ BLOCK_BYTES = 2**23
 csv.field_size_limit(2**30)
 
 
-def split_cells(data: bytes, separator: str | None) -> tuple[pa.Table, str]:
-    """Return every record of UTF-8 text as a row of cells, and the separator used."""
+class Cells(NamedTuple):
+    grid: pa.Table
+    separator: str
+    is_ragged: bool  # Whether rows differ in their number of cells.
+
+
+def split_cells(data: bytes, separator: str | None) -> Cells:
+    """Return every record of UTF-8 text as a row of cells."""
     sample = data[:SAMPLE_BYTES].decode(errors="ignore")
     if separator is None:
         separator = _guess_separator(sample)
@@ -39,15 +46,26 @@ def split_cells(data: bytes, separator: str | None) -> tuple[pa.Table, str]:
 
     records = _records(sample, separator)
     check_width(max(map(len, records), default=1))
-    if separator == " " or f'{separator} "' in sample:
-        data = _drop_padding(data, separator)
     width = _usual_width(records)[0]
+    if separator == " ":
+        data = spaces.uncommented(data, width)
+        grid = _split(spaces.single(data), separator, records, width)
+        return Cells(spaces.lined_up(grid, data, width), separator, False)
+    if f'{separator} "' in sample:  # Spaces before a quote would hide it.
+        padded = rb'("(?:[^"]|"")*")|(' + re.escape(separator.encode()) + rb') +(?=")'
+        data = re.sub(padded, rb"\1\2", data)
+    grid = _split(data, separator, records, width)
+    is_ragged = any(1 < len(record) < grid.num_columns for record in records[1:-1])
+    return Cells(grid, separator, is_ragged)
+
+
+def _split(data: bytes, separator: str, records: list[list[str]], width: int) -> pa.Table:
     if _lacks_a_name_for_the_rows(records, width) and not data.startswith(b"#"):
         data = separator.encode() + data
     grid = _parse(data, separator, width, quoted=True)
-    if b'"' in data and not _quotes_are_paired(data, separator, grid):
+    if b'"' in data and _may_have_swallowed_rows(data, separator, grid):
         grid = _parse_despite_stray_quotes(data, separator, width, grid)
-    return grid, separator
+    return grid
 
 
 def _records(sample: str, separator: str) -> list[list[str]]:
@@ -83,7 +101,7 @@ def _guess_separator(sample: str) -> str:
     spaced = readings.pop(" ")
     best = max(readings, key=lambda mark: consistency(readings[mark]))
     width, agreeing = _usual_width(spaced)
-    if consistency(spaced) > consistency(readings[best]) and agreeing >= 0.7 * len(spaced):
+    if consistency(spaced) > consistency(readings[best]) and agreeing >= 0.6 * len(spaced):
         # Spaces are in most text, so they win only where no other mark splits the header.
         table = [record for record in spaced if len(record) == width]
         has_numbers = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for row in table for cell in row)
@@ -92,21 +110,9 @@ def _guess_separator(sample: str) -> str:
     records = readings[best]
     if records and len(records[0]) == 1 and _usual_width(records)[1] < 0.6 * len(records):
         return ONE_COLUMN  # One name, above texts that have a comma here and there.
+    if len(records) > 3 and re.fullmatch(r"[^,\n]+\n(?:-?\d+(?:,\d+)?\s+)+[-\d,]*", sample):
+        return ONE_COLUMN  # One name, above decimal commas.
     return best if consistency(records) > 0.3 else ","
-
-
-def _drop_padding(data: bytes, separator: str) -> bytes:
-    """Remove the spaces that align columns, which would hide quotes or count as separators."""
-    if separator != " ":
-        padded = rb'("(?:[^"]|"")*")|(' + re.escape(separator.encode()) + rb') +(?=")'
-        return re.sub(padded, rb"\1\2", data)
-    text = np.frombuffer(b"\n" + data.replace(b"\t", b" ") + b"\n", np.uint8)
-    outside = ~np.logical_xor.accumulate(text == ord('"'))
-    space = (text == ord(" ")) & outside
-    line_end = (text == ord("\n")) | (text == ord("\r"))
-    keep = ~space
-    keep[1:] |= ~(space | line_end)[:-1]
-    return text[keep].tobytes().replace(b" \n", b"\n").replace(b" \r", b"\r")[1:]
 
 
 def _parse(data: bytes, separator: str, width: int, *, quoted: bool) -> pa.Table:
@@ -207,14 +213,20 @@ def grid_of(rows: list[list[str]]) -> pa.Table:
     )
 
 
-def _quotes_are_paired(data: bytes, separator: str, grid: pa.Table) -> bool:
-    """Whether every quoted cell ends at its closing quote, so that no rows were swallowed."""
-    if len(data) > SAMPLE_BYTES and len(grid) >= data.count(b"\n") > 0:
-        return True
+def _may_have_swallowed_rows(data: bytes, separator: str, grid: pa.Table) -> bool:
+    """Whether a quoted cell runs past its closing quote, or holds lines that are whole rows."""
+    lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    if len(data) > SAMPLE_BYTES and len(grid) >= lines > 1:
+        return False
+    # Commas are common in text, so a line or two may have the right number by chance.
+    if lines - len(grid) > (0 if separator == "\t" else 3):
+        wanted, mark = grid.num_columns - 1, separator.encode()
+        if wanted and all(line.count(mark) == wanted for line in data.splitlines() if line):
+            return True
     ends = rf"\x{ord(separator):02x}\r\n"
     cell = rf'(?:"(?:[^"]|"")*" *|[^"{ends}][^{ends}]*|)'
     whole = pa.array([data], pa.large_binary())
-    return bool(pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py())
+    return not pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py()
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:

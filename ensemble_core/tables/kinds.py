@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ensemble_core.errors import InputError, counted, listed
 from ensemble_core.tables import dates, labels, numbers
 from ensemble_core.tables.numbers import count
-from ensemble_core.tables.options import KINDS, Kind, Note, Question, ReadOptions, Spelling
+from ensemble_core.tables.options import KINDS, Decimal, Kind, Note, Question, ReadOptions, Spelling
 
 SAMPLE_CELLS = 1000
 DEFAULTS = ReadOptions()
@@ -50,7 +50,10 @@ def to_cells(values: pd.Series) -> pa.ChunkedArray:
     if values.dtype.kind == "f":
         whole = (values % 1 == 0) & (values.abs() < 1e15)
         values = values.astype("str").mask(whole, values.where(whole).astype("Int64").astype("str"))
-    cells = pa.array(values.astype("str"), pa.large_string(), from_pandas=True)
+    try:
+        cells = pa.array(values.astype("str"), pa.large_string(), from_pandas=True)
+    except UnicodeError as error:
+        raise InputError(f"'{values.name}' is not UTF-8 text. Decode it, or drop it.") from error
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
@@ -91,7 +94,11 @@ def type_columns(
     for name, column in typed.items():
         guessed_dot = column.spelling.decimal is None and kind_of(column.values) == "number"
         if column.question:
-            typed[name] = convert(name, shared)
+            # A text cell's comma says nothing of numbers that were stored as such.
+            is_misleading = dots == "decimal" and shared.decimal == ","
+            typed[name] = convert(
+                name, Spelling(None, shared.day_first) if is_misleading else shared
+            )
         elif guessed_dot and shared.decimal == ",":  # Beside 2,5, ask what 1.234 means.
             typed[name] = convert(name, Spelling(), "either")
     return typed
@@ -164,8 +171,8 @@ def _telling(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _guess_kind(sample: pa.ChunkedArray, cells: pa.ChunkedArray) -> Kind:
-    if not len(sample):  # Nothing but blanks. A column of "None" alone is a label, though.
-        is_label = count(pc.match_substring_regex(cells, "^(?i:none|unknown|missing)$"))
+    if not len(sample):  # Nothing but blanks. A column of "NA" alone may be a label, though.
+        is_label = count(pc.match_substring_regex(cells, r"^\s*[A-Za-z]"))
         return "category" if is_label else "number"
     is_numeric = numbers.are_plain(sample) or _mostly(
         pc.or_(numbers.fits(sample, "."), numbers.fits(sample, ",")), sample
@@ -208,6 +215,24 @@ def _mostly(fitting: pa.ChunkedArray, sample: pa.ChunkedArray) -> bool:
     return few_words and len(strays) < len(sample) / 3
 
 
+def _decimal_mark(
+    cells: pa.ChunkedArray, sample: pa.ChunkedArray, dots: Dots
+) -> tuple[Decimal | None, str | None]:
+    """The mark that a column's own cells settle, or else a cell that they leave open."""
+    clue, seen = numbers.decimal_clue(sample), sample
+    if not clue and dots == "decimal" and numbers.are_plain(sample) and numbers.have_marks(sample):
+        return ".", None
+    if (clue is None and numbers.have_marks(cells)) or (clue == "," and dots == "decimal"):
+        clue = numbers.decimal_clue(seen := _trimmed(cells))
+    marks = ",." if dots == "either" else ","
+    if clue:
+        support = np.inf if (clue, dots) == (",", "decimal") else clue == "," or dots == "either"
+        if not numbers.is_contested(seen, clue, support):
+            return clue, None
+        marks = ",."
+    return None, next(iter(numbers.two_way(seen, marks)[:1].to_pylist()), None)
+
+
 def _read_numbers(
     name: str,
     cells: pa.ChunkedArray,
@@ -216,22 +241,11 @@ def _read_numbers(
     hint: Spelling,
     dots: Dots,
 ) -> Typed:
-    clue, question = numbers.decimal_clue(sample[:100]) or numbers.decimal_clue(sample), None
-    if (
-        clue is None
-        and dots == "decimal"
-        and numbers.are_plain(sample)
-        and numbers.have_marks(sample)
-    ):
-        clue = "."
-    if clue is None and numbers.have_marks(cells):
-        clue = numbers.decimal_clue(cells := _trimmed(cells))
-        example = (
-            None if clue else numbers.two_way_example(cells, ",." if dots == "either" else ",")
-        )
-        if example and not (options.decimal or hint.decimal):
-            text = f"In '{name}', {example} could have a decimal mark or a thousands separator."
-            question = Question(text, name, "decimal")
+    clue, example = _decimal_mark(cells, sample, dots)
+    question = None
+    if example and not (options.decimal or hint.decimal):
+        text = f"In '{name}', {example} could have a decimal mark or a thousands separator."
+        question = Question(text, name, "decimal")
     decimal = clue or options.decimal or hint.decimal or "."
     values = numbers.read_plain(cells, sample, decimal)
     if values is None:
@@ -248,8 +262,8 @@ def _read_numbers(
                 numbers.parse(rest, "," if decimal == "." else "."),
             )
         values = numbers.to_numbers(digits)
-    notes = []
-    if marked := sample.filter(pc.match_substring_regex(sample, r"[,$€£¥₹%(]"))[:1].to_pylist():
+    notes, marks = [], r"[,$€£¥₹%(]" + (r"|\.\d{3}$" if decimal == "," else "")
+    if marked := sample.filter(pc.match_substring_regex(sample, marks))[:1].to_pylist():
         meant = numbers.parse(pa.chunked_array([marked]), decimal)[0].as_py()
         if meant and not question:
             notes.append(Note(f"Read '{name}' as numbers: {marked[0]} is {meant}.", name, "kinds"))

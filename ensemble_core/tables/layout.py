@@ -51,7 +51,8 @@ class Patch:
         return cls(text, text != "", is_value, is_word)
 
 
-def find_table(grid: pa.Table, options: ReadOptions) -> Layout:
+def find_table(grid: pa.Table, options: ReadOptions, *, is_ragged: bool = False) -> Layout:
+    """`is_ragged` says that the rows were written with different numbers of cells."""
     if (
         not grid.num_columns
         or not len(grid)
@@ -82,7 +83,7 @@ def find_table(grid: pa.Table, options: ReadOptions) -> Layout:
 
     used = [at for at, name in enumerate(header) if name or _has_content(body.column(at))]
     if has_header:
-        _refuse_long_rows(header, body, used, top + 2)
+        _refuse_long_rows(header, body, used, top + 2, 0 if is_ragged else 0.9)
     if len(used) < len(header):
         notes.append(Note(f"Left out {counted(len(header) - len(used), 'empty column')}."))
     names = unique_names([header[at] for at in used], notes if has_header else [])
@@ -115,12 +116,14 @@ def _has_content(cells: pa.ChunkedArray) -> bool:
     return any(numbers.count(pc.match_substring_regex(part, r"\S")) for part in (cells[:99], cells))
 
 
-def _refuse_long_rows(header: list[str], body: pa.Table, used: list[int], first_line: int) -> None:
-    """A few cells to the right of the last name mean that their rows have slipped."""
+def _refuse_long_rows(
+    header: list[str], body: pa.Table, used: list[int], first_line: int, most_blank: float
+) -> None:
+    """Cells to the right of the last name mean that their rows have slipped."""
     beyond = [at for at in used if not any(header[at:])]
     if not beyond or len(beyond) == len(used):
         return
-    sparse = [at for at in beyond if body.column(at).null_count > 0.9 * len(body)]
+    sparse = [at for at in beyond if body.column(at).null_count > most_blank * len(body)]
     if sparse:
         row = pc.index(body.column(sparse[0]).is_valid(), True).as_py()
         cells = [cell for cell in body.slice(row, 1).to_pylist()[0].values() if cell]
@@ -138,6 +141,8 @@ def _first_wide_row(head: Patch) -> int:
     if usual == 2:  # Beside an index column, the header has one name.
         wide |= (counts == 1) & ~head.filled[:, head.filled.any(axis=0).argmax()]
     is_comment = np.array([row[0].startswith("# ") for row in head.text])
+    # NumPy writes its header as a comment, straight above the numbers.
+    is_comment[:-1] &= (counts[:-1] != counts[1:]) | head.is_word[1:].any(axis=1) | (counts[1:] < 2)
     return int(np.argmax(wide & ~is_comment))
 
 
@@ -245,6 +250,9 @@ def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa
 def _drop_units(body: pa.Table, notes: list[Note]) -> pa.Table:
     """A row under the header with words, such as kg, where all the others have values."""
     head = Patch.of(body[:HEAD_ROWS])
+    if all(re.fullmatch("-+", cell) for cell in head.text[0]):
+        notes.append(Note("Dropped the rule under the header.", undo="keep_rows"))
+        return body[1:]
     holds_values = np.asarray(head.is_value[1:].any(axis=0) & ~head.is_word[1:].any(axis=0))
     words = np.flatnonzero(head.is_word[0])
     is_data = head.is_value[0].any() or any(

@@ -9,6 +9,7 @@ from ensemble_core.tables.options import Decimal
 _MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|kr\.?|zł)"
 _GAP = r"[ \x{a0}\x{202f}]"
 _GROUP_MARKS = " \u00a0\u202f'’"
+_DASH_ZERO = rf"{_MONEY}{_GAP}*-|-{_GAP}*{_MONEY}"  # How Excel's accounting format writes 0.
 _DECORATION = "$€£¥₹₩₽%+() \u00a0\u202f"
 
 
@@ -19,7 +20,7 @@ def _pattern(decimal: Decimal) -> str:
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     amount = rf"(?:{_MONEY}{_GAP}*)?[-+−]?{digits}(?:{_GAP}*(?:%|{_MONEY}))?"
     negative = rf"[-+−]{_MONEY}{_GAP}*{digits}|(?:{_MONEY}{_GAP}*)?\({amount}\)|{digits}-"
-    return rf"^(?:{amount}|{negative}|[-+]?(?i:inf|infinity))$"
+    return rf"^(?:{amount}|{negative}|{_DASH_ZERO}|[-+]?(?i:inf|infinity))$"
 
 
 def fits(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
@@ -39,17 +40,34 @@ def decimal_clue(cells: pa.ChunkedArray) -> Decimal | None:
     return "." if count(pc.match_substring_regex(cells, r"^-?[$£¥₹] ?\d+[.,]\d")) else None
 
 
-def two_way_example(cells: pa.ChunkedArray, marks: str) -> str | None:
-    """A cell such as 1,234, whose value depends on the decimal mark."""
+def two_way(cells: pa.ChunkedArray, marks: str) -> pa.ChunkedArray:
+    """The cells such as 1,234, whose value depends on the decimal mark."""
     marked = cells.filter(pc.match_substring_regex(cells, rf"\d[{marks}]\d"))
-    found = marked.filter(pc.and_(fits(marked, "."), fits(marked, ",")))
-    return str(found[0].as_py()) if len(found) else None
+    return marked.filter(pc.and_(fits(marked, "."), fits(marked, ",")))
+
+
+def is_contested(cells: pa.ChunkedArray, decimal: Decimal, support: float) -> bool:
+    """Whether a slip such as 2,5 might be all that turns 1.013 into a thousand and thirteen.
+
+    Each two-way cell needs `support` cells that prove `decimal`, and none may prove the other.
+    """
+    other: Decimal = "," if decimal == "." else "."
+    if not (open_cells := len(two_way(cells, other))):
+        return False
+    ours, theirs = fits(cells, decimal), fits(cells, other)
+    proofs = cells.filter(pc.and_not(ours, theirs))
+    if not len(proofs) or count(pc.match_substring(proofs, other)):  # As in $1,234 and 1.234,5.
+        return False
+    return count(pc.and_not(theirs, ours)) > 0 or len(proofs) < support * open_cells
 
 
 def parse(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
     """Numbers as plain digits that Arrow can cast. Any other cell becomes null."""
     cells = pc.if_else(fits(cells, decimal), cells, None)
     present = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+    is_decorated = bool(present.translate(None, b"0123456789.,-"))
+    if is_decorated and b"-" in present:
+        cells = pc.replace_substring_regex(cells, f"^(?:{_DASH_ZERO})$", "0")
     if b"(" in present or (b"-" in present and count(pc.ends_with(cells, "-"))):
         cells = pc.replace_substring_regex(cells, r"^[^(]*\(-?(.*)\)$|^(.*)-$", r"-\1\2")
     # Each pass over a column costs time, so only the marks that occur are removed.
@@ -58,7 +76,7 @@ def parse(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
             cells = pc.replace_substring(cells, mark, "")
     if decimal == ",":
         cells = pc.replace_substring(cells, ",", ".")
-    if present.translate(None, b"0123456789.,-"):
+    if is_decorated:
         cells = pc.utf8_trim(cells, _DECORATION)
         try:
             pc.cast(cells, pa.float64())

@@ -135,8 +135,8 @@ def open_sheet(file: source.Source, options: ReadOptions = DEFAULTS) -> Sheet:
         sheet = _named(cells, "ARFF")
         sheet.kinds = kinds
         return sheet
-    grid, separator = split_cells(data, options.separator)
-    layout = find_table(grid, options)
+    grid, separator, is_ragged = split_cells(data, options.separator)
+    layout = find_table(grid, options, is_ragged=is_ragged)
     sheet = Sheet(layout.cells, "Text", layout.notes, encoding, separator, layout.header_row)
     if separator == " " and not layout.header_row and _is_matrix(layout.cells):
         sheet.kinds = dict.fromkeys(layout.cells.column_names, "number")

@@ -31,6 +31,8 @@ def fetch(source: Source) -> tuple[bytes, bool]:
             return Path(source).expanduser().read_bytes(), False
         except OSError as error:
             raise InputError(f"Cannot open '{source}': {error.strerror}.") from error
+    if not isinstance(source, bytes) and not hasattr(source, "read"):
+        raise InputError(f"Expected a path, bytes or an open file, not a {type(source).__name__}.")
     data = source if isinstance(source, bytes) else source.read()
     if len(data) > MAX_UPLOAD_BYTES:
         raise InputError(
@@ -106,6 +108,7 @@ def _only_table(archive: zipfile.ZipFile) -> str:
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return the text as UTF-8 without a byte-order mark, and the encoding that it had."""
+    data = data[:-1] if data.endswith(b"\n\x1a") else data  # DOS marks a file's end.
     # Encodings differ only beyond ASCII, so the guess is made where that begins.
     starts = range(0, len(data), BLOCK_BYTES)
     first = next((at for at in starts if not data[at : at + BLOCK_BYTES].isascii()), None)

@@ -13,6 +13,7 @@ from ensemble_core.export import spreadsheets
 from ensemble_core.figures.scores import scores_html
 from ensemble_core.jobs.work import key_of
 from ensemble_core.ui import components, state
+from ensemble_core.ui.lessons.frame import prompts
 from ensemble_core.ui.text import plain
 
 
@@ -21,6 +22,10 @@ def title(name: str, about: object = "") -> None:
         st.title(name, anchor=False, width="content")
         if about:
             st.caption(plain(about), wrap=False)
+        if lines := state.scratch("prompts", {}).get(name):  # A lesson led here.
+            with st.popover("Lesson", icon=":material/school:", type="tertiary"):
+                prompts(lines)
+                st.page_link("pages/lessons.py", label="Back to the lesson")
 
 
 def chart(
@@ -48,8 +53,9 @@ def download(
         write(buffer := io.BytesIO())
         return buffer.getvalue()
 
-    settings = {"icon": ":material/download:", "on_click": "ignore"} | settings
-    st.download_button(label, content, file_name, key=f"download-{file_name}", **settings)
+    usual = {"icon": ":material/download:", "on_click": "ignore", "key": f"download-{file_name}"}
+    settings = usual | settings
+    st.download_button(label, content, file_name, **settings)
 
 
 def download_table(

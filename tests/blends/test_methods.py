@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.metrics import confusion_matrix
 
 import ensemble_core as ec
+from ensemble_core import standings
 from ensemble_core.blends import search, threshold, verdict
 from ensemble_core.lessons import ages
 
@@ -139,3 +141,11 @@ def test_outside_probabilities_decide_which_class_is_positive():
     model = ec.blend_predictions(table.assign(y=np.where(is_spam, "spam", "ham")), "y")
     assert model.target.classes[model.target.positive] == "spam"
     assert model.leaderboard.loc["Blend", "auc"] > 0.9
+
+
+def test_the_cost_of_mistakes_matches_the_confusion_matrix(fitted):
+    model = fitted["binary"]
+    table, positive = model.out_of_fold(), model.target.classes[model.target.positive]
+    _, alarms, misses, _ = confusion_matrix(table["y"] == positive, table["Blend"] >= 0.3).ravel()
+    expected = (2 * alarms + 7 * misses) / len(table)
+    assert standings.mean_cost(model, ec.Costs(2, 7), 0.3) == pytest.approx(expected)

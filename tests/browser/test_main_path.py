@@ -218,8 +218,9 @@ def test_outside_predictions_become_a_submission(visit, server):
     press(page, "Equal weights")
     go(page, "Predict")
     upload(page, "test.csv", b"id,knn,cat\n007,1,3\n008,0,-1\n")
-    assert download(page, "Just the ids").decode().split() == [
-        '"id","prediction"',
+    press(page, "Submission")
+    assert download(page, "The prediction").decode().split() == [
+        '"id","target"',
         '"007",2',
         '"008",-0.5',
     ]

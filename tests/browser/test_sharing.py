@@ -102,7 +102,9 @@ def test_a_class_challenge(visit, tmp_path, make_table):
     with server:
         host.reload()
         press(host, "Reveal the test scores")
+        press(host, "End the challenge")
         expect(host.get_by_text("wins on the test rows")).to_be_visible()
+        expect(host.get_by_role("button", name="Withdraw it")).to_be_hidden()
         results = pd.read_csv(io.BytesIO(download(host, "Download the results")))
     assert set(results["nickname"]) == {"**tree**", "line"}
     assert results["test"].is_monotonic_increasing

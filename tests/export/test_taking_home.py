@@ -4,11 +4,12 @@ import zipfile
 
 import msgspec
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import ensemble_core as ec
 from ensemble_core.cli import main
-from ensemble_core.export import script, spreadsheets
+from ensemble_core.export import batch, script, spreadsheets
 from ensemble_core.figures import report
 from ensemble_core.tables.options import ReadOptions
 
@@ -187,3 +188,20 @@ def test_errors_are_one_line_and_inputs_are_never_overwritten(saved, tmp_path, c
         (line,) = capsys.readouterr().err.splitlines()
         assert message in line
     assert file.read_text() == "size,colour\n1,red\n"
+
+
+def test_a_submission_holds_the_id_and_the_target():
+    columns = {
+        "id": ["a"],
+        "x": [1],
+        "prediction": ["Yes"],
+        "probability_No": [0.2],
+        "probability_Yes": [0.8],
+    }
+    shapes = batch.submissions(batch.Scored(pa.table(columns), list(columns)[2:], []), "id", "y")
+    assert [shape.to_pylist()[0] for shape in shapes.values()] == [
+        {"id": "a", "y": "Yes"},
+        {"id": "a", "y": 0.2},
+        {"id": "a", "y": 0.8},
+        {"id": "a", "No": 0.2, "Yes": 0.8},
+    ]

@@ -35,6 +35,12 @@ def column_of(*cells, **options):
         (["9007199254740993", "1"], [9007199254740993, 1]),
         (["007", "12"], ["007", "12"]),
         (["\uff11.\uff15", *"23456"], [1.5, 2, 3, 4, 5, 6]),
+        ([" $1,234.00 ", " $-   ", "$5.00"], [1234, 0, 5]),
+        (["2,5 €", "- €"], [2.5, 0]),
+        (["1,234", "2.5"], [1234, 2.5]),
+        (["1.234", "2,5", "3,5"], [1234, 2.5, 3.5]),
+        (["NA", "NA"], ["NA", "NA"]),
+        (["2024-01-31", "9999-12-31"], [pd.Timestamp("2024-01-31"), pd.Timestamp("9999-12-31")]),
         (["1e3", "inf"], [1000, np.inf]),
         (["Yes", "yes", "NO", "No", "No", "Yes"], ["Yes", "Yes", "No", "No", "No", "Yes"]),
     ],
@@ -159,6 +165,10 @@ def test_overrides():
         (b"PAR1 not really", "damaged"),
         (b'[{"a": 1},', "JSON"),
         (b"a,b\n" + b"1,2\n" * 20 + b"1,2,3\n1,2\n", "Row 22 has more cells"),
+        (b"a,b\n" + b"Al,2\nBo,3\nRay, J,3\n" * 9, "Row 4 has more cells"),
+        (b"a b c\n" + b"10 20 3\n" * 9 + b"4 600\n700 8 9\n", "Row 11 has 2 cells"),
+        (b"Sepal length n\n" + b"1.5 2\n" * 9, "Row 1 has 3 cells"),
+        (b"city n\n" + b"Rome 1\nOslo 2\nNew York 3\n" * 9, "Row 4 has 3 cells"),
         (b'a,b,c\n"x, y",2,3\n"open,2,3\n"p, q",5,6\n', "Line 3 opens a quote"),
         (b",".join([b"c"] * 5001) + b"\n" + b",".join([b"1"] * 5001), "5,001 columns"),
     ],
@@ -212,6 +222,17 @@ PEOPLE = "".join(f"p{n},{n * 7 % 30},{n % 4}\n" for n in range(30))
         (f'"a","b"\n{PEOPLE}', "column_1 a b", 30),
         ("text,spam\n" + "win a prize,spam\nsee you soon,ham\n" * 9, "text spam", 18),
         ("review\n" + "Good, really\nBad\nLong, dull, loud\n" * 9, "review", 27),
+        (f"name,a,b\n----,-,-\n{PEOPLE}", "name a b", 30),
+        (f"name,a,b\n{PEOPLE}\x1a", "name a b", 30),
+        ("price\n" + "1,5\n2,25\n30\n" * 9, "price", 27),
+        ("# made by a script\n# x z y\n" + "0 1.5 3\n" * 9, "x z y", 9),
+        ("# by a script, today\n# x,z\n" + "0,1.5\n" * 9, "# x z", 9),
+        (
+            "My data for this long year\n\na b\n" + "0 1.5\n" * 9 + "\nSource: a big survey\n",
+            "a b",
+            9,
+        ),
+        ("# a b\n" + "1 1.5 3\n" * 9, "# a b", 9),
         ('{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}', "a b", 2),
     ],
 )
@@ -228,3 +249,34 @@ def test_another_columns_comma_never_turns_a_decimal_into_thousands():
 
 def test_two_digit_years():
     assert [day.year for day in column_of("15/03/55", "20/04/24")] == [1955, 2024]
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.013", "1.026", "1.039", "2,5"], ["1.013", "1.5", "2,5", "3,5", "4,5"]]
+)
+def test_a_slipped_comma_never_makes_thousands_of_the_rest(cells):
+    with pytest.raises(ec.InputError, match=r"1\.013 could have"):
+        column_of(*cells)
+    assert column_of(*cells, decimal=".") == [float(cell.replace(",", ".")) for cell in cells]
+
+
+def test_text_cells_never_make_thousands_of_stored_numbers():
+    with pytest.raises(ec.InputError, match=r"1\.234 could have"):
+        table_of('[{"a": 1.234, "b": "1,5"}, {"a": "2,5"}, {"a": "3,5"}]')
+
+
+def test_a_dot_read_as_thousands_is_listed():
+    assert "52.520 is 52520" in read(b"n;price\n52.520;1,5\n48.137;2,5\n").notes[0].text
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_two_stray_quotes_do_not_pair_up_across_rows(separator):
+    texts = [f"review {n}" for n in range(30)]
+    texts[10], texts[20] = '"Great movie', 'the screen is 15"'
+    lines = "".join(f"{text}{separator}{n % 2}\n" for n, text in enumerate(texts))
+    assert table_of(f"text{separator}y\n{lines}")["text"].tolist() == texts
+
+
+def test_a_gap_in_aligned_columns_is_a_blank():
+    table = pd.DataFrame({"a": range(30), "b": [1.5, np.nan, 20.5] * 10, "c": range(100, 130)})
+    pd.testing.assert_frame_equal(table_of(table.to_string(index=False, na_rep="")), table)

@@ -25,7 +25,7 @@ PROMPTS = {
     ],
     "One round": [
         "Step through the weights. Why do some never matter?",
-        "Apply the moves a few times. Do whole steps ever settle?",
+        "With the sigmoid off, apply the moves a few times. Do whole steps ever settle?",
         "Switch the sigmoid on, go back to zero, and try again.",
     ],
     "100 rounds": [

@@ -5,7 +5,7 @@ import streamlit as st
 
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.forest import DecisionTree, RandomForest
-from ensemble_core.ui import projects, state
+from ensemble_core.ui import ensembles, projects, state
 from ensemble_core.ui.lessons.frame import ending, prompts
 
 CENSUS_MODELS = (DecisionTree(), RandomForest(), BoostedTrees())
@@ -32,10 +32,10 @@ CENSUS_STOPS = {
 }
 
 
-def _open_census(model: str | None) -> None:
+def _open_census(model: str | None, lines: list[str]) -> None:
     project = projects.example_project("census")
     assert project.recipe is not None
-    own = project.recipe.models or ()
+    own = ensembles.Training.of(project).models
     missing = tuple(one for one in CENSUS_MODELS if one.label not in {kept.label for kept in own})
     recipe = msgspec.structs.replace(project.recipe, models=own + missing)
     state.choose(msgspec.structs.replace(project, recipe=recipe, train=True))
@@ -45,7 +45,12 @@ def _open_census(model: str | None) -> None:
         "Explain view": "Waterfall",
     }.items():
         state.set_scratch(name, value)
-    st.switch_page("pages/train.py" if model else "pages/explain.py")
+    _lead_to("Train" if model else "Explain", lines)
+
+
+def _lead_to(page: str, lines: list[str]) -> None:
+    state.set_scratch("prompts", {page: lines})
+    st.switch_page(f"pages/{page.lower()}.py")
 
 
 def census() -> None:
@@ -58,7 +63,7 @@ def census() -> None:
     ):
         with column:
             if st.button(title, type="primary", width="stretch"):
-                _open_census(model)
+                _open_census(model, lines)
             prompts(lines)
     st.page_link(
         "pages/data.py", label="Do the same with your own table", icon=":material/arrow_forward:"
@@ -71,13 +76,13 @@ def polarity() -> None:
         "Most words say nothing about whether a review is good. Cut them out, and a net has "
         "less to read. What does that cost?"
     )
-    if st.button("Open the sentiment lab", type="primary"):
-        st.switch_page("pages/sentiment.py")
     lines = [
         "Drag the polarity cutoff. How far can it go before accuracy falls?",
         "Open Fixed time. Which net is ahead when the fast one finishes?",
         "Type a review that fools the net. Does “not good” work?",
     ]
+    if st.button("Open the sentiment lab", type="primary"):
+        _lead_to("Sentiment", lines)
     ending(
         lines,
         "sentiment",

@@ -174,7 +174,11 @@ def _net(model: NetModel, view: View) -> None:
         return
     epochs = pd.Index(model.curves["epoch"], name="epoch")
     curves = {name: pd.Series(model.curves[name], epochs) for name in ("training", "held out")}
-    widgets.chart(draw.loss_curves(curves, view.metric, view.colour), "net-loss", HEIGHT - 40)
+    widgets.chart(draw.loss_curves(curves, view.metric, view.colour), "net-loss", HEIGHT - 70)
+    st.caption(
+        "The net keeps its weights from the lowest point. The held-out rows are a small share of "
+        "one fold's, so their loss differs from the leaderboard's."
+    )
 
 
 def _linear(model: NetModel, view: View) -> None:

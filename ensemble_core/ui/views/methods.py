@@ -8,6 +8,7 @@ from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted
 from ensemble_core.blends.conditional import Conditional
 from ensemble_core.blends.stacking import MOST_LAYERS, Stacking, StackNet
 from ensemble_core.blends.threshold import Costs
+from ensemble_core.columns import format_number
 from ensemble_core.ensemble import Ensemble, Team
 from ensemble_core.models.bagging import Learner
 from ensemble_core.models.boosting import BoostedTrees
@@ -16,7 +17,7 @@ from ensemble_core.models.linear import Linear
 from ensemble_core.models.net import NeuralNet
 from ensemble_core.recipe import BlendMethod
 from ensemble_core.room.hosting import hosting
-from ensemble_core.standings import LADDER
+from ensemble_core.standings import LADDER, mean_cost
 from ensemble_core.storage.workspace import Project
 from ensemble_core.ui import projects, state, widgets
 from ensemble_core.ui.text import plain
@@ -151,7 +152,9 @@ def threshold_rule(ensemble: Ensemble) -> None:
         return
     rule = ensemble.recipe.threshold
     costs = rule if isinstance(rule, Costs) else state.scratch("costs", Costs(1, 5))
-    with st.container(horizontal=True, vertical_alignment="center"):
+    buttons, notice = st.columns([2, 3], vertical_alignment="center")
+    notice.caption(plain(f"{ensemble.threshold_notice()} {_cost_notice(ensemble)}"))
+    with buttons, st.container(horizontal=True):
         st.button(
             "Best for F1",
             on_click=state.change_recipe,
@@ -185,7 +188,13 @@ def threshold_rule(ensemble: Ensemble) -> None:
                     state.set_scratch("costs", Costs(alarm, miss))
                     state.change_recipe(threshold=Costs(alarm, miss))
                     st.rerun()
-        st.caption(plain(ensemble.threshold_notice()))
+
+
+def _cost_notice(ensemble: Ensemble) -> str:
+    if not isinstance(rule := ensemble.recipe.threshold, Costs):
+        return ""
+    chosen, usual = (format_number(mean_cost(ensemble, rule, one)) for one in (rule, 0.5))
+    return f"Mistakes cost {chosen} a row, against {usual} at 0.5."
 
 
 def own_predictions() -> None:

@@ -19,6 +19,17 @@ from ensemble_core.ui.text import plain
 from ensemble_core.ui.views import blending
 
 REFRESH_SECONDS = 3
+# A phone shows only the first few columns.
+SCORES_FIRST = [
+    "rank",
+    "nickname",
+    "out of fold",
+    "test",
+    "test rank",
+    "places gained",
+    "blend",
+    "scored",
+]
 
 
 def invitation() -> None:
@@ -28,7 +39,7 @@ def invitation() -> None:
         image := io.BytesIO(), kind="png", scale=10, border=2
     )
     st.image(image.getvalue(), width=280, alt="A QR code that joins this room")
-    st.header(plain(f"Go to {hosting.address}"), anchor=False)
+    st.header(f"Go to {hosting.address}", anchor=False)
     st.title(f"Code: {code[:4]} {code[4:]}", anchor=False)
 
 
@@ -48,6 +59,10 @@ def _offer(project: Project, is_challenge: bool) -> None:
     challenge.update(lambda _: Offer(offered, is_challenge, metric=metric_title(dataset.target)))
 
 
+def _reveal() -> None:
+    challenge.update(lambda latest: latest and msgspec.structs.replace(latest, is_revealed=True))
+
+
 def _withdraw() -> None:
     challenge.update(lambda _: None)
     state.folder(challenge.OWNER).forget()
@@ -56,18 +71,16 @@ def _withdraw() -> None:
 def host_controls(offer: Offer | None) -> None:
     project = state.project()
     if offer is not None:
-        st.write(
-            plain(
-                f"{'The challenge is on' if offer.is_challenge else 'The room can open'} "
-                f"{offer.project.name}."
-            )
-        )
+        stage = "The challenge is on" if offer.is_challenge else "The room can open"
+        stage = "The challenge has ended. It was on" if offer.is_revealed else stage
+        st.write(plain(f"{stage} {offer.project.name}."))
         with st.container(horizontal=True):
-            if offer.is_locked and st.button("Reveal the test scores", type="primary"):
-                challenge.update(
-                    lambda latest: latest and msgspec.structs.replace(latest, is_revealed=True)
-                )
-                st.rerun()
+            # Its place is kept, or the next popover would take it and open under the pointer.
+            with st.container(width="content"):
+                if offer.is_locked:
+                    with st.popover("Reveal the test scores", type="primary"):
+                        st.write("Nobody can submit after this.")
+                        st.button("End the challenge", on_click=_reveal)
             with st.popover("Withdraw the table"):
                 st.write("This also deletes the challenge's results. Download them first.")
                 st.button("Withdraw it", on_click=_withdraw)
@@ -143,6 +156,7 @@ def live_board(drawn_for: Offer | None) -> None:
         table,
         hide_index=True,
         column_config=scores,
+        column_order=[name for name in SCORES_FIRST if name in table],
         height=min(230 if offer.is_revealed else 520, 38 + 35 * len(table)),
     )
     widgets.download_table("Download the results", lambda: table, "challenge.csv")

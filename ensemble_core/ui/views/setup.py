@@ -178,7 +178,8 @@ def relation_chart(table: pd.DataFrame, dataset: Dataset) -> None:
         st.selectbox,
         "Column",
         [one.name for one in dataset.columns],
-        width=320,
+        format_func=lambda one: shortened(one, 70),
+        width=560,
         label_visibility="collapsed",
     )
     found = summary.by_target(table, name, dataset.target, dataset.training_y())

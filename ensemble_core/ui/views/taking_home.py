@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePath
 
 import msgspec
@@ -98,11 +99,11 @@ def score_rows(ensemble: Ensemble) -> None:
     scored = waiting.result(
         key, lambda: batch.scoring_work(ensemble, sheet, options, file.source, reasons), "Scoring"
     )
-    show_scored(scored, file.name)
+    show_scored(scored, file.name, ensemble.target.name)
     st.caption(plain(ensemble.threshold_notice()))
 
 
-def show_scored(scored: batch.Scored, name: str) -> None:
+def show_scored(scored: batch.Scored, name: str, target: str = "label") -> None:
     own = [one for one in scored.table.column_names if one not in scored.added]
     st.dataframe(
         scored.table[:PREVIEW_ROWS],
@@ -125,17 +126,15 @@ def show_scored(scored: batch.Scored, name: str) -> None:
             disabled=len(scored.table) > spreadsheets.EXCEL_ROWS,
         )
         if ids := [one for one in own if ID_NAME.search(one)][:1]:
-            brief = scored.table.select(
-                [
-                    *ids,
-                    *(one for one in scored.added if one.startswith(("prediction", "probability"))),
-                ]
-            )
-            widgets.download(
-                "Just the ids and predictions",
-                lambda file: spreadsheets.write_csv(file, brief),
-                f"{stem}_submission.csv",
-            )
+            with st.popover("Submission"):
+                st.caption(plain(f"Just {ids[0]}, and one of these:"))
+                for at, (label, brief) in enumerate(
+                    batch.submissions(scored, ids[0], target).items()
+                ):
+                    write = partial(spreadsheets.write_csv, table=brief)
+                    widgets.download(
+                        plain(label), write, f"{stem}_submission.csv", key=f"submission-{at}"
+                    )
         st.caption(f"{len(scored.table):,} rows scored.")
     for note in scored.notes[:6]:
         st.caption(plain(note))
