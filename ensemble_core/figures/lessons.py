@@ -259,5 +259,8 @@ def shake_up(standings: pd.DataFrame) -> go.Figure:
     )
     x = theme.named_axis(["out of fold", "test"], range=[-0.1, 1.7])
     return figure(
-        traces, x, axis("rank", autorange="reversed", dtick=1 + len(standings) // 15), says
+        traces,
+        x,
+        axis("rank", range=[len(standings) + 0.5, 0.5], dtick=1 + len(standings) // 15),
+        says,
     )
