@@ -38,13 +38,13 @@ class Scored:
 
 def open_new_rows(file: Source, needed: list[str], options: ReadOptions) -> Sheet:
     """A file of one row gives few clues to its header, but here the names are known."""
-    sheet = open_sheet(file, options)
+    sheet = open_sheet(file, options, keep_gaps=True)
     if (
         sheet.header_row == 0
         and options.header_row is None
         and not set(needed) & set(sheet.cells.column_names)
     ):
-        return open_sheet(file, msgspec.structs.replace(options, header_row=1))
+        return open_sheet(file, msgspec.structs.replace(options, header_row=1), keep_gaps=True)
     return sheet
 
 

@@ -80,6 +80,8 @@ def write_excel(file: IO[bytes], table: pa.Table) -> None:
 
 def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers as numbers, where that changes no digit."""
+    if pa.types.is_integer(cells.type):
+        cells = cells.cast(pa.string())
     plain = r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$"
     is_numeric = _is_text(cells) and pc.all(pc.match_substring_regex(cells, plain)).as_py()
     return pc.cast(cells, pa.float64()) if is_numeric else cells

@@ -24,6 +24,7 @@ ONE_COLUMN = "\x1f"
 SAMPLE_BYTES = 2**19
 SAMPLE_ROWS = 300
 BLOCK_BYTES = 2**23
+LONG_CELL_LINES = 8
 
 csv.field_size_limit(2**30)
 
@@ -55,7 +56,8 @@ def split_cells(data: bytes, separator: str | None) -> Cells:
         padded = rb'("(?:[^"]|"")*")|(' + re.escape(separator.encode()) + rb') +(?=")'
         data = re.sub(padded, rb"\1\2", data)
     grid = _split(data, separator, records, width)
-    is_ragged = any(1 < len(record) < grid.num_columns for record in records[1:-1])
+    whole = [at for at, record in enumerate(records) if len(record) >= width] or [0]
+    is_ragged = any(1 < len(one) < grid.num_columns for one in records[whole[0] + 1 : whole[-1]])
     return Cells(grid, separator, is_ragged)
 
 
@@ -101,6 +103,8 @@ def _guess_separator(sample: str) -> str:
     spaced = readings.pop(" ")
     best = max(readings, key=lambda mark: consistency(readings[mark]))
     width, agreeing = _usual_width(spaced)
+    if best == "\t" and {len(record) for record in readings[best]} - {1} == {width}:
+        return best  # Only a title has spaces, and between tabs a gap is a blank.
     if consistency(spaced) > consistency(readings[best]) and agreeing >= 0.6 * len(spaced):
         # Spaces are in most text, so they win only where no other mark splits the header.
         table = [record for record in spaced if len(record) == width]
@@ -110,7 +114,7 @@ def _guess_separator(sample: str) -> str:
     records = readings[best]
     if records and len(records[0]) == 1 and _usual_width(records)[1] < 0.6 * len(records):
         return ONE_COLUMN  # One name, above texts that have a comma here and there.
-    if len(records) > 3 and re.fullmatch(r"[^,\n]+\n(?:-?\d+(?:,\d+)?\s+)+[-\d,]*", sample):
+    if len(records) > 3 and re.fullmatch(r"[^,;|\t\n]+\n(?:-?\d+(?:,\d+)?[\r\n]+)+[-\d,]*", sample):
         return ONE_COLUMN  # One name, above decimal commas.
     return best if consistency(records) > 0.3 else ","
 
@@ -218,8 +222,8 @@ def _may_have_swallowed_rows(data: bytes, separator: str, grid: pa.Table) -> boo
     lines = data.count(b"\n") + (not data.endswith(b"\n"))
     if len(data) > SAMPLE_BYTES and len(grid) >= lines > 1:
         return False
-    # Commas are common in text, so a line or two may have the right number by chance.
-    if lines - len(grid) > (0 if separator == "\t" else 3):
+    # Commas are common in text, so a few lines of an address may have the right number by chance.
+    if lines > len(grid) and (separator == "\t" or _most_breaks(grid) >= LONG_CELL_LINES):
         wanted, mark = grid.num_columns - 1, separator.encode()
         if wanted and all(line.count(mark) == wanted for line in data.splitlines() if line):
             return True
@@ -227,6 +231,10 @@ def _may_have_swallowed_rows(data: bytes, separator: str, grid: pa.Table) -> boo
     cell = rf'(?:"(?:[^"]|"")*" *|[^"{ends}][^{ends}]*|)'
     whole = pa.array([data], pa.large_binary())
     return not pc.match_substring_regex(whole, rf"\A{cell}(?:[{ends}]{cell})*\z")[0].as_py()
+
+
+def _most_breaks(grid: pa.Table) -> int:
+    return max(pc.max(pc.count_substring(cells, "\n")).as_py() or 0 for cells in grid.columns)
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:

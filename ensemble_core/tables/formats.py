@@ -76,19 +76,29 @@ def read_parquet(data: bytes, limited: bool) -> pa.Table:
         stored = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         check_unpacked_size(max(stored, about.num_rows * about.num_columns * 8), limited)
         # Repeated text is stored once, so it is measured before it is written out.
-        packed = pyarrow.parquet.ParquetFile(
-            pa.BufferReader(data), read_dictionary=about.schema.names
-        ).read()
+        paths = [about.schema.column(at).path for at in range(about.num_columns)]
+        packed = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=paths).read()
     except (pa.ArrowException, OSError) as error:
         raise InputError("The Parquet file is damaged or cut short. Save it again.") from error
-    text_bytes = sum(
-        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
-        for column in packed.columns
-        for chunk in column.chunks
-        if pa.types.is_dictionary(chunk.type) and "string" in str(chunk.type.value_type)
+    check_unpacked_size(
+        sum(_text_bytes(one) for cells in packed.columns for one in cells.chunks), limited
     )
-    check_unpacked_size(text_bytes, limited)
+    for at, field in enumerate(packed.schema):
+        if pa.types.is_nested(field.type):
+            texts = [cell_text(cell) or None for cell in packed[at].to_pylist()]
+            packed = packed.set_column(at, field.name, pa.array(texts, pa.string()))
     return packed.select([name for name in packed.column_names if "__index_level_" not in name])
+
+
+def _text_bytes(values: pa.Array) -> int:
+    """The size of a column's repeated text, once it is written out."""
+    if pa.types.is_struct(values.type):
+        return sum(map(_text_bytes, values.flatten()))
+    if pa.types.is_nested(values.type):
+        return _text_bytes(values.values)
+    if pa.types.is_dictionary(values.type) and "string" in str(values.type.value_type):
+        return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0)
+    return 0
 
 
 def read_json(data: bytes) -> pa.Table:

@@ -17,6 +17,12 @@ from ensemble_core.tables.options import KINDS, Decimal, Kind, Note, Question, R
 SAMPLE_CELLS = 1000
 DEFAULTS = ReadOptions()
 Dots = Literal["decimal", "usually decimal", "either"]
+# How many cells must prove a decimal mark, for each cell such as 1.013 that it makes a thousand.
+SUPPORT: dict[Dots, dict[Decimal, float]] = {
+    "decimal": {".": 0, ",": np.inf},
+    "usually decimal": {".": 0, ",": 1},
+    "either": {".": 1, ",": 0.05},
+}
 
 
 @dataclass
@@ -172,7 +178,7 @@ def _telling(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _guess_kind(sample: pa.ChunkedArray, cells: pa.ChunkedArray) -> Kind:
     if not len(sample):  # Nothing but blanks. A column of "NA" alone may be a label, though.
-        is_label = count(pc.match_substring_regex(cells, r"^\s*[A-Za-z]"))
+        is_label = count(pc.match_substring_regex(cells, r"^\s*(?i:n/?a|none|unknown|missing)\s*$"))
         return "category" if is_label else "number"
     is_numeric = numbers.are_plain(sample) or _mostly(
         pc.or_(numbers.fits(sample, "."), numbers.fits(sample, ",")), sample
@@ -226,8 +232,7 @@ def _decimal_mark(
         clue = numbers.decimal_clue(seen := _trimmed(cells))
     marks = ",." if dots == "either" else ","
     if clue:
-        support = np.inf if (clue, dots) == (",", "decimal") else clue == "," or dots == "either"
-        if not numbers.is_contested(seen, clue, support):
+        if not numbers.is_contested(seen, clue, SUPPORT[dots][clue]):
             return clue, None
         marks = ",."
     return None, next(iter(numbers.two_way(seen, marks)[:1].to_pylist()), None)

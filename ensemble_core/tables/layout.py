@@ -17,6 +17,7 @@ SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totale|average
 FOOTNOTE = re.compile(
     r"(?i)(source|note|generated|exported|copyright|end of)|[*©#†(]|.*: |\d+ rows"
 )
+CREDIT = re.compile(r"(?i)(sources?|notes?):|(generated|exported) (on|by|at)\b|©")
 UNIT = re.compile(r"(?i)[(\[].*[)\]]|units?:?|text|string|-+")
 
 
@@ -51,8 +52,13 @@ class Patch:
         return cls(text, text != "", is_value, is_word)
 
 
-def find_table(grid: pa.Table, options: ReadOptions, *, is_ragged: bool = False) -> Layout:
-    """`is_ragged` says that the rows were written with different numbers of cells."""
+def find_table(
+    grid: pa.Table, options: ReadOptions, *, is_ragged: bool = False, keep_gaps: bool = False
+) -> Layout:
+    """`is_ragged` says that the rows were written with different numbers of cells.
+
+    `keep_gaps` keeps the empty rows that lie between filled ones.
+    """
     if (
         not grid.num_columns
         or not len(grid)
@@ -76,7 +82,7 @@ def find_table(grid: pa.Table, options: ReadOptions, *, is_ragged: bool = False)
         notes.append(Note("Found no header, so the columns are numbered.", undo="header_row"))
     body = grid.slice(top + has_header)
     if not options.keep_rows and len(body):
-        body = _drop_extra_rows(body, header, notes)
+        body = _drop_extra_rows(body, header, notes, keep_gaps)
         body = _drop_units(body, notes) if has_header and len(body) > 2 else body
     if not len(body):
         raise InputError("The file has a header but no rows. Choose a file with some rows.")
@@ -142,7 +148,8 @@ def _first_wide_row(head: Patch) -> int:
         wide |= (counts == 1) & ~head.filled[:, head.filled.any(axis=0).argmax()]
     is_comment = np.array([row[0].startswith("# ") for row in head.text])
     # NumPy writes its header as a comment, straight above the numbers.
-    is_comment[:-1] &= (counts[:-1] != counts[1:]) | head.is_word[1:].any(axis=1) | (counts[1:] < 2)
+    is_names = (counts[:-1] == counts[1:]) & (counts[1:] > 1) & ~head.is_value[:-1].any(axis=1)
+    is_comment[:-1] &= ~is_names | head.is_word[1:].any(axis=1)
     return int(np.argmax(wide & ~is_comment))
 
 
@@ -213,7 +220,9 @@ def _is_header(head: Patch, top: int, holds_values: np.ndarray) -> bool:
     return bool(len(repetitive) > 1 or (repetitive and all(cell.isdecimal() for cell in values)))
 
 
-def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa.Table:
+def _drop_extra_rows(
+    body: pa.Table, header: list[str], notes: list[Note], keep_gaps: bool
+) -> pa.Table:
     """Remove empty rows, repeats of the header, and totals or footnotes at the end."""
     key = min(range(body.num_columns), key=lambda at: body.column(at).null_count)
     keys = pc.utf8_trim_whitespace(body.column(key)).fill_null("")
@@ -232,7 +241,10 @@ def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa
             )
             for line in ([""] * len(header), header)
         )
-        for found, what in ((empty, "empty row"), (repeated & ~empty, "repeated header row")):
+        repeated &= ~empty
+        if keep_gaps:  # Only a run of empty rows that reaches the end is dropped.
+            empty &= len(body) - suspects == np.cumsum(empty[::-1])[::-1]
+        for found, what in ((empty, "empty row"), (repeated, "repeated header row")):
             if found.any():
                 notes.append(Note(f"Dropped {counted(found.sum(), what)}.", undo="keep_rows"))
         body = _without(body, suspects[empty | repeated])
@@ -242,7 +254,9 @@ def _drop_extra_rows(body: pa.Table, header: list[str], notes: list[Note]) -> pa
         if tail is None or not (closing := _closing_row(body, tail, len(tail.text) - back)):
             break
         cells = listed(filter(None, tail.text[-back]))
-        notes.append(Note(f"Dropped {closing} at the end: {cells}.", undo="keep_rows"))
+        notes.append(
+            Note(f"Dropped {closing} at the end{cells and ': '}{cells}.", undo="keep_rows")
+        )
         body = body[:-1]
     return body
 
@@ -273,6 +287,8 @@ def _without(body: pa.Table, rows: np.ndarray) -> pa.Table:
 
 def _closing_row(body: pa.Table, tail: Patch, row: int) -> str | None:
     """Say whether the body's last row is a totals row or a footnote."""
+    if not tail.filled[row].any():
+        return "an empty row"
     holds_values = tail.is_value[:row].sum(axis=0) > tail.is_word[:row].sum(axis=0)
     words = np.flatnonzero(tail.is_word[row])
     if any(tail.text[row, at] in tail.text[:row, at] for at in words):
@@ -280,8 +296,11 @@ def _closing_row(body: pa.Table, tail: Patch, row: int) -> str | None:
     is_sparse = tail.filled[row].sum() < np.median(tail.filled[:row].sum(axis=1))
     if is_sparse and tail.filled[row].sum() == len(words) == 1:
         text = tail.text[row, words[0]]
-        if holds_values[words[0]] or FOOTNOTE.match(text):
+        is_code = re.fullmatch(r"\S*\d\S*", text)  # Such as the id A17 under the id 16.
+        if (holds_values[words[0]] and not is_code) or FOOTNOTE.match(text):
             return "a footnote"
+    if is_sparse and CREDIT.match(tail.text[row, 0]):  # Its commas may have split it.
+        return "a footnote"
 
     titles = [SUMMARY.match(tail.text[row, at]) for at in words]
     figures = np.flatnonzero(holds_values & tail.is_value[row])[:12]

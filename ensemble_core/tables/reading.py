@@ -1,5 +1,6 @@
 """The one reader, for the app, the command line and Python."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -107,8 +108,13 @@ def read(file: source.Source, options: ReadOptions = DEFAULTS) -> Reading:
     )
 
 
-def open_sheet(file: source.Source, options: ReadOptions = DEFAULTS) -> Sheet:
-    """Recognise the format by content, since names mislead, and find the table."""
+def open_sheet(
+    file: source.Source, options: ReadOptions = DEFAULTS, *, keep_gaps: bool = False
+) -> Sheet:
+    """Recognise the format by content, since names mislead, and find the table.
+
+    `keep_gaps` keeps rows of empty cells inside the table, though never mere empty lines.
+    """
     data, limited = source.fetch(file)
     data = source.unpack(data, limited)
     if not data or data.isspace():
@@ -117,7 +123,7 @@ def open_sheet(file: source.Source, options: ReadOptions = DEFAULTS) -> Sheet:
         return _named(formats.read_parquet(data, limited), "Parquet")
     if source.is_workbook(data):
         grid, name, names = formats.read_workbook(data, options.sheet, limited)
-        layout = find_table(grid, options)
+        layout = find_table(grid, options, keep_gaps=keep_gaps)
         return Sheet(
             layout.cells,
             "Excel",
@@ -136,7 +142,9 @@ def open_sheet(file: source.Source, options: ReadOptions = DEFAULTS) -> Sheet:
         sheet.kinds = kinds
         return sheet
     grid, separator, is_ragged = split_cells(data, options.separator)
-    layout = find_table(grid, options, is_ragged=is_ragged)
+    empty_row = rb'\n(?:%s+|"")\r?\n' % re.escape(separator.encode())
+    keep_gaps = keep_gaps and bool(re.search(empty_row, data))
+    layout = find_table(grid, options, is_ragged=is_ragged, keep_gaps=keep_gaps)
     sheet = Sheet(layout.cells, "Text", layout.notes, encoding, separator, layout.header_row)
     if separator == " " and not layout.header_row and _is_matrix(layout.cells):
         sheet.kinds = dict.fromkeys(layout.cells.column_names, "number")

@@ -205,3 +205,20 @@ def test_a_submission_holds_the_id_and_the_target():
         {"id": "a", "y": 0.8},
         {"id": "a", "No": 0.2, "Yes": 0.8},
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("a,b\n1,2\n,\n3,4\n,\n,\n", ["1", None, "3"]), ("a,b\n1,2\n\n3,4\n\n", ["1", "3"])],
+)
+def test_a_row_of_blanks_keeps_its_place_among_new_rows(text, expected):
+    sheet = batch.open_new_rows(text.encode(), ["a", "b"], ReadOptions())
+    assert sheet.cells["a"].to_pylist() == expected
+
+
+def test_excel_keeps_every_digit_of_a_long_whole_number():
+    spreadsheets.write_excel(file := io.BytesIO(), pa.table({"id": [1234567890123456789, 5]}))
+    assert ec.read_table(file.getvalue())["id"].astype("str").tolist() == [
+        "1234567890123456789",
+        "5",
+    ]

@@ -232,6 +232,13 @@ PEOPLE = "".join(f"p{n},{n * 7 % 30},{n % 4}\n" for n in range(30))
             "a b",
             9,
         ),
+        ("name,address\n" + 'A,"1 High St\nBoston, MA"\n' * 5, "name address", 5),
+        ("a\tb\ty\n" + "1\t20\t0\n2\t30\t1\n" * 9, "a b y", 18),
+        ("Sales report\nprice\tunits\n" + "1.5\t3\n2.5\t4\n" * 9, "price units", 18),
+        (f"name,a,b\n{PEOPLE}\nSource: an office, 2024\n", "name a b", 30),
+        ("Report\nExported,2024-01-01\n\na,b,c,\n" + "1,2,3,x\n4,5,6,\n" * 9, "a b c column_4", 18),
+        ("# made by a script, 2024\n" + "1.5,2\n2.5,7\n" * 9, "column_1 column_2", 18),
+        ("id,a,b\n" + "1,2,3\n" * 9 + "A17,,\n", "id a b", 10),
         ("# a b\n" + "1 1.5 3\n" * 9, "# a b", 9),
         ('{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}}', "a b", 2),
     ],
@@ -280,3 +287,19 @@ def test_two_stray_quotes_do_not_pair_up_across_rows(separator):
 def test_a_gap_in_aligned_columns_is_a_blank():
     table = pd.DataFrame({"a": range(30), "b": [1.5, np.nan, 20.5] * 10, "c": range(100, 130)})
     pd.testing.assert_frame_equal(table_of(table.to_string(index=False, na_rep="")), table)
+
+
+def test_between_semicolons_a_few_commas_settle_the_dots():
+    assert table_of("a;b\n" + "2.212;1\n3.450;2\n812,5;3\n" * 9)["a"][:3].tolist() == [
+        2212,
+        3450,
+        812.5,
+    ]
+
+
+def test_nested_parquet_columns_are_read_as_text():
+    nested = pa.table(
+        {"a": [1, 2], "tags": [["x"], None], "at": [{"city": "Oslo"}, {"city": "Rome"}]}
+    )
+    pyarrow.parquet.write_table(nested, file := io.BytesIO())
+    assert ec.read_table(file.getvalue()).iloc[0].tolist() == [1, "['x']", "{'city': 'Oslo'}"]
