@@ -1,0 +1,35 @@
+"""A few rows of a grid, with what each cell looks like."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensemble_core.tables import dates, labels, numbers
+
+HEAD_ROWS = 120
+
+
+@dataclass
+class Patch:
+    """A few rows of the grid, looked at closely. Each array is (rows, columns)."""
+
+    text: np.ndarray
+    filled: np.ndarray
+    is_value: np.ndarray  # A number or a date.
+    is_word: np.ndarray
+
+    @classmethod
+    def of(cls, grid: pa.Table) -> "Patch":
+        chunks = [chunk for column in grid.columns for chunk in column.chunks]
+        cells = pc.utf8_trim_whitespace(pa.chunked_array([pa.concat_arrays(chunks)]).fill_null(""))
+
+        def shaped(values: pa.ChunkedArray) -> np.ndarray:
+            return values.to_numpy().reshape(grid.num_columns, -1).T
+
+        text = shaped(cells)
+        is_value = shaped(dates.fits(cells))
+        is_value = is_value | shaped(numbers.fits(cells, ".")) | shaped(numbers.fits(cells, ","))
+        is_word = (text != "") & ~is_value & ~shaped(labels.is_blank_word(cells))
+        return cls(text, text != "", is_value, is_word)
