@@ -25,6 +25,7 @@ SAMPLE_BYTES = 2**19
 SAMPLE_ROWS = 300
 BLOCK_BYTES = 2**23
 LONG_CELL_LINES = 8
+FAIRLY_CONSISTENT = 0.3
 
 csv.field_size_limit(2**30)
 
@@ -103,20 +104,25 @@ def _guess_separator(sample: str) -> str:
     spaced = readings.pop(" ")
     best = max(readings, key=lambda mark: consistency(readings[mark]))
     width, agreeing = _usual_width(spaced)
-    if best == "\t" and {len(record) for record in readings[best]} - {1} == {width}:
-        return best  # Only a title has spaces, and between tabs a gap is a blank.
-    if consistency(spaced) > consistency(readings[best]) and agreeing >= 0.6 * len(spaced):
+    tabbed = [len(record) for record in readings["\t"] if len(record) > 1]
+    is_tabbed = len(set(tabbed[1:-1])) == 1 and len(tabbed) > len(readings["\t"]) / 2
+    if (
+        consistency(spaced) > consistency(readings[best])
+        and agreeing >= 0.6 * len(spaced)
+        and not is_tabbed
+    ):
         # Spaces are in most text, so they win only where no other mark splits the header.
         table = [record for record in spaced if len(record) == width]
         has_numbers = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for row in table for cell in row)
-        if (has_numbers or len(spaced[0]) == width) and best not in "".join(table[0]):
+        has_rival = best in "".join(table[0]) and consistency(readings[best]) > FAIRLY_CONSISTENT
+        if (has_numbers or len(spaced[0]) == width) and not has_rival:
             return " "
     records = readings[best]
     if records and len(records[0]) == 1 and _usual_width(records)[1] < 0.6 * len(records):
         return ONE_COLUMN  # One name, above texts that have a comma here and there.
     if len(records) > 3 and re.fullmatch(r"[^,;|\t\n]+\n(?:-?\d+(?:,\d+)?[\r\n]+)+[-\d,]*", sample):
         return ONE_COLUMN  # One name, above decimal commas.
-    return best if consistency(records) > 0.3 else ","
+    return best if consistency(records) > FAIRLY_CONSISTENT else ","
 
 
 def _parse(data: bytes, separator: str, width: int, *, quoted: bool) -> pa.Table:

@@ -98,7 +98,8 @@ def _closing_row(body: pa.Table, tail: Patch, row: int) -> str | None:
         is_code = re.fullmatch(r"\S*\d\S*", text)  # Such as the id A17 under the id 16.
         if (holds_values[words[0]] and not is_code) or FOOTNOTE.match(text):
             return "a footnote"
-    if is_sparse and CREDIT.match(tail.text[row, 0]):  # Its commas may have split it.
+    first = tail.text[row, 0]  # Its commas may have split it.
+    if CREDIT.match(first) and (is_sparse or first.lower().startswith("source")):
         return "a footnote"
 
     titles = [SUMMARY.match(tail.text[row, at]) for at in words]

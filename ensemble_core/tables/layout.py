@@ -134,9 +134,13 @@ def _find_header(head: Patch) -> tuple[int, bool]:
     is_clear = names & ~head.is_value.any(axis=1)
     for row in range(top + 1, min(top + 8, len(counts) - 1)):
         is_set_apart = counts[row - 1] == 0 or head.text[row - 1, 0].endswith(":")
-        if is_clear[row] and counts[row] + is_set_apart > counts[top]:
+        is_likelier = head.is_value[top].any() and len(set(head.text[row])) >= counts[row]
+        is_fullest = counts[row] >= counts[row:].max()
+        if is_clear[row] and (
+            counts[row] > counts[top] or (is_fullest and (is_set_apart or is_likelier))
+        ):
             top = row
-        elif counts[row] >= counts[row:].max() and not head.text[row, 0].endswith(":"):
+        elif is_fullest and not head.text[row, 0].endswith(":"):
             break
     return top, _is_header(head, top, holds_values)
 

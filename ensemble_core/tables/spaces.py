@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ensemble_core.errors import InputError
+from ensemble_core.tables.extra_rows import FOOTNOTE
 
 
 def single(data: bytes) -> bytes:
@@ -51,7 +52,7 @@ def lined_up(grid: pa.Table, data: bytes, width: int) -> pa.Table:
     start, stop = int(whole[0]), int(whole[-1]) + 1
     while start and is_data(start) and counts[start - 1] > 1:
         start -= 1
-    while stop < len(grid) and is_data(stop):
+    while stop < len(grid) and is_data(stop) and not FOOTNOTE.match(" ".join(words(stop))):
         stop += 1
     body = grid[start:stop].select(range(width))
     if len(odd := np.flatnonzero(~np.isin(counts[start:stop], (0, width))) + start):
