@@ -60,13 +60,14 @@ def ready_board(page):
     return page.get_by_test_id("blend-score").filter(has_text=".")
 
 
-def launch(browser, name, home, env=None):
+def launch(browser, home):
+    """Seconds to the first paint and to the board, with compiled code kept in `home`."""
     page, started = driver.new_page(browser), time.perf_counter()
-    with driver.Server(home, env=env) as server:
+    with driver.Server(home, env={"NUMBA_CACHE_DIR": str(home / "compiled")}) as server:
         page.goto(server.url)
-        painted = until(page.get_by_text("Drag a weight"), started)
-        print(f"{name}: first paint {painted}, board {until(ready_board(page), started)}")
+        times = until(page.get_by_text("Drag a weight"), started), until(ready_board(page), started)
     page.context.close()
+    return times
 
 
 def run(options, scratch):
@@ -75,13 +76,9 @@ def run(options, scratch):
         columns={"text": "review"}
     ).to_parquet(scratch / "imdb.parquet")
     with driver.chromium() as browser:
-        launch(
-            browser,
-            "First launch after installing",
-            scratch / "first",
-            {"NUMBA_CACHE_DIR": str(scratch / "compiled")},
-        )
-        launch(browser, "Later launches", scratch / "first")
+        for name in ("First launch after installing", "Later launches"):
+            runs = [launch(browser, scratch / f"home-{count}") for count in range(3)]
+            print(name, *(f"(first paint {paint}, board {board})" for paint, board in runs))
         with driver.Server(scratch) as server:
             time.sleep(15)
             page, started = driver.new_page(browser), time.perf_counter()

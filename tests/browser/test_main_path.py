@@ -258,6 +258,6 @@ def test_streamlit_run_serves_a_direct_link_on_a_cold_server(visit, tmp_path):
         tmp_path,
         command=("-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"),
     ) as server:
-        expect(
-            visit(f"{server.url}/lessons?lesson=leak").get_by_text("stacking promises")
-        ).to_be_visible()
+        page = visit(f"{server.url}/lessons?lesson=leak")
+        expect(page.get_by_text("stacking promises")).to_be_visible()
+        expect(page.locator(".main-svg").first).to_be_visible()

@@ -9,7 +9,7 @@ function plotly(address) {
 }
 
 export default function ({ data, parentElement, setTriggerValue }) {
-  if (!data.figure) return void plotly(data.library);
+  if (!data.figure) return void plotly(data.library).catch(() => {}); // The first chart tries again.
   const root = parentElement.querySelector(".root");
   Object.assign(root, { role: "figure", ariaLabel: data.says, wanted: data, setTriggerValue });
   root.style.height = `${data.height}px`;
