@@ -3,17 +3,18 @@
 import streamlit as st
 
 from ensemble_core.room.hosting import hosting
-from ensemble_core.ui import server, state
+from ensemble_core.ui.server import app as server
+from ensemble_core.ui.session import assets, state
 
 
 def main() -> None:
-    st.set_page_config("Ensemble Lab", server.ICON, layout="wide")
+    st.set_page_config("Ensemble Lab", assets.ICON, layout="wide")
     names = ["data", "train", "blend", "explain", "predict", "sentiment", "lessons"]
     names += ["room"] if hosting.room else []
     home = st.Page("pages/home.py", title="Ensemble Lab", default=True)
     pages = [st.Page(f"pages/{name}.py", title=name.capitalize()) for name in names]
     page = st.navigation([home, *pages], position="top")
-    st.html(server.STYLE)
+    st.html(assets.STYLE)
     state.report_unsaved()
     with state.messages():
         page.run()

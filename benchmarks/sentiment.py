@@ -9,7 +9,7 @@ import ensemble_core as ec
 from benchmarks.measure import timed
 from ensemble_core.sentiment import experiments
 from ensemble_core.sentiment.corpus import NetSettings
-from ensemble_core.sentiment.tokens import tokenise
+from ensemble_core.text.tokens import tokenise
 
 
 def imdb(options):

@@ -10,7 +10,7 @@ import websockets
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from ensemble_core.ui.gate import PASS_COOKIE, VISITOR_COOKIE
+from ensemble_core.ui.session.assets import PASS_COOKIE, VISITOR_COOKIE
 
 
 class Visitor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensemble_core.target import Target
+from ensemble_core.dataset.target import Target
 
 FLOOR = 1e-15
 TITLES = {

@@ -2,32 +2,33 @@
 
 import streamlit as st
 
-from ensemble_core.ui import ensembles, projects, state, widgets
-from ensemble_core.ui.board import Board
-from ensemble_core.ui.views import blending, methods
+from ensemble_core.ui.blend import method_picker, panels
+from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
 
 project = projects.current()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    widgets.title("Blend", project.name if project else "")
+    controls.title("Blend", project.name if project else "")
     if project and project.origin == "room" and projects.test_is_locked(project):
         st.page_link("pages/room.py", label="Submit this blend", icon=":material/send:")
-    methods.share_link(project)
-    methods.own_predictions()
+    method_picker.share_link(project)
+    method_picker.own_predictions()
 
 project = projects.require()
 assert project.recipe is not None
 if project.origin == "model":
     st.info("A saved model's blend is fixed. These are its scores.")
-    widgets.scores_table(ensembles.ensemble_of(project).leaderboard)
-    blending.test_rows(project, ensembles.ensemble_of(project))
+    controls.scores_table(ensembles.ensemble_of(project).leaderboard)
+    panels.test_rows(project, ensembles.ensemble_of(project))
     st.stop()
 
 with st.container(gap=None):
     team = ensembles.team_of(project)
-    blending.cautions(project, team)
+    panels.cautions(project, team)
 left, right = st.columns([9, 5], gap="medium")
 with left:
-    methods.method_picker(team, project.recipe.blend)
+    method_picker.method_picker(team, project.recipe.blend)
     with st.container(gap=None):
         slot = st.container()
     with st.container(gap=None):
@@ -35,8 +36,8 @@ with left:
     with slot:
         board.show("blend")
     if board.ensemble:
-        blending.verdict(board.ensemble)
-        methods.threshold_rule(board.ensemble)
+        panels.verdict(board.ensemble)
+        method_picker.threshold_rule(board.ensemble)
 with right:
     if board.ensemble:
-        blending.side_panel(project, board.ensemble)
+        panels.side_panel(project, board.ensemble)

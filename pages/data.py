@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from ensemble_core.errors import InputError
-from ensemble_core.ui import components, ensembles, projects, state, widgets
-from ensemble_core.ui.views import setup, source
+from ensemble_core.base.errors import InputError
+from ensemble_core.ui.data import choices, source
+from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.ui.widgets import components, controls
 
 project = projects.current()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    widgets.title("Data", project.name if project else "")
+    controls.title("Data", project.name if project else "")
     components.load_plotly()
     source.forget_button()
 source.pick_source()
@@ -26,15 +27,15 @@ try:
 except InputError:
     source.reading_options(project, None)
     raise
-table, choices = found.table, st.container(horizontal=True, vertical_alignment="bottom")
+table, top = found.table, st.container(horizontal=True, vertical_alignment="bottom")
 dataset = None
 is_outside = project.origin == "predictions"
 if not source.ask_questions(found, project.recipe.setup.drop):
     with state.messages():
         dataset = ensembles.team_of(project).dataset if is_outside else projects.dataset(project)
 
-with choices:
-    setup.target_row(project, table, dataset.target if dataset else None)
+with top:
+    choices.target_row(project, table, dataset.target if dataset else None)
     if st.button(
         "Blend them" if is_outside else "Train models", type="primary", disabled=dataset is None
     ):
@@ -43,7 +44,7 @@ with choices:
     st.caption(f"{len(table):,} rows × {table.shape[1]:,} columns", text_alignment="right")
 if dataset and not is_outside:
     projects.warn_of_leaks(project, dataset, retrain=False)
-    setup.suggest_time_split(project, table, dataset.setup)
+    choices.suggest_time_split(project, table, dataset.setup)
 
 later_notes = (
     tuple(note for note in dataset.notes if note not in {one.text for one in found.notes})
@@ -51,11 +52,11 @@ later_notes = (
     else ()
 )
 done = f"What was done ({len(found.notes) + len(later_notes)})"
-view = widgets.views(
+view = controls.views(
     "Data view", ["Columns", "Preview", done, "Against the target", "Split", "Reading options"]
 )
 if view == "Columns":
-    setup.columns_editor(project, table, dataset)
+    choices.columns_editor(project, table, dataset)
 elif view == "Preview":
     is_locked = dataset is not None and projects.test_is_locked(project)
     rows = dataset.training_y().index[:200] if dataset and is_locked else slice(200)
@@ -63,8 +64,8 @@ elif view == "Preview":
 elif view == done:
     source.notes(project, found, later_notes)
 elif view == "Split":
-    setup.split_controls(project, table, dataset)
+    choices.split_controls(project, table, dataset)
 elif view == "Reading options":
     source.reading_options(project, found)
 elif dataset:
-    setup.relation_chart(table, dataset)
+    choices.relation_chart(table, dataset)

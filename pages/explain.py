@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from ensemble_core.ui import ensembles, projects, state, widgets
-from ensemble_core.ui.board import Board
-from ensemble_core.ui.views import explaining, row_picker
+from ensemble_core.ui.explain import charts, row_picker
+from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
 
 project = projects.current()
-widgets.title("Explain", project.name if project else "")
+controls.title("Explain", project.name if project else "")
 project = projects.require()
 assert project.recipe is not None
 if project.origin == "predictions":
@@ -31,12 +32,12 @@ with left:
         ensemble = board.require_ensemble()
 
 with right:
-    view = widgets.views("Explain view", list(explaining.FOR_ONE_ROW | explaining.OVERALL))
-if view in explaining.FOR_ONE_ROW:
+    view = controls.views("Explain view", list(charts.FOR_ONE_ROW | charts.OVERALL))
+if view in charts.FOR_ONE_ROW:
     with left:
         place = row_picker.pick(ensemble)
     with right, state.messages():
-        explaining.one_row(ensemble, place, view)
+        charts.one_row(ensemble, place, view)
 else:
     with right, state.messages():
-        explaining.OVERALL[view](ensemble)
+        charts.OVERALL[view](ensemble)

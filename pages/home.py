@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ensemble_core.room.hosting import hosting
+from ensemble_core.ui.home import first_board
 
 st.title("Drag a weight. Watch the blend answer.", anchor=False)
 if hosting.room:
@@ -20,9 +21,8 @@ with ways_on:
 
 # The page above is painted before the models' libraries load.
 from ensemble_core.figures.blend import metric_title  # noqa: E402
-from ensemble_core.ui import projects  # noqa: E402
-from ensemble_core.ui.text import plain  # noqa: E402
-from ensemble_core.ui.views import home  # noqa: E402
+from ensemble_core.ui.session import projects  # noqa: E402
+from ensemble_core.ui.session.text import plain  # noqa: E402
 
 if "example" in st.query_params and projects.current():
     st.switch_page("pages/blend.py")
@@ -32,7 +32,7 @@ with board_side:
         "Four models each guess how strong a mix of concrete is. Can you mix them to beat the "
         "best one?"
     )
-    board = home.board()
+    board = first_board.board()
     board.show("home")
     if board.ensemble:
         st.write(plain(board.ensemble.verdict.sentence(metric_title(board.ensemble.target))))

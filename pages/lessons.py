@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from ensemble_core.ui import state, widgets
 from ensemble_core.ui.lessons import ensembles, smile, tours
+from ensemble_core.ui.session import state
+from ensemble_core.ui.widgets import controls
 
 LESSONS = {
     "smile": ("The smile detector", smile.show),
@@ -18,7 +19,7 @@ LESSONS = {
 name = st.query_params.get("lesson", state.scratch("lesson"))
 name = name if name in LESSONS else "smile"
 state.set_scratch("lesson", name)
-widgets.bound(
+controls.bound(
     st.pills,
     "Lesson",
     name,

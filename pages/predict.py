@@ -2,23 +2,24 @@
 
 import streamlit as st
 
-from ensemble_core.ui import ensembles, projects, state, widgets
-from ensemble_core.ui.views import taking_home
+from ensemble_core.ui.predict import downloads
+from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.ui.widgets import controls
 
 project = projects.current()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    widgets.title("Predict", project.name if project else "")
-    taking_home.open_saved()
+    controls.title("Predict", project.name if project else "")
+    downloads.open_saved()
 
 project = projects.require()
 ensemble = ensembles.ensemble_of(project)
 left, right = st.columns([3, 2], gap="large")
 with right:
     st.subheader("Take it home", anchor=False)
-    final_project, final = taking_home.refit_choice(project, ensemble)
-    downloads = st.container()
+    final_project, final = downloads.refit_choice(project, ensemble)
+    offers = st.container()
 with left, state.messages():
     st.subheader("Score new rows", anchor=False)
-    taking_home.score_rows(final)
-with downloads, state.messages():
-    taking_home.downloads(project, ensemble, final_project, final)
+    downloads.score_rows(final)
+with offers, state.messages():
+    downloads.downloads(project, ensemble, final_project, final)

@@ -3,17 +3,18 @@
 import streamlit as st
 
 from ensemble_core.room import challenge
-from ensemble_core.ui import state, widgets
-from ensemble_core.ui.views import room
+from ensemble_core.ui.room import panels
+from ensemble_core.ui.session import state
+from ensemble_core.ui.widgets import controls
 
-widgets.title("Room")
+controls.title("Room")
 offer = challenge.current()
 left, right = st.columns([2, 3], gap="large")
 with left, state.messages():
     if state.is_host():
-        room.invitation()
-        room.host_controls(offer)
+        panels.invitation()
+        panels.host_controls(offer)
     else:
-        room.guest_controls(offer)
+        panels.guest_controls(offer)
 with right:
-    room.live_board(offer)
+    panels.live_board(offer)

@@ -2,18 +2,19 @@
 
 import streamlit as st
 
-from ensemble_core.ui import ensembles, projects, widgets
-from ensemble_core.ui.views import inside, library
+from ensemble_core.ui.session import ensembles, projects
+from ensemble_core.ui.train import look_inside, model_list
+from ensemble_core.ui.widgets import controls
 
 project = projects.require()
-widgets.title(
+controls.title(
     "Train", f"{project.name}: predicting {project.recipe and project.recipe.setup.target}"
 )
 if project.origin in ("model", "predictions"):
     st.info(
         "These models were trained elsewhere. Choose a table on the Data page to train your own."
     )
-    widgets.scores_table(ensembles.ensemble_of(project).leaderboard)
+    controls.scores_table(ensembles.ensemble_of(project).leaderboard)
     st.stop()
 
 training = ensembles.Training.of(project)
@@ -27,14 +28,14 @@ with left:
     progress = st.container()
     if not is_training:
         with progress:
-            library.next_step(training)
-    library.model_list(training)
+            model_list.next_step(training)
+    model_list.model_list(training)
 with right:
-    view = widgets.views("Train view", ["Leaderboard", "Look inside"])
+    view = controls.views("Train view", ["Leaderboard", "Look inside"])
     if view == "Leaderboard":
-        library.leaderboard(training)
+        model_list.leaderboard(training)
     else:
-        inside.look_inside(training)
+        look_inside.look_inside(training)
 if is_training:
     with progress:
-        library.progress(training, settled)
+        model_list.progress(training, settled)

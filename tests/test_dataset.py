@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
-from ensemble_core import mistakes, splits
-from ensemble_core.dataset import Setup, prepare
-from ensemble_core.frames import type_frame
+from ensemble_core.checks import leaks
+from ensemble_core.dataset import splits
+from ensemble_core.dataset.dataset import Setup, prepare
+from ensemble_core.tables.frames import type_frame
 
 
 def dataset_of(table, **choices):
@@ -72,7 +73,7 @@ def test_a_time_split_learns_only_from_the_past(make_table):
 def test_a_copy_or_recoding_of_the_target_is_flagged(make_table, task, leak):
     table = make_table(task)
     assert [
-        one.columns for one in mistakes.find_leaks(dataset_of(table.assign(bad=leak(table["y"]))))
+        one.columns for one in leaks.find_leaks(dataset_of(table.assign(bad=leak(table["y"]))))
     ] == [("bad",)]
 
 
@@ -97,14 +98,14 @@ def test_parts_of_a_sum_are_flagged_by_fit(make_table):
 )
 def test_honest_tables_are_not_flagged(name, target):
     table = ec.example(name)
-    assert mistakes.find_leaks(prepare(table, Setup(target))) == []
-    assert mistakes.time_order(table) is None
+    assert leaks.find_leaks(prepare(table, Setup(target))) == []
+    assert leaks.time_order(table) is None
 
 
 def test_rows_in_time_order_are_noticed(make_table):
     table = make_table().assign(when=pd.date_range("2020-01-01", periods=400))
-    assert mistakes.time_order(table) == mistakes.time_order(table[::-1]) == "when"
-    assert mistakes.time_order(table.sample(frac=1, random_state=0)) is None
+    assert leaks.time_order(table) == leaks.time_order(table[::-1]) == "when"
+    assert leaks.time_order(table.sample(frac=1, random_state=0)) is None
 
 
 def test_roles_can_be_overridden(make_table):

@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 import pytest
 
 import ensemble_core as ec
-from ensemble_core import figures, summary
-from ensemble_core.explain import segments
+from ensemble_core import figures
+from ensemble_core.dataset import segments, summary
 from ensemble_core.figures import data, lessons, models, sentiment
 from ensemble_core.lessons import ages, curves, smile
 from ensemble_core.models import inside

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
+from ensemble_core.base import late_imports
 from ensemble_core.jobs import local
-from ensemble_core.models import libraries
-from ensemble_core.training import train_fold
+from ensemble_core.models.training import train_fold
 
 QUICK = [ec.RandomForest(trees=5), ec.BoostedTrees(), ec.NeuralNet(epochs=5), ec.Linear()]
 
@@ -192,14 +192,14 @@ def test_bad_settings_and_missing_columns_are_named(make_table, fitted):
 
 
 def test_without_openmp_the_other_families_still_train(make_table, monkeypatch):
-    real = libraries.importlib.import_module
+    real = late_imports.importlib.import_module
 
     def import_module(name, *rest):
         if name == "lightgbm":
             raise OSError("libgomp.so.1: cannot open shared object file")
         return real(name, *rest)
 
-    monkeypatch.setattr(libraries.importlib, "import_module", import_module)
+    monkeypatch.setattr(late_imports.importlib, "import_module", import_module)
     with pytest.warns(UserWarning, match="OpenMP.*install"):
         model = ec.fit(make_table(), "y", models=QUICK)
     assert model.team.names == ("Random forest", "Neural net", "Linear model")

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from ensemble_core import scoring
-from ensemble_core.target import Target
+from ensemble_core.dataset.target import Target
 
 
 @pytest.mark.parametrize("seed", range(5))

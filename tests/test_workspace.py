@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 import ensemble_core as ec
-from ensemble_core.dataset import Setup
-from ensemble_core.recipe import Recipe
+from ensemble_core.dataset.dataset import Setup
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
 from ensemble_core.storage import workspace
 from ensemble_core.storage.workspace import Folder, Project

@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from ensemble_core.base.errors import InputError
 from ensemble_core.blends import search
-from ensemble_core.blends.method import NEW, Blend, Evidence, FixedMethod, Method
-from ensemble_core.columns import Rows
-from ensemble_core.errors import InputError
+from ensemble_core.blends.method import NEW, Blend, FixedMethod, Method, OutOfFold
+from ensemble_core.dataset.columns import Rows
 
 
 def shares_of(weights: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -22,7 +22,7 @@ def shares_of(weights: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.asarray(given / given.sum())
 
 
-def weights_by_name(weights: dict[str, float], evidence: Evidence) -> tuple[float, ...]:
+def weights_by_name(weights: dict[str, float], evidence: OutOfFold) -> tuple[float, ...]:
     """One weight a member. A model that is not named gets none."""
     found = np.zeros(len(evidence.names))
     found[[evidence.member(name) for name in weights]] = list(weights.values())
@@ -62,7 +62,7 @@ class Average(FixedMethod, frozen=True, tag="average"):
     def title(self) -> str:
         return "Simple average"
 
-    def fit(self, evidence: Evidence) -> Weights:
+    def fit(self, evidence: OutOfFold) -> Weights:
         return Weights(weights_by_name(dict.fromkeys(evidence.names, 1.0), evidence))
 
 
@@ -79,7 +79,7 @@ class Weighted(FixedMethod, frozen=True, tag="weighted"):
     def is_by_hand(self) -> bool:
         return True
 
-    def fit(self, evidence: Evidence) -> Weights:
+    def fit(self, evidence: OutOfFold) -> Weights:
         return Weights(weights_by_name(self.weights, evidence))
 
 
@@ -90,7 +90,7 @@ class Optimised(Method, frozen=True, tag="optimised"):
     def title(self) -> str:
         return "Optimised weights"
 
-    def fit(self, evidence: Evidence) -> Weights:
+    def fit(self, evidence: OutOfFold) -> Weights:
         weights = search.best_weights(evidence.actual, evidence.y, evidence.is_regression)
         return Weights(tuple(weights.tolist()))
 
@@ -104,7 +104,7 @@ class Greedy(Method, frozen=True, tag="greedy"):
     def title(self) -> str:
         return "Best single model" if self.steps == 1 else "Greedy selection"
 
-    def fit(self, evidence: Evidence) -> Weights:
+    def fit(self, evidence: OutOfFold) -> Weights:
         counts, total = np.zeros(len(evidence.names)), np.zeros(len(evidence.y))
         best_counts, best_loss = counts, np.inf
         for step in range(1, self.steps + 1):

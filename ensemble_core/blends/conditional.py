@@ -5,12 +5,13 @@ from numbers import Real
 import numpy as np
 from msgspec import Struct
 
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require
+from ensemble_core.base.wording import listed
 from ensemble_core.blends import search
 from ensemble_core.blends.averaging import weighted_average, weights_by_name
-from ensemble_core.blends.method import NEW, Blend, Evidence, Method
-from ensemble_core.columns import Rows
-from ensemble_core.errors import InputError, listed
-from ensemble_core.plain import require
+from ensemble_core.blends.method import NEW, Blend, Method, OutOfFold
+from ensemble_core.dataset.columns import Rows
 
 CUTS = 20
 SEARCH_ROWS = 20_000
@@ -87,7 +88,7 @@ class Conditional(Method, frozen=True, tag="conditional"):
     def is_by_hand(self) -> bool:
         return not (self.cut is self.below is self.above is None)
 
-    def fit(self, evidence: Evidence) -> Gated:
+    def fit(self, evidence: OutOfFold) -> Gated:
         gates = self._candidates(evidence)
         if self.cut is None:
             sample = evidence[np.arange(0, len(evidence.y), len(evidence.y) // SEARCH_ROWS + 1)]
@@ -105,7 +106,7 @@ class Conditional(Method, frozen=True, tag="conditional"):
         ]
         return Gated(gate, float(cut), *sides)
 
-    def _candidates(self, evidence: Evidence) -> list[Gate]:
+    def _candidates(self, evidence: OutOfFold) -> list[Gate]:
         columns = evidence.examples.columns
         usable = {one.name: at for at, one in enumerate(columns) if one.kind != "text"}
         if self.column is not None and self.model is not None:
@@ -122,11 +123,11 @@ class Conditional(Method, frozen=True, tag="conditional"):
         return members + [column_gate(evidence, at) for at in usable.values()]
 
 
-def member_gate(evidence: Evidence, position: int) -> Gate:
+def member_gate(evidence: OutOfFold, position: int) -> Gate:
     return Gate(position, is_member=True, output=evidence.focus)
 
 
-def column_gate(evidence: Evidence, position: int) -> Gate:
+def column_gate(evidence: OutOfFold, position: int) -> Gate:
     if evidence.examples.columns[position].kind != "category":
         return Gate(position)
     codes = evidence.rows.values[:, position]
@@ -139,7 +140,7 @@ def column_gate(evidence: Evidence, position: int) -> Gate:
     )
 
 
-def _side_weights(evidence: Evidence, side: np.ndarray) -> tuple[float, ...]:
+def _side_weights(evidence: OutOfFold, side: np.ndarray) -> tuple[float, ...]:
     if side.sum() < FEWEST_SIDE_ROWS:
         side = np.ones(len(side), bool)
     actual = np.compress(side, evidence.actual, axis=1)
@@ -155,7 +156,7 @@ def cut_points(values: np.ndarray, count: int = CUTS) -> np.ndarray:
     )
 
 
-def _best_cut(gates: list[Gate], evidence: Evidence) -> tuple[Gate, float]:
+def _best_cut(gates: list[Gate], evidence: OutOfFold) -> tuple[Gate, float]:
     """Screen every cut with a few fixed averages, then optimise weights for the leaders."""
     members, everywhere = len(evidence.names), np.ones(len(evidence.y), bool)
     overall = np.array(_side_weights(evidence, everywhere))
@@ -182,7 +183,7 @@ def _best_cut(gates: list[Gate], evidence: Evidence) -> tuple[Gate, float]:
     return min(leaders, key=optimised_loss)[1:3]
 
 
-def named(blend: Gated, evidence: Evidence) -> Conditional:
+def named(blend: Gated, evidence: OutOfFold) -> Conditional:
     """The method that asks for this blend's gate, with everything else to be learnt."""
     gate = blend.gate
     if gate.is_member:

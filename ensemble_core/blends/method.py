@@ -7,22 +7,23 @@ import numpy as np
 from msgspec import Struct
 
 from ensemble_core import scoring
-from ensemble_core.columns import Rows
-from ensemble_core.errors import InputError, listed
-from ensemble_core.models.examples import Examples
-from ensemble_core.plain import SendsFieldsOnly
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import SendsFieldsOnly
+from ensemble_core.base.wording import listed
+from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.training_set import TrainingSet
 
 MOST_BLOCKS = 500
 NEW = -1  # In place of a fold: a row that no model was trained on.
 
 
 @dataclass(frozen=True)
-class Evidence(SendsFieldsOnly):
+class OutOfFold(SendsFieldsOnly):
     """The members' out-of-fold predictions, with the rows that they are for."""
 
     names: tuple[str, ...]
     predictions: np.ndarray
-    examples: Examples
+    examples: TrainingSet
     fold: np.ndarray
     seed: int
     focus: int  # The output that a gate reads: the positive class.
@@ -31,7 +32,7 @@ class Evidence(SendsFieldsOnly):
         if not self.names:
             raise InputError("There is no model to blend. Train at least one.")
 
-    def __getitem__(self, index: np.ndarray) -> "Evidence":
+    def __getitem__(self, index: np.ndarray) -> "OutOfFold":
         return replace(
             self,
             predictions=self.predictions[:, index],
@@ -104,7 +105,7 @@ class Blend(Struct, frozen=True, tag_field="blend"):
 
 
 @dataclass(frozen=True)
-class Learnt:
+class FittedBlend:
     blend: Blend
     cross_fitted: np.ndarray  # Each row blended by what was learnt without its fold.
 
@@ -121,22 +122,22 @@ class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_o
         """Whether a person set numbers while watching the score, which cannot be cross-fitted."""
         return False
 
-    def fit(self, evidence: Evidence) -> Blend:
+    def fit(self, evidence: OutOfFold) -> Blend:
         raise NotImplementedError
 
-    def learn(self, evidence: Evidence) -> Learnt:
+    def learn(self, evidence: OutOfFold) -> FittedBlend:
         blend = self.fit(evidence)
         cross_fitted = np.empty(evidence.predictions.shape[1:])
         for fold in np.unique(evidence.fold):
             held = evidence[np.flatnonzero(evidence.fold == fold)]
             others = self.fit(evidence[np.flatnonzero(evidence.fold != fold)])
             cross_fitted[evidence.fold == fold] = others(held.predictions, held.rows)
-        return Learnt(blend, cross_fitted)
+        return FittedBlend(blend, cross_fitted)
 
 
 class FixedMethod(Method, frozen=True):
     """A method that learns nothing from the rows, so one fit serves every fold."""
 
-    def learn(self, evidence: Evidence) -> Learnt:
+    def learn(self, evidence: OutOfFold) -> FittedBlend:
         blend = self.fit(evidence)
-        return Learnt(blend, blend(evidence.predictions, evidence.rows))
+        return FittedBlend(blend, blend(evidence.predictions, evidence.rows))

@@ -6,14 +6,14 @@ import numpy as np
 from msgspec import Struct
 
 from ensemble_core import scoring
-from ensemble_core.blends.method import NEW, Blend, Evidence, Learnt, Method
-from ensemble_core.columns import Column, Rows
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require
+from ensemble_core.blends.method import NEW, Blend, FittedBlend, Method, OutOfFold
+from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.models.bagging import Learner
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.tree_model import TreeModel
-from ensemble_core.plain import require
 
 MOST_LAYERS = 3
 SMALLEST_CHANCE = 1e-4
@@ -83,7 +83,7 @@ class StackNet(Method, frozen=True, tag="stacknet"):
     def title(self) -> str:
         return "StackNet"
 
-    def learn(self, evidence: Evidence) -> Learnt:
+    def learn(self, evidence: OutOfFold) -> FittedBlend:
         if not 1 <= len(self.layers) <= MOST_LAYERS or not all(self.layers):
             raise InputError("A StackNet has one to three layers, each with at least one model.")
         levels, layers = [evidence.predictions], []
@@ -94,9 +94,9 @@ class StackNet(Method, frozen=True, tag="stacknet"):
             )
             layers.append(nodes)
             levels.append(np.array(predictions))
-        return Learnt(Layers(tuple(layers), self.restack), levels[-1].mean(axis=0))
+        return FittedBlend(Layers(tuple(layers), self.restack), levels[-1].mean(axis=0))
 
-    def _train(self, spec: Learner, inputs: Rows, evidence: Evidence) -> tuple[Node, np.ndarray]:
+    def _train(self, spec: Learner, inputs: Rows, evidence: OutOfFold) -> tuple[Node, np.ndarray]:
         spec.check()
         below = evidence.examples
         raw = below.columns if self.restack else ()
@@ -127,5 +127,5 @@ class Stacking(Method, frozen=True, tag="stacking"):
     def title(self) -> str:
         return "Stacking"
 
-    def learn(self, evidence: Evidence) -> Learnt:
+    def learn(self, evidence: OutOfFold) -> FittedBlend:
         return StackNet(((self.model,),)).learn(evidence)

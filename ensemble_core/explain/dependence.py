@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ensemble_core.columns import Column, Rows
-from ensemble_core.dataset import Dataset
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.explain.study import Answers, Study
 from ensemble_core.jobs.work import key_of
-from ensemble_core.models.library import BLEND
+from ensemble_core.models.families import BLEND
 
 if TYPE_CHECKING:
-    from ensemble_core.ensemble import Ensemble
+    from ensemble_core.ensemble.ensemble import Ensemble
 
 ROWS = 300
 GRID_ROWS = 2000

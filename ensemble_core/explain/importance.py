@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core import scoring
-from ensemble_core.columns import Rows
-from ensemble_core.dataset import Dataset
+from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study
 from ensemble_core.jobs.work import key_of
 
 if TYPE_CHECKING:
-    from ensemble_core.ensemble import Ensemble
+    from ensemble_core.ensemble.ensemble import Ensemble
 
 MOST_ROWS = 2000
 ALTERED_ROWS = 120_000

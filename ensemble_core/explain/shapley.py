@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ensemble_core.columns import Rows, decode_rows
-from ensemble_core.dataset import Dataset
+from ensemble_core.dataset.columns import Rows, decode_rows
+from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.explain.design import Design, design_for
 from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study
 from ensemble_core.jobs.work import key_of
 
 if TYPE_CHECKING:
-    from ensemble_core.ensemble import Ensemble
+    from ensemble_core.ensemble.ensemble import Ensemble
 
 BACKGROUND_ROWS = 50
 WATERFALL_ROWS = 14_000  # Altered rows for one waterfall.

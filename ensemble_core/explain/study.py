@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ensemble_core.blends.method import Blend
-from ensemble_core.columns import Column, Rows
+from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
-from ensemble_core.training import Member
+from ensemble_core.models.training import Member
 
 CHUNK_CELLS = 2_000_000
 

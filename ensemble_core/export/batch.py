@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted, signed
 from ensemble_core.blends.method import NEW
-from ensemble_core.columns import UNSEEN, Column, Rows, conform, signed
-from ensemble_core.ensemble import Ensemble
-from ensemble_core.errors import InputError, counted
+from ensemble_core.dataset.columns import UNSEEN, Column, Rows, conform
+from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.saving import Saved, restore, snapshot
 from ensemble_core.explain.shapley import ShapleyStudy
 from ensemble_core.explain.study import Answers, ask
 from ensemble_core.export.spreadsheets import to_arrow
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.sentiment.classifier import Classifier, chance
-from ensemble_core.storage.model_file import Saved, restore, snapshot
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import Sheet, open_sheet

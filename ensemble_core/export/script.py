@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ensemble_core.recipe import Recipe
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.options import ReadOptions
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 from ensemble_core.tables import numbers
 from ensemble_core.tables.kinds import to_cells
 from ensemble_core.tables.layout import unique_names

@@ -7,16 +7,16 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core import scoring
-from ensemble_core.blends import sweeps
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import format_number
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.stacking import Layers
-from ensemble_core.columns import format_number
-from ensemble_core.ensemble import Ensemble
-from ensemble_core.errors import InputError
+from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.evaluation import sweeps
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
-from ensemble_core.models.library import BASELINE, BLEND
-from ensemble_core.target import Target
+from ensemble_core.models.families import BASELINE, BLEND
 
 
 def metric_title(target: Target) -> str:

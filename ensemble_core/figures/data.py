@@ -3,10 +3,10 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.columns import format_number
+from ensemble_core.base.wording import format_number
+from ensemble_core.dataset.target import Target
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure
-from ensemble_core.target import Target
 
 
 def relation(table: pd.DataFrame, target: Target) -> go.Figure:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.columns import format_number, signed
-from ensemble_core.errors import InputError, shortened
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import format_number, shortened, signed
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
-from ensemble_core.models.library import BLEND
+from ensemble_core.models.families import BLEND
 
 SHOWN_CURVES = 40
 

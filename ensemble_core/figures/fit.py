@@ -4,9 +4,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ensemble_core import scoring
-from ensemble_core.columns import format_number
-from ensemble_core.ensemble import Ensemble
-from ensemble_core.errors import shortened
+from ensemble_core.base.wording import format_number, shortened
+from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.columns import format_number
-from ensemble_core.errors import shortened
+from ensemble_core.base.wording import format_number, shortened
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 from ensemble_core.models.inside import DrawnNode

@@ -8,14 +8,14 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ensemble_core import figures
+from ensemble_core.base.files import atomic
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.stacking import Layers
-from ensemble_core.blends.sweeps import gate_column
-from ensemble_core.ensemble import Ensemble
-from ensemble_core.explain.segments import worst_errors
+from ensemble_core.dataset.segments import worst_errors
+from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.evaluation.sweeps import gate_column
 from ensemble_core.figures.blend import metric_title
 from ensemble_core.figures.scores import scores_html
-from ensemble_core.storage.files import atomic
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; max-width: 56rem }

@@ -5,7 +5,7 @@ from html import escape
 import pandas as pd
 
 from ensemble_core import scoring
-from ensemble_core.columns import format_number
+from ensemble_core.base.wording import format_number
 
 METRIC_HELP = {
     "rmse": "Root mean squared error: the size of a typical miss, with large ones counting more. "

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.columns import signed
+from ensemble_core.base.wording import signed
 from ensemble_core.figures import theme
 from ensemble_core.figures.explain import pooled, steps
 from ensemble_core.figures.theme import axis, figure

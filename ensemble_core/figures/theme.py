@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ensemble_core.errors import shortened
-from ensemble_core.models.library import BASELINE, BLEND
+from ensemble_core.base.wording import shortened
+from ensemble_core.models.families import BASELINE, BLEND
 
 MODELS: tuple[str, ...] = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#8C8C3C", "#D55E00")
 MODELS += ("#2B7BBA", "#A0785A", "#44AA99", "#C9B800", "#B04A8C", "#6F8FAF")

@@ -17,7 +17,7 @@ from typing import Any
 
 import loky
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 from ensemble_core.jobs.work import Shared
 
 # Steps run side by side, so each keeps to one core.
@@ -125,7 +125,7 @@ def _become_worker(server: int, folder: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     threading.Thread(target=_follow_server, args=(server, folder), daemon=True).start()
-    importlib.import_module("ensemble_core.training").rehearse()
+    importlib.import_module("ensemble_core.models.training").rehearse()
 
 
 def _follow_server(server: int, folder: Path) -> None:

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Future
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 from ensemble_core.jobs.backends import Backend, run_step
 from ensemble_core.jobs.work import Result, Shared, Work
 

@@ -6,10 +6,10 @@ import pandas as pd
 from ensemble_core import scoring
 from ensemble_core.blends.averaging import Weighted
 from ensemble_core.blends.conditional import Conditional
-from ensemble_core.dataset import Setup
-from ensemble_core.ensemble import Team
-from ensemble_core.outside import outside_team
-from ensemble_core.recipe import BlendMethod
+from ensemble_core.dataset.dataset import Setup
+from ensemble_core.ensemble.ensemble import Library
+from ensemble_core.ensemble.outside import outside_team
+from ensemble_core.pipeline.recipe import BlendMethod
 
 PEOPLE = 1200
 SOLO_R2 = 0.91
@@ -25,7 +25,7 @@ BLENDS: dict[str, BlendMethod] = {
 }
 
 
-def team(shared: float = USUAL_SHARED) -> Team:
+def team(shared: float = USUAL_SHARED) -> Library:
     """`shared` is the part of each model's error that the other makes too."""
     random = np.random.default_rng(0)
     age, common = random.uniform(10, 90, PEOPLE), random.normal(size=PEOPLE)
@@ -37,7 +37,7 @@ def team(shared: float = USUAL_SHARED) -> Team:
     return outside_team(table, Setup("age"), gates=[TRUE_AGE])
 
 
-def r2_scores(members: Team) -> pd.Series:
+def r2_scores(members: Library) -> pd.Series:
     evidence = members.evidence
     lines = dict(zip(members.names, evidence.predictions, strict=True))
     lines |= {

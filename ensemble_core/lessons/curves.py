@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core import scoring
-from ensemble_core.columns import Column, Rows
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models import inside
 from ensemble_core.models.boosting import BoostedTrees
-from ensemble_core.models.examples import Examples
 from ensemble_core.models.forest import RandomForest
 
 POINTS = 150
@@ -26,19 +26,19 @@ def truth(x: np.ndarray) -> np.ndarray:
     return np.asarray(np.sin(x) + 0.15 * x)
 
 
-def noisy_curve(count: int, seed: int, outliers: int = 0) -> Examples:
+def noisy_curve(count: int, seed: int, outliers: int = 0) -> TrainingSet:
     random = np.random.default_rng(seed)
     x = random.uniform(0, 10, count)
     y = truth(x) + random.normal(0, NOISE, count)
     y[:outliers] += random.uniform(5, 8, outliers)
-    return Examples(
+    return TrainingSet(
         (Column("x", "number"),), Rows(x[:, None]), y, 0, np.arange(count), np.arange(count)
     )
 
 
 @dataclass(frozen=True)
 class Forest:
-    points: Examples
+    points: TrainingSet
     trees: np.ndarray  # (trees, grid)
     errors: pd.DataFrame  # Out of bag and on test rows, by number of trees.
 
@@ -63,7 +63,7 @@ def grow_forest() -> Forest:
 class Boosting:
     """The fit after 0, 1, 2 and more rounds."""
 
-    points: Examples
+    points: TrainingSet
     on_grid: np.ndarray
     on_points: np.ndarray
     test_errors: np.ndarray  # RMSE on fresh points with no outliers.

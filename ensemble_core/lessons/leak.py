@@ -7,13 +7,13 @@ import pandas as pd
 
 from ensemble_core import scoring
 from ensemble_core.blends.stacking import Stacking
-from ensemble_core.dataset import Setup, prepare
-from ensemble_core.ensemble import Team
-from ensemble_core.examples import EXAMPLES, example
+from ensemble_core.dataset.dataset import Setup, prepare
+from ensemble_core.ensemble.ensemble import Library
 from ensemble_core.jobs import local
 from ensemble_core.models.forest import DecisionTree
 from ensemble_core.models.linear import Linear
-from ensemble_core.training import training_work
+from ensemble_core.models.training import training_work
+from ensemble_core.tables.examples import EXAMPLES, example
 
 DEPTHS = (2, 4, 6, 8, 10, 12, 15, 20)
 LEAKY, HONEST = "In-sample", "Out of fold"
@@ -25,7 +25,7 @@ def promises() -> pd.DataFrame:
     test_rows, test_y, lines = dataset.rows[dataset.test], dataset.y[dataset.test], {}
     for depth in DEPTHS:
         models = (DecisionTree(depth=depth, leaf_rows=1), Linear())
-        honest = Team(
+        honest = Library(
             dataset, tuple(local.run(training_work(dataset, one)) for one in models)
         ).evidence
         whole = [one.fit(dataset.examples(), 0) for one in models]

@@ -6,16 +6,16 @@ from typing import Annotated
 import numpy as np
 
 from ensemble_core import scoring
-from ensemble_core.columns import Rows
+from ensemble_core.base.validation import require
+from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.boosting import BoostedTrees
-from ensemble_core.models.examples import Examples
 from ensemble_core.models.family import Family, Fitted, setting
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.net import NeuralNet
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.tree_model import TreeModel
-from ensemble_core.plain import require
 
 Learner = DecisionTree | RandomForest | ExtraTrees | BoostedTrees | NeuralNet | Linear
 
@@ -45,7 +45,7 @@ class Bagging(Family, frozen=True, tag="bagging"):
     row_share: Annotated[float, setting("Share of rows", 0.05, 1, "Drawn with replacement.")] = 1.0
     column_share: Annotated[float, setting("Share of columns", 0.05, 1, "Seen by each bag.")] = 1.0
 
-    def fit(self, examples: Examples, seed: int) -> BagModel:
+    def fit(self, examples: TrainingSet, seed: int) -> BagModel:
         random = np.random.default_rng(seed)
         usable = [at for at, column in enumerate(examples.columns) if column.kind != "text"]
         left_out = len(usable) - max(1, round(self.column_share * len(usable))) if usable else 0

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
-from ensemble_core.models import inputs, libraries
-from ensemble_core.models.examples import Examples
+from ensemble_core.base import late_imports
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.models import inputs
 from ensemble_core.models.family import Family, link_for, setting
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.models.trees import from_lightgbm
@@ -42,8 +43,8 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
         "squared"
     )
 
-    def fit(self, examples: Examples, seed: int) -> TreeModel:
-        lightgbm = libraries.lightgbm()
+    def fit(self, examples: TrainingSet, seed: int) -> TreeModel:
+        lightgbm = late_imports.lightgbm()
         learning, held = (examples, None) if self.rounds else examples.hold_out(seed)
         link = link_for(learning)
         encoder, encoded = inputs.for_trees(learning, seed, contrasts=CONTRASTS)

@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from msgspec import Struct
 
-from ensemble_core.columns import DAY, EPOCH, Column
-from ensemble_core.plain import require, require_array
+from ensemble_core.base.validation import require, require_array
+from ensemble_core.dataset.columns import DAY, EPOCH, Column
 
 # An input is one operation on one column. All but LOOKUP then shift, scale and clip.
 NUMBER, LOG, EQUALS, BLANK, LOOKUP, RATIO, OFFSET = range(7)

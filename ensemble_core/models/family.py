@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from ensemble_core.columns import Rows
-from ensemble_core.errors import InputError
-from ensemble_core.models.examples import Examples
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require, require_array
+from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.inputs import skew
-from ensemble_core.plain import require, require_array
 
 
 class Family(
@@ -31,7 +31,7 @@ class Family(
     def label(self) -> str:
         return self.name or self.title
 
-    def fit(self, examples: Examples, seed: int) -> "Fitted":
+    def fit(self, examples: TrainingSet, seed: int) -> "Fitted":
         raise NotImplementedError
 
     def check(self) -> None:
@@ -80,7 +80,7 @@ class Link(Struct, frozen=True):
         return np.asarray(values / values.sum(axis=1, keepdims=True))
 
 
-def link_for(examples: Examples, *, may_log: bool = False) -> Link:
+def link_for(examples: TrainingSet, *, may_log: bool = False) -> Link:
     """The link for a task. Numbers are standardised, after a log if allowed and they are skewed."""
     if examples.classes:
         is_binary = examples.classes == 2

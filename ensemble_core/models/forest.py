@@ -6,8 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from ensemble_core import scoring
-from ensemble_core.models import inputs, libraries
-from ensemble_core.models.examples import Examples
+from ensemble_core.base import late_imports
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.models import inputs
 from ensemble_core.models.family import Family, Link, link_for, setting
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.models.trees import Trees, from_scikit_learn
@@ -26,8 +27,8 @@ class DecisionTree(Family, frozen=True, tag="tree"):
     depth: Annotated[int, setting("Depth", 1, 20, "The most questions asked of a row.")] = 3
     leaf_rows: LeafRows = 5
 
-    def fit(self, examples: Examples, seed: int) -> TreeModel:
-        library = libraries.scikit_learn("tree")
+    def fit(self, examples: TrainingSet, seed: int) -> TreeModel:
+        library = late_imports.scikit_learn("tree")
         encoder, encoded = inputs.for_trees(examples, seed)
         kind = library.DecisionTreeClassifier if examples.classes else library.DecisionTreeRegressor
         tree = kind(
@@ -52,14 +53,14 @@ class RandomForest(Family, frozen=True, tag="forest"):
         Annotated[float, setting("Share of columns", 0.01, 1, "Offered at each split.")] | None
     ) = None
 
-    def fit(self, examples: Examples, seed: int) -> TreeModel:
+    def fit(self, examples: TrainingSet, seed: int) -> TreeModel:
         examples = examples.at_most(MOST_ROWS, seed)
         encoder, encoded = inputs.for_trees(examples, seed)
         rows, width = encoded.shape
         kind = "ExtraTrees" if self.random_cuts else "RandomForest"
         kind += "Classifier" if examples.classes else "Regressor"
         tried = width**0.5 if examples.classes else min(width / 3, 2 * width**0.5)
-        forest = getattr(libraries.scikit_learn("ensemble"), kind)(
+        forest = getattr(late_imports.scikit_learn("ensemble"), kind)(
             n_estimators=self.trees or 20,
             min_samples_leaf=self.leaf_rows or (5 if examples.classes == 2 else 2),
             max_features=self.column_share
@@ -84,7 +85,7 @@ class ExtraTrees(RandomForest, frozen=True, tag="extra_trees"):
     random_cuts = True
 
 
-def _plain_trees(estimators: list[object], examples: Examples) -> Trees:
+def _plain_trees(estimators: list[object], examples: TrainingSet) -> Trees:
     trees = from_scikit_learn(estimators)
     if not examples.classes:
         return trees
@@ -93,7 +94,7 @@ def _plain_trees(estimators: list[object], examples: Examples) -> Trees:
     return replace(trees, values=values)
 
 
-def _averaging_link(link: Link, examples: Examples, count: int) -> Link:
+def _averaging_link(link: Link, examples: TrainingSet, count: int) -> Link:
     if not examples.classes:
         return replace(link, scale=link.scale / count)
     # A sliver of the class shares keeps unanimous trees from claiming certainty.
@@ -101,7 +102,7 @@ def _averaging_link(link: Link, examples: Examples, count: int) -> Link:
 
 
 def _out_of_bag(
-    trees: Trees, link: Link, encoded: np.ndarray, examples: Examples, bags: list[np.ndarray]
+    trees: Trees, link: Link, encoded: np.ndarray, examples: TrainingSet, bags: list[np.ndarray]
 ) -> np.ndarray:
     """After each tree, the error on rows predicted only by trees that never drew them."""
     watched = np.arange(len(examples))[:: len(examples) // OUT_OF_BAG_ROWS + 1]

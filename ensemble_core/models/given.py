@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ensemble_core.columns import Rows
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
+from ensemble_core.dataset.columns import Rows
 from ensemble_core.models.family import Fitted
 
 

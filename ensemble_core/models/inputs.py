@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from ensemble_core.columns import LARGEST
+from ensemble_core.dataset.columns import LARGEST
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.encoding import (
     BLANK,
     DATE_PARTS,
@@ -20,7 +21,6 @@ from ensemble_core.models.encoding import (
     Input,
     with_date_parts,
 )
-from ensemble_core.models.examples import Examples
 
 MANY_LEVELS = 48  # Beyond this, a level's own rows would give their targets away.
 MOST_INDICATORS = 48
@@ -35,7 +35,7 @@ Shape = Literal["number", "cycle", "category"]
 class Plan:
     """Collects inputs, then builds the encoder and the encoded training rows."""
 
-    def __init__(self, examples: Examples, seed: int) -> None:
+    def __init__(self, examples: TrainingSet, seed: int) -> None:
         self.examples, self.seed = examples, seed
         self.dates = tuple(
             at
@@ -122,7 +122,9 @@ def _entries(codes: np.ndarray) -> np.ndarray:
     return np.nan_to_num(codes + 2, nan=1).astype(int)
 
 
-def for_trees(examples: Examples, seed: int, *, contrasts: int = 0) -> tuple[Encoder, np.ndarray]:
+def for_trees(
+    examples: TrainingSet, seed: int, *, contrasts: int = 0
+) -> tuple[Encoder, np.ndarray]:
     """Numbers as they are, blanks included, and categories ordered by their mean target."""
     plan = Plan(examples, seed)
     for source, shape, values in plan.columns():
@@ -169,7 +171,7 @@ def _contrasts(plan: Plan, most: int) -> list[Input]:
 
 
 def for_nets(
-    examples: Examples, seed: int, *, ramps: int = 0, logs: bool = True
+    examples: TrainingSet, seed: int, *, ramps: int = 0, logs: bool = True
 ) -> tuple[Encoder, np.ndarray]:
     """Standardised numbers and an indicator for each common level.
 

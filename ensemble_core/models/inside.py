@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core import scoring
-from ensemble_core.columns import Column, Rows, format_number, signed
+from ensemble_core.base.wording import format_number, signed
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.target import Target
 from ensemble_core.models import encoding
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
 from ensemble_core.models.tree_model import TreeModel
-from ensemble_core.target import Target
 
 STAGES = 40
 

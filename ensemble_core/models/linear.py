@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ensemble_core.models import inputs, libraries
-from ensemble_core.models.examples import Examples
+from ensemble_core.base import late_imports
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.models import inputs
 from ensemble_core.models.family import Family, link_for, setting
 from ensemble_core.models.net_model import NetModel
 
@@ -24,7 +25,7 @@ class Linear(Family, frozen=True, tag="linear"):
         | None
     ) = None
 
-    def fit(self, examples: Examples, seed: int) -> NetModel:
+    def fit(self, examples: TrainingSet, seed: int) -> NetModel:
         width = len(examples.columns) * max(1, examples.classes // 2)
         examples = examples.at_most(max(5000, MOST_CELLS // (3 * width)), seed)
         encoder, encoded = inputs.for_nets(examples, seed, logs=False)
@@ -36,7 +37,7 @@ class Linear(Family, frozen=True, tag="linear"):
 
 def fit_layer(encoded: Any, y: np.ndarray, classes: int, penalty: float) -> np.ndarray:
     """Coefficients for dense or sparse inputs, shaped (inputs + 1, raw outputs), biases last."""
-    library = libraries.scikit_learn("linear_model")
+    library = late_imports.scikit_learn("linear_model")
     layer = np.zeros((encoded.shape[1] + 1, classes or 1))
     if not classes:
         ridge = library.Ridge(alpha=penalty).fit(encoded.astype(float), y)

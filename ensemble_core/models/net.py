@@ -7,8 +7,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from ensemble_core import scoring
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models import inputs, net_training
-from ensemble_core.models.examples import Examples
 from ensemble_core.models.family import Family, link_for, setting
 from ensemble_core.models.net_model import NetModel, count_parameters, forward, split_layers
 
@@ -35,7 +35,7 @@ class NeuralNet(Family, frozen=True, tag="net"):
         Annotated[int, setting("Ramps a number", 0, 64, "More ramps allow sharper bends.")] | None
     ) = None
 
-    def fit(self, examples: Examples, seed: int) -> NetModel:
+    def fit(self, examples: TrainingSet, seed: int) -> NetModel:
         learning, held = examples.at_most(MOST_ROWS, seed).hold_out(seed)
         numbers = sum(column.kind in ("number", "date") for column in examples.columns)
         ramps = min(32, len(learning) // 30, RAMP_INPUTS // max(1, numbers))
@@ -51,8 +51,8 @@ class NeuralNet(Family, frozen=True, tag="net"):
         self,
         net: NetModel,
         encoded: np.ndarray,
-        learning: Examples,
-        held: Examples,
+        learning: TrainingSet,
+        held: TrainingSet,
         random: np.random.Generator,
     ) -> NetModel:
         state = np.zeros((5, len(net.parameters)), np.float32)

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numba
 import numpy as np
 
-from ensemble_core.columns import Rows
+from ensemble_core.base.validation import require, require_array
+from ensemble_core.dataset.columns import Rows
 from ensemble_core.models.encoding import Encoder
 from ensemble_core.models.family import Fitted, Link
-from ensemble_core.plain import require, require_array
 
 CHUNK_ROWS = 4096
 

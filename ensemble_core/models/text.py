@@ -6,14 +6,14 @@ import numpy as np
 from msgspec import Struct
 from scipy import sparse
 
-from ensemble_core.columns import Rows
-from ensemble_core.errors import InputError
-from ensemble_core.models.examples import Examples
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require, require_array
+from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.family import Family, Fitted, Link, link_for, setting
 from ensemble_core.models.linear import fit_layer
-from ensemble_core.plain import require, require_array
-from ensemble_core.sentiment.phrases import Phrases, learn_phrases
-from ensemble_core.sentiment.tokens import tokenise
+from ensemble_core.text.phrases import Phrases, learn_phrases
+from ensemble_core.text.tokens import tokenise
 
 MOST_ROWS = 50_000
 MOST_WEIGHTS = 40_000  # For each length of phrase, shared among the outputs.
@@ -56,7 +56,7 @@ class Words(Family, frozen=True, tag="text"):
         Annotated[float, setting("Penalty", 0.001, 1000, "Pulls weights towards zero.")] | None
     ) = None
 
-    def fit(self, examples: Examples, seed: int) -> TextModel:
+    def fit(self, examples: TrainingSet, seed: int) -> TextModel:
         positions = [at for at, column in enumerate(examples.columns) if column.kind == "text"]
         if not positions:
             raise InputError(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ensemble_core.columns import Rows
+from ensemble_core.base.validation import require
+from ensemble_core.dataset.columns import Rows
 from ensemble_core.models.encoding import Encoder
 from ensemble_core.models.family import Fitted, Link
 from ensemble_core.models.trees import Trees
-from ensemble_core.plain import require
 
 
 class TreeModel(Fitted, frozen=True, tag="trees"):

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from msgspec import Struct
 
-from ensemble_core.plain import require, require_array
+from ensemble_core.base.validation import require, require_array
 
 SMALL_TREE_NODES = 160
 LANES = 128

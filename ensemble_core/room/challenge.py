@@ -8,11 +8,11 @@ import pandas as pd
 from msgspec import Struct
 
 from ensemble_core import scoring
-from ensemble_core.ensemble import Ensemble
-from ensemble_core.errors import InputError
-from ensemble_core.models.library import BLEND
-from ensemble_core.recipe import Recipe
-from ensemble_core.storage.files import atomic, home
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.files import atomic, home
+from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.models.families import BLEND
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.workspace import Project
 
 OWNER = "room"  # The folder that holds the offered table.

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ensemble_core.base.files import atomic, home
 from ensemble_core.room.door import Keys
-from ensemble_core.storage.files import atomic, home
 
 if TYPE_CHECKING:
     from ensemble_core.jobs.backends import Backend

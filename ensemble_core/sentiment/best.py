@@ -4,8 +4,8 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from ensemble_core.sentiment.phrases import Phrases, learn_phrases
-from ensemble_core.sentiment.tokens import Tokens
+from ensemble_core.text.phrases import Phrases, learn_phrases
+from ensemble_core.text.tokens import Tokens
 
 LONGEST_PHRASE = 3
 STRENGTHS = (0.03, 0.1, 0.3)  # The inverse of the penalty.

@@ -5,10 +5,10 @@ from typing import Literal
 import pandas as pd
 from msgspec import Struct
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
+from ensemble_core.dataset.target import guess_target
 from ensemble_core.sentiment.corpus import Corpus, NetSettings
 from ensemble_core.tables.kinds import kind_of, to_cells
-from ensemble_core.target import guess_target
 
 TEST_SIZE = 0.2
 Origin = Literal["bundled", "imdb", "table", "pair"]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_core.sentiment.phrases import Phrases
-from ensemble_core.sentiment.tokens import tokenise
+from ensemble_core.text.phrases import Phrases
+from ensemble_core.text.tokens import tokenise
 
 
 def chance(log_odds: Any) -> Any:

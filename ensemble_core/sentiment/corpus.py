@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from msgspec import Meta, Struct
 
-from ensemble_core import splits
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
+from ensemble_core.dataset import splits
 from ensemble_core.sentiment import best, network
 from ensemble_core.sentiment.classifier import Classifier, HeldOut, Reading, calls
-from ensemble_core.sentiment.phrases import Phrases, presence_matrix
 from ensemble_core.sentiment.sides import NEITHER, choose_sides
-from ensemble_core.sentiment.tokens import Tokens, tokenise
+from ensemble_core.text.phrases import Phrases, presence_matrix
+from ensemble_core.text.tokens import Tokens, tokenise
 
 FEWEST_TEXTS = 10
 
@@ -98,7 +98,7 @@ class Corpus:
         if given is None and test_size:
             copies = pd.factorize(self.texts.take(usable))[0]
             copies = splits.duplicate_groups(copies[:, None], side[usable])[0]
-            place = splits.places(copies, side[usable], random)
+            place = splits.spread_evenly(copies, side[usable], random)
             is_held = (place < test_size) | (place == place.min())
         # Shuffled, because a net that reads all of one label first forgets it.
         return random.permutation(usable[~is_held]), usable[is_held]

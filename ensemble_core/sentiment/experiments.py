@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 from ensemble_core.sentiment.classifier import Classifier, HeldOut
 from ensemble_core.sentiment.corpus import Corpus, Net, NetSettings
 

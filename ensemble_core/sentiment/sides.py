@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensemble_core.errors import InputError, listed
-from ensemble_core.frames import as_given
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
+from ensemble_core.dataset.target import AFFIRMATIVE
+from ensemble_core.tables.frames import as_given
 from ensemble_core.tables.kinds import type_columns
 from ensemble_core.tables.labels import label_keys
-from ensemble_core.target import AFFIRMATIVE
 
 NEITHER = -1
 FAVOURABLE = AFFIRMATIVE | {"good", "fresh", "like", "liked", "happy", "recommended", "up", "+"}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ensemble_core.errors import InputError
-from ensemble_core.storage.files import atomic, home
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.files import atomic, home
 from ensemble_core.tables import source
 
 IMDB_URL = "https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz"

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 
 FORMAT_VERSION = 1
 MOST_BYTES = 2**30

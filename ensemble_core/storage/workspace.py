@@ -9,13 +9,13 @@ from typing import IO, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from ensemble_core.errors import InputError
-from ensemble_core.recipe import Recipe
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.files import atomic, home
+from ensemble_core.models.training import Member
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage import archive
-from ensemble_core.storage.files import atomic, home
 from ensemble_core.tables.options import ReadOptions
-from ensemble_core.training import Member
 
 VISITOR_BYTES = 2**30
 TOTAL_BYTES = 5 * 2**30

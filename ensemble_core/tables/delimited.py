@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 from ensemble_core.tables import spaces
 from ensemble_core.tables.source import check_width
 

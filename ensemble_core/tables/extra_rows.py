@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.errors import counted, listed
+from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import numbers
 from ensemble_core.tables.options import Note
 from ensemble_core.tables.patch import HEAD_ROWS, Patch

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 import python_calamine
 
-from ensemble_core.errors import InputError, listed
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
 from ensemble_core.tables.delimited import grid_of
 from ensemble_core.tables.options import Kind
 from ensemble_core.tables.source import check_unpacked_size, check_width

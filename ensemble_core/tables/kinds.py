@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.errors import InputError, counted, listed
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates, labels, numbers
 from ensemble_core.tables.numbers import count
 from ensemble_core.tables.options import KINDS, Decimal, Kind, Note, Question, ReadOptions, Spelling

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.errors import listed
+from ensemble_core.base.wording import listed
 from ensemble_core.tables.options import Note
 
 # Words that mean "no value" among numbers or dates. Among categories, NA and None are labels.

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.errors import InputError, counted, listed
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates, numbers
 from ensemble_core.tables.extra_rows import drop_extra_rows, drop_units
 from ensemble_core.tables.options import Note, ReadOptions

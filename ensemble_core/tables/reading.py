@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.errors import InputError
+from ensemble_core.base.errors import InputError
 from ensemble_core.tables import formats, source
 from ensemble_core.tables.delimited import SEPARATORS, split_cells
 from ensemble_core.tables.kinds import DEFAULTS, Dots, type_columns

@@ -12,7 +12,8 @@ from typing import IO
 import chardet
 import pyarrow as pa
 
-from ensemble_core.errors import InputError, listed
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
 
 Source = str | PathLike[str] | bytes | IO[bytes]
 

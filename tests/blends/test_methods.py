@@ -8,9 +8,10 @@ from sklearn import metrics
 from sklearn.metrics import confusion_matrix
 
 import ensemble_core as ec
-from ensemble_core import standings
-from ensemble_core.blends import search, threshold, verdict
+from ensemble_core.blends import search
+from ensemble_core.evaluation import standings, verdict
 from ensemble_core.lessons import ages
+from ensemble_core.metrics import threshold
 
 
 def test_no_weights_on_a_grid_beat_the_optimised_ones(model):

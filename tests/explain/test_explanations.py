@@ -9,11 +9,11 @@ from sklearn.inspection import partial_dependence, permutation_importance
 
 import ensemble_core as ec
 from ensemble_core.blends.method import NEW
-from ensemble_core.columns import Rows
-from ensemble_core.explain import segments
+from ensemble_core.dataset import segments
+from ensemble_core.dataset.columns import Rows
 from ensemble_core.explain.dependence import DependenceStudy
 from ensemble_core.explain.importance import ImportanceStudy
-from ensemble_core.training import Member
+from ensemble_core.models.training import Member
 
 
 def brute_force(predict, row, background):

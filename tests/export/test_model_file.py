@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
-from ensemble_core.storage import model_file
+from ensemble_core.ensemble import saving
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def test_a_saved_model_predicts_and_explains_identically(blended, make_table):
-    opened, rows = ec.load(model_file.to_bytes(blended)), make_table(seed=4)
+    opened, rows = ec.load(saving.to_bytes(blended)), make_table(seed=4)
     np.testing.assert_array_equal(
         opened.predict_coded(opened.code(rows)), blended.predict_coded(blended.code(rows))
     )
@@ -27,7 +27,7 @@ def test_a_saved_model_predicts_and_explains_identically(blended, make_table):
 def test_a_large_table_leaves_only_a_sample_in_the_file(make_table):
     table = make_table("binary", 4000)
     model = ec.fit(table, "y", models=[ec.Linear(), ec.DecisionTree()], threshold="f1")
-    opened = ec.load(model_file.to_bytes(model))
+    opened = ec.load(saving.to_bytes(model))
     assert (len(opened.dataset.rows), opened.threshold) == (2000, model.threshold)
     assert "a random 2,000 of the" in opened.saved_rows_notice()
     assert not set(opened.dataset.names) & set(map(str, model.dataset.test))
@@ -53,7 +53,7 @@ def rewritten(data, change):
 
 
 def test_a_newer_or_foreign_file_is_refused(fitted):
-    data = model_file.to_bytes(fitted["binary"])
+    data = saving.to_bytes(fitted["binary"])
     with pytest.raises(ec.InputError, match="format version 2"):
         ec.load(rewritten(data, lambda _, content: content.replace(b'"version":1', b'"version":2')))
     for broken in (b"", b"a,b\n1,2\n", data[: len(data) // 2]):

@@ -11,7 +11,7 @@ import pytest
 import ensemble_core as ec
 from ensemble_core.jobs import backends
 from ensemble_core.jobs.scheduler import Scheduler
-from ensemble_core.training import training_work
+from ensemble_core.models.training import training_work
 
 
 def test_processes_give_the_same_numbers_even_if_one_is_killed(fitted):

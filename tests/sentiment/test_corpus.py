@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 import ensemble_core as ec
 from ensemble_core.sentiment import best, experiments
 from ensemble_core.sentiment.corpus import NetSettings
-from ensemble_core.sentiment.phrases import learn_phrases
-from ensemble_core.sentiment.tokens import tokenise
+from ensemble_core.text.phrases import learn_phrases
+from ensemble_core.text.tokens import tokenise
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,15 @@
 import msgspec
 import streamlit as st
 
-from ensemble_core.dataset import Setup
+from ensemble_core.dataset.dataset import Setup
 from ensemble_core.figures import lessons as draw
 from ensemble_core.jobs.work import key_of
 from ensemble_core.lessons import ages, curves, leak
-from ensemble_core.recipe import Recipe
-from ensemble_core.ui import components, state, waiting, widgets
-from ensemble_core.ui.board import Board
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.ui.lessons.frame import ending
+from ensemble_core.ui.session import state, waiting
+from ensemble_core.ui.widgets import components, controls
+from ensemble_core.ui.widgets.board import Board
 
 LAYOUT = [7, 2]
 HEIGHT = 430
@@ -36,7 +37,7 @@ def two_ages() -> None:
             form="{:.0%}",
         )
         team = state.remember(key_of("ages", shared), lambda: ages.team(shared))
-        widgets.chart(draw.r2_scores(ages.r2_scores(team)), "ages", 200)
+        controls.chart(draw.r2_scores(ages.r2_scores(team)), "ages", 200)
         lines = [
             "Can any weights beat the plain average?",
             "Switch on predicted age, and drag the cut.",
@@ -47,7 +48,7 @@ def two_ages() -> None:
         chosen = next(
             (name for name, method in ages.BLENDS.items() if method == recipe.blend), None
         )
-        widgets.bound(
+        controls.bound(
             st.pills,
             "Blend",
             chosen,
@@ -77,9 +78,9 @@ def forests() -> None:
         count = components.scrubber("Trees", range(1, curves.TREES + 1), 1, play_stride=1)
         left, right = st.columns([5, 3])
         with left:
-            widgets.chart(draw.forest_fit(forest, count), "forest", HEIGHT)
+            controls.chart(draw.forest_fit(forest, count), "forest", HEIGHT)
         with right:
-            widgets.chart(draw.forest_errors(forest, count), "forest-errors", HEIGHT)
+            controls.chart(draw.forest_errors(forest, count), "forest-errors", HEIGHT)
 
 
 def boosting() -> None:
@@ -99,7 +100,7 @@ def boosting() -> None:
         rounds = components.scrubber("Trees so far", range(curves.ROUNDS + 1), 0, play_stride=1)
         with st.container(horizontal=True):
             names = {"squared": "Fit the residual's size", "absolute": "Fit its sign"}
-            loss = widgets.remembered(
+            loss = controls.remembered(
                 st.segmented_control,
                 "Each tree",
                 list(names),
@@ -107,7 +108,7 @@ def boosting() -> None:
                 required=True,
                 label_visibility="collapsed",
             )
-            outliers = widgets.remembered(
+            outliers = controls.remembered(
                 st.segmented_control,
                 "Outliers",
                 [0, curves.OUTLIERS],
@@ -120,9 +121,9 @@ def boosting() -> None:
         )[outliers]
         left, right = st.columns(2)
         with left:
-            widgets.chart(draw.boosted_fit(fits, loss, rounds), "boosting", HEIGHT - 30)
+            controls.chart(draw.boosted_fit(fits, loss, rounds), "boosting", HEIGHT - 30)
         with right:
-            widgets.chart(draw.next_tree(fits[loss], rounds), "next-tree", HEIGHT - 30)
+            controls.chart(draw.next_tree(fits[loss], rounds), "next-tree", HEIGHT - 30)
 
 
 def the_leak() -> None:
@@ -142,4 +143,4 @@ def the_leak() -> None:
     with main:
         table = waiting.computed("lesson leak", "Stacking both ways", leak.promises)
         depth = components.scrubber("Depth of the tree", leak.DEPTHS, leak.DEPTHS[0])
-        widgets.chart(draw.promises(table, depth), "leak", HEIGHT - 50)
+        controls.chart(draw.promises(table, depth), "leak", HEIGHT - 50)

@@ -12,8 +12,9 @@ from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
 from ensemble_core.lessons import smile
 from ensemble_core.lessons.smile import Face, Faces
-from ensemble_core.ui import components, state, widgets
 from ensemble_core.ui.lessons.frame import ending
+from ensemble_core.ui.session import state
+from ensemble_core.ui.widgets import components, controls
 
 MOST_OWN_FACES = 10
 LARGEST_WEIGHT = 99
@@ -151,9 +152,9 @@ def _add_it_up(bench: Bench) -> None:
         _galleries(bench, weights)
     with right:
         if pixels.any():
-            widgets.chart(draw.running_sum(pixels, weights), "sum", 270 if bench.sigmoid else 400)
+            controls.chart(draw.running_sum(pixels, weights), "sum", 270 if bench.sigmoid else 400)
         if bench.sigmoid:
-            widgets.chart(draw.sigmoid(float(pixels @ weights)), "sigmoid", 170)
+            controls.chart(draw.sigmoid(float(pixels @ weights)), "sigmoid", 170)
 
 
 def _add_face(bench: Bench) -> None:
@@ -193,7 +194,7 @@ def _one_round(bench: Bench) -> None:
             st.button("Back to zero", on_click=_change, kwargs={"weights": Bench().weights})
         _galleries(bench, weights)
     with right:
-        widgets.chart(draw.nudges(*training.nudged(weights), shown), "nudges", 440)
+        controls.chart(draw.nudges(*training.nudged(weights), shown), "nudges", 440)
 
 
 def _hundred_rounds(bench: Bench) -> None:
@@ -212,7 +213,7 @@ def _hundred_rounds(bench: Bench) -> None:
             "training": training.error(history),
             "validation": bench.validation.error(history),
         }
-        widgets.chart(draw.error_curve(errors, now, as_share=bench.sigmoid), "rounds", 400)
+        controls.chart(draw.error_curve(errors, now, as_share=bench.sigmoid), "rounds", 400)
 
 
 def _hidden_layer(_: Bench) -> None:
@@ -228,7 +229,7 @@ def _hidden_layer(_: Bench) -> None:
         _row(_gallery(faces, outputs[-1], "The chance of a wink, after training", "wink"))
     with right:
         errors = {"training": abs(outputs - faces.targets).mean(axis=1)}
-        widgets.chart(draw.error_curve(errors, smile.WINK_ROUNDS, as_share=True), "winks", 400)
+        controls.chart(draw.error_curve(errors, smile.WINK_ROUNDS, as_share=True), "winks", 400)
 
 
 STEPS = dict(zip(PROMPTS, (_add_it_up, _one_round, _hundred_rounds, _hidden_layer), strict=True))
@@ -243,7 +244,7 @@ def show() -> None:
     main, side = st.columns([7, 2], gap="medium")
     with main:
         with st.container(horizontal=True, vertical_alignment="center"):
-            step = widgets.remembered(
+            step = controls.remembered(
                 st.segmented_control,
                 "Step",
                 list(STEPS),
@@ -252,7 +253,7 @@ def show() -> None:
                 wrap=True,
             )
             if step != "Hidden layer":
-                widgets.bound(
+                controls.bound(
                     st.toggle,
                     "Sigmoid",
                     bench.sigmoid,

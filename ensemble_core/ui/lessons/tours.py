@@ -5,8 +5,8 @@ import streamlit as st
 
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.forest import DecisionTree, RandomForest
-from ensemble_core.ui import ensembles, projects, state
 from ensemble_core.ui.lessons.frame import ending, prompts
+from ensemble_core.ui.session import ensembles, projects, state
 
 CENSUS_MODELS = (DecisionTree(), RandomForest(), BoostedTrees())
 CENSUS_STOPS = {

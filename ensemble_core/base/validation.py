@@ -1,0 +1,29 @@
+"""Plain data: checks for fitted models, which are plain data and may come from a damaged file.
+
+Compiled code trusts its indices, so each model checks its own arrays when it is built.
+"""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from ensemble_core.base.errors import InputError
+
+
+class SendsFieldsOnly:
+    """A dataclass whose cached properties stay behind when it goes to a worker."""
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise InputError("The model's parts do not fit together.")
+
+
+def require_array(array: np.ndarray, dtype: type, shape: tuple[int | None, ...]) -> None:
+    """None in `shape` allows any length."""
+    require(array.dtype == dtype and array.ndim == len(shape))
+    require(all(wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)))

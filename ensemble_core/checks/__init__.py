@@ -1,0 +1,1 @@
+"""What would make a score flatter: the wrong split, or a column that leaks the target."""

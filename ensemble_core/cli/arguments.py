@@ -1,0 +1,164 @@
+"""The `ensemble-lab` command. Each action imports what it needs, so --help is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from ensemble_core.base.errors import InputError
+
+
+def _kind(text: str) -> tuple[str, str]:
+    name, _, kind = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError("write COLUMN=KIND, such as zip=category")
+    return name, kind
+
+
+def _add_reading(parser: argparse.ArgumentParser, *, kinds: bool = True) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV or other text, Excel, Parquet, JSON or ARFF"
+    )
+    add = parser.add_argument_group("reading the file (each is guessed unless given)").add_argument
+    add("--separator", metavar="CHAR", help="one character, or tab or spaces")
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp1251")
+    add("--header-row", type=int, metavar="N", help="counted from 1; 0 for no header")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--day-first", action="store_true", default=None, help="01/02/2024 is 1 February")
+    add(
+        "--month-first",
+        dest="day_first",
+        action="store_false",
+        default=None,
+        help="01/02/2024 is 2 January",
+    )
+    add("--keep-rows", action="store_true", help="keep totals, footnotes and empty rows")
+    if kinds:
+        add(
+            "--kind",
+            dest="kinds",
+            type=_kind,
+            action="append",
+            default=[],
+            metavar="COL=KIND",
+            help="number, category, date or text",
+        )
+        add(
+            "--unmerged",
+            action="append",
+            default=[],
+            metavar="COL",
+            help="keep near-identical labels apart",
+        )
+
+
+def _add_setup(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    add = parser.add_argument_group("what to learn").add_argument
+    add("--target", required=required, metavar="COL", help="the column to predict")
+    add("--task", choices=["regression", "classification"], help="guessed unless given")
+    add("--positive", metavar="LABEL", help="the class of interest")
+    add("--drop", action="append", default=[], metavar="COL", help="leave a column out")
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="train on a column that looks like an id",
+    )
+    add(
+        "--id",
+        dest="ids",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="treat a column as an id",
+    )
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="ensemble-lab",
+        description="Train, blend and explain ensembles. With no command, open the app.",
+    )
+    top.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free port")
+    top.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    top.add_argument(
+        "--share", action="store_true", help="open to the local network, behind a join code"
+    )
+    top.add_argument("--address", metavar="IP", help="with --share: listen on this address only")
+    top.add_argument(
+        "--new-code", action="store_true", help="with --share: replace the join code and host key"
+    )
+    top.add_argument("--cluster", metavar="ADDRESS", help="train on a Dask scheduler")
+    commands = top.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+
+    inspect = command("inspect", "show how a file is read, and what looks wrong")
+    _add_setup(inspect, required=False)
+    _add_reading(inspect)
+
+    fit = command("fit", "train and blend the default models, and save them")
+    _add_setup(fit, required=True)
+    fit.add_argument("--out", required=True, metavar="MODEL", help="the .ensemble file to write")
+    fit.add_argument(
+        "--test-size",
+        type=float,
+        default=0.2,
+        metavar="SHARE",
+        help="rows to lock away (default: 0.2); 0 trains on all",
+    )
+    fit.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    fit.add_argument(
+        "--threshold", default="0.5", metavar="P", help="a probability, or f1 (default: 0.5)"
+    )
+    fit.add_argument(
+        "--cluster", default=argparse.SUPPRESS, metavar="ADDRESS", help="train on a Dask scheduler"
+    )
+    split = fit.add_mutually_exclusive_group()
+    split.add_argument("--time", metavar="COL", help="split by time, testing on the latest rows")
+    split.add_argument(
+        "--group", metavar="COL", help="keep each group's rows on one side of every split"
+    )
+    _add_reading(fit)
+
+    predict = command("predict", "score new rows with a saved model")
+    predict.add_argument("model", metavar="MODEL", help="a .ensemble file")
+    predict.add_argument(
+        "--out", required=True, metavar="FILE", help="the .csv or .xlsx file to write"
+    )
+    predict.add_argument("--reasons", action="store_true", help="add each row's top three reasons")
+    _add_reading(predict, kinds=False)
+
+    report = command("report", "write a saved model's report as one HTML file")
+    report.add_argument("model", metavar="MODEL", help="a .ensemble file")
+    report.add_argument("--out", required=True, metavar="FILE.html", help="the file to write")
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(arguments)
+    try:
+        if options.command is None:
+            from ensemble_core.cli.launch import launch
+
+            launch(
+                options.port,
+                options.no_browser,
+                options.share,
+                options.address,
+                options.new_code,
+                options.cluster,
+            )
+        else:
+            from ensemble_core.cli import commands
+
+            getattr(commands, options.command)(options)
+    except InputError as error:
+        print(f"ensemble-lab: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        os._exit(130)  # A plain exit would wait for the folds that are still training.
+    return 0

@@ -1,0 +1,125 @@
+"""Deal rows into folds and locked test rows."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted
+
+TEST = -2
+UNSCORED = -1  # A time split's first block has no earlier rows to learn from.
+
+
+class Split(Struct, frozen=True, omit_defaults=True):
+    """How rows are divided: `Split()`, `Split("time", "date")` or `Split("group", "patient")`."""
+
+    by: Literal["random", "time", "group"] = "random"
+    column: str | None = None
+    folds: int = 5
+
+    def __post_init__(self) -> None:
+        if self.by not in ("random", "time", "group"):
+            raise InputError(f"A split is by 'random', 'time' or 'group', not {self.by!r}.")
+        if (self.by == "random") != (self.column is None):
+            raise InputError("A time or group split needs a column, and a random split has none.")
+        if not 2 <= self.folds <= 20:
+            raise InputError(f"The number of folds must be from 2 to 20, but got {self.folds}.")
+
+
+def duplicate_groups(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Give rows with the same features the same number, and say what was found."""
+    groups = pd.factorize(
+        pd.util.hash_pandas_object(pd.DataFrame(values, copy=False), index=False)
+    )[0]
+    sizes = np.bincount(groups)
+    if sizes.max() == 1:
+        return groups, []
+    spread = sizes > max(10, len(groups) / 20)
+    notes = []
+    if spread.any():
+        notes.append(
+            f"{counted(sizes[spread].sum(), 'row')} are copies of just "
+            f"{counted(spread.sum(), 'row')}: too many to keep on one side, so they are spread "
+            "over the folds."
+        )
+    # With few possible rows, equal features are chance, not copies, and their targets differ.
+    mixed = (pd.Series(y).groupby(groups).nunique() > 1).to_numpy() & ~spread
+    if sizes[mixed].sum() > len(groups) / 2:
+        spread |= mixed
+        notes.append(
+            f"{counted(sizes[mixed].sum(), 'row')} share their features with rows that have "
+            "another target, so they count as separate cases and are spread over the folds."
+        )
+    if copies := (sizes[~spread] - 1).sum():
+        notes.append(f"Kept {counted(copies, 'duplicate row')} in the same fold as the original.")
+    return pd.factorize(np.where(spread[groups], -1 - np.arange(len(groups)), groups))[0], notes
+
+
+def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Rows that share a group in either numbering share one in the result."""
+    from scipy.sparse import coo_array, csgraph
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, second + first.max() + 1)), (size, size))
+    return pd.factorize(csgraph.connected_components(links, directed=False)[1][first])[0]
+
+
+def strata_of(y: np.ndarray, is_classification: bool) -> np.ndarray:
+    """Classes, or bands of a numeric target, that each fold gets a fair share of."""
+    if is_classification:
+        return y
+    bands = int(np.clip(len(y) // 100, 1, 10))
+    return np.searchsorted(np.quantile(y, np.arange(1, bands) / bands), y)
+
+
+def spread_evenly(
+    groups: np.ndarray, strata: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Give each row a place from 0 to 1: evenly spread in each stratum, and shared in a group."""
+    groups = pd.factorize(groups)[0]
+    sizes = np.bincount(groups)
+    stratum = np.zeros(len(sizes), int)
+    if len(sizes) >= 5 * len(np.unique(strata)) or len(sizes) > len(groups) / 2:
+        stratum[groups] = strata
+    order = np.lexsort((random.random(len(sizes)), stratum))
+    totals = np.bincount(stratum, sizes)
+    middles = (
+        np.cumsum(sizes[order]) - sizes[order] / 2 - (totals.cumsum() - totals)[stratum[order]]
+    )
+    place = np.empty(len(sizes))
+    place[order] = middles / totals[stratum[order]]
+    return place[groups]
+
+
+def deal_at_random(
+    groups: np.ndarray, strata: np.ndarray, folds: int, test_size: float, seed: int
+) -> np.ndarray:
+    random = np.random.default_rng(seed)
+    fold = np.full(len(groups), TEST, np.int8)
+    place = spread_evenly(groups, strata, random)
+    training = place >= test_size
+    if test_size and training.all():  # A few large groups: lock the first of them.
+        training = place > place.min()
+    # No class may be missing from training, however small.
+    unseen = np.setdiff1d(strata, strata[training])
+    training |= np.isin(groups, groups[np.isin(strata, unseen)])
+    place = spread_evenly(groups[training], strata[training], random)
+    # Turning by the stratum keeps tiny classes from all landing in the middle fold.
+    turn = strata[training] if len(np.unique(groups)) == len(groups) else 0
+    fold[training] = np.unique((np.floor(place * folds) + turn) % folds, return_inverse=True)[1]
+    return fold
+
+
+def deal_in_time(times: np.ndarray, folds: int, test_size: float) -> np.ndarray:
+    """The latest rows are the test rows, and each fold follows the rows that it learns from."""
+    place = np.searchsorted(np.sort(times), times) / len(times)  # Equal times stay together.
+    training = place < 1 - test_size
+    if test_size and training.all():  # Few distinct times: lock the last of them.
+        training = place < max(place.max(), 1e-9)
+    blocks = np.floor(place[training] / training.mean() * (folds + 1))
+    fold = np.full(len(times), TEST, np.int8)
+    fold[training] = np.unique(blocks, return_inverse=True)[1] + UNSCORED
+    return fold

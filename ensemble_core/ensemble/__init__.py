@@ -1,0 +1,1 @@
+"""The public face: fit, save and open an ensemble."""

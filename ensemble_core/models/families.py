@@ -1,0 +1,58 @@
+"""The families on offer, and the models that one click trains."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from msgspec.structs import replace
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
+from ensemble_core.dataset.columns import Column
+from ensemble_core.models.bagging import Bagging, BagModel, Learner
+from ensemble_core.models.boosting import BoostedTrees
+from ensemble_core.models.family import Family
+from ensemble_core.models.forest import RandomForest
+from ensemble_core.models.given import GivenModel
+from ensemble_core.models.linear import Linear
+from ensemble_core.models.net import NeuralNet
+from ensemble_core.models.net_model import NetModel
+from ensemble_core.models.text import TextModel, Words
+from ensemble_core.models.tree_model import TreeModel
+
+Model = Learner | Bagging | Words
+FittedModel = TreeModel | NetModel | BagModel | TextModel | GivenModel
+FAMILIES: tuple[type[Model], ...] = get_args(Model)
+LEARNERS: tuple[type[Learner], ...] = get_args(Learner)
+MOST_MODELS = 12
+BLEND, BASELINE = "Blend", "No model"
+
+
+def default_models(columns: Sequence[Column]) -> tuple[Model, ...]:
+    """Models that make different mistakes, which is what a blend gains from."""
+    kinds = {column.kind for column in columns}
+    readers: tuple[Model, ...] = (Words(),) if "text" in kinds else ()
+    if kinds == {"text"}:
+        return readers
+    smooth = NeuralNet(name="Smooth net", ramps=2)
+    return (RandomForest(), BoostedTrees(), NeuralNet(), smooth, Linear(), *readers)
+
+
+def checked(models: Sequence[Model]) -> tuple[Model, ...]:
+    """Valid models with distinct names. Repeats of an unnamed family are numbered."""
+    if not 1 <= len(models) <= MOST_MODELS:
+        raise InputError(f"Choose from 1 to {MOST_MODELS} models, not {len(models)}.")
+    named: list[Model] = []
+    for model in models:
+        if not isinstance(model, Family):
+            examples = listed((f"ec.{family.__name__}()" for family in FAMILIES), 12)
+            raise InputError(f"{model!r} is not a model. Choose from {examples}.")
+        model.check()
+        taken = {BLEND, BASELINE, *(one.label for one in named)}
+        if model.name in taken:
+            raise InputError(f"The name '{model.name}' is taken. Choose another.")
+        number = 1
+        while model.label in taken:
+            number += 1
+            model = replace(model, name=f"{model.title} {number}")
+        named.append(model)
+    return tuple(named)

@@ -1,0 +1,64 @@
+"""The bundled examples."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the app's files inside the package; a checkout keeps them beside it.
+APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app" / "pages").exists() else _PACKAGE.parent
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    target: str
+    about: str
+    credit: str
+
+
+EXAMPLES = {
+    "concrete": Example(
+        "Concrete strength",
+        "compressive_strength",
+        "Predict a mix's strength in MPa from its ingredients and age.",
+        "Yeh 1998, UCI Machine Learning Repository, CC BY 4.0",
+    ),
+    "census": Example(
+        "Census income",
+        "income",
+        "Predict whether an adult in the 1994 US census earned over $50,000.",
+        "Becker and Kohavi 1996, UCI Machine Learning Repository, CC BY 4.0",
+    ),
+    "abalone": Example(
+        "Abalone age",
+        "rings",
+        "Predict a sea snail's rings, and so its age, from its size.",
+        "Nash et al. 1994, UCI Machine Learning Repository, CC BY 4.0",
+    ),
+    "penguins": Example(
+        "Penguins",
+        "species",
+        "Tell three species of penguin apart by their measurements.",
+        "Horst, Hill and Gorman 2020, Palmer Station LTER, CC0",
+    ),
+}
+
+
+def example_path(name: str) -> Path:
+    return APP_FOLDER / "data" / f"{name}.csv.gz"
+
+
+def example(name: str) -> "pd.DataFrame":
+    """A bundled table: concrete, census, abalone, penguins or reviews."""
+    from ensemble_core.tables.reading import read_table
+
+    if name not in (names := [*EXAMPLES, "reviews"]):
+        raise InputError(f"There is no example {name!r}. Choose from {listed(names)}.")
+    return read_table(example_path(name))

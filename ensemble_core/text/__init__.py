@@ -1,0 +1,1 @@
+"""Texts as words and phrases, for the models and the sentiment lab."""

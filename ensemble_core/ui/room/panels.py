@@ -1,0 +1,161 @@
+"""The Room page's parts, for the host and for guests."""
+
+import io
+
+import msgspec
+import segno
+import streamlit as st
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.figures.blend import metric_title
+from ensemble_core.figures.lessons import shake_up
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.room import challenge
+from ensemble_core.room.challenge import Offer
+from ensemble_core.room.hosting import hosting
+from ensemble_core.storage.workspace import Project
+from ensemble_core.ui.blend import panels
+from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import controls
+
+REFRESH_SECONDS = 3
+# A phone shows only the first few columns.
+SCORES_FIRST = [
+    "rank",
+    "nickname",
+    "out of fold",
+    "test",
+    "test rank",
+    "places gained",
+    "blend",
+    "scored",
+]
+
+
+def invitation() -> None:
+    assert hosting.room is not None
+    code = hosting.room.join_code
+    segno.make(f"{hosting.address}/?code={code}").save(
+        image := io.BytesIO(), kind="png", scale=10, border=2
+    )
+    st.image(image.getvalue(), width=280, alt="A QR code that joins this room")
+    st.header(f"Go to {hosting.address}", anchor=False)
+    st.title(f"Code: {code[:4]} {code[4:]}", anchor=False)
+
+
+def _offer(project: Project, is_challenge: bool) -> None:
+    assert project.recipe is not None
+    dataset = projects.dataset(project)
+    if is_challenge and not len(dataset.test):
+        raise InputError("A challenge needs test rows. Set a test share on the Data page.")
+    source = state.folder(challenge.OWNER).save_file(projects.file_of(project))
+    offered = Project(
+        "room",
+        source,
+        project.name,
+        project.options,
+        Recipe(project.recipe.setup, project.recipe.models),
+    )
+    challenge.update(lambda _: Offer(offered, is_challenge, metric=metric_title(dataset.target)))
+
+
+def _reveal() -> None:
+    challenge.update(lambda latest: latest and msgspec.structs.replace(latest, is_revealed=True))
+
+
+def _withdraw() -> None:
+    challenge.update(lambda _: None)
+    state.folder(challenge.OWNER).forget()
+
+
+def host_controls(offer: Offer | None) -> None:
+    project = state.project()
+    if offer is not None:
+        stage = "The challenge is on" if offer.is_challenge else "The room can open"
+        stage = "The challenge has ended. It was on" if offer.is_revealed else stage
+        st.write(plain(f"{stage} {offer.project.name}."))
+        with st.container(horizontal=True):
+            # Its place is kept, or the next popover would take it and open under the pointer.
+            with st.container(width="content"):
+                if offer.is_locked:
+                    with st.popover("Reveal the test scores", type="primary"):
+                        st.write("Nobody can submit after this.")
+                        st.button("End the challenge", on_click=_reveal)
+            with st.popover("Withdraw the table"):
+                st.write("This also deletes the challenge's results. Download them first.")
+                st.button("Withdraw it", on_click=_withdraw)
+    elif project is None or project.origin not in ("example", "table"):
+        st.page_link(
+            "pages/data.py", label="Choose a table to offer to the room", icon=":material/table:"
+        )
+    else:
+        st.write(plain(f"Everyone in the room will be able to see all of {project.name}."))
+        with st.container(horizontal=True):
+            for label, is_challenge in (
+                ("Start a challenge on it", True),
+                ("Just offer it", False),
+            ):
+                if st.button(label):
+                    _offer(project, is_challenge)
+                    st.rerun()
+
+
+def guest_controls(offer: Offer | None) -> None:
+    if offer is None:
+        st.write("Your host has not offered a table yet. It will appear here.")
+        return
+    mine, visitor = projects.offered_project(offer), state.session().visitor
+    if st.button(
+        plain(f"Open {offer.project.name}"), type="secondary" if mine.train else "primary"
+    ):
+        state.choose(msgspec.structs.replace(mine, train=True))
+        st.switch_page("pages/blend.py")
+    if not offer.is_locked:
+        return
+    st.write("Train and blend as you like, then submit. A new entry replaces your last.")
+    earlier = offer.entries.get(visitor)
+    with st.form("entry", border=False):
+        nickname = st.text_input(
+            "Nickname", earlier.nickname if earlier else "", max_chars=challenge.LONGEST_NICKNAME
+        )
+        is_sent = st.form_submit_button("Submit my blend", type="primary", disabled=not mine.train)
+    if is_sent:
+        ensemble = ensembles.ensemble_of(mine)
+        challenge.submit(
+            visitor,
+            mine,
+            challenge.entry_for(" ".join(nickname.split()), ensemble, panels.test_scores(ensemble)),
+        )
+        st.success("Your blend is entered.")
+
+
+def _stage(offer: Offer | None) -> object:
+    return offer and (offer.project.key, offer.is_challenge, offer.is_revealed)
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def live_board(drawn_for: Offer | None) -> None:
+    offer = challenge.current()
+    if _stage(offer) != _stage(drawn_for):
+        st.rerun()
+    if offer is None or not offer.is_challenge:
+        return
+    st.subheader(f"Leaderboard: {offer.metric}, lower is better", anchor=False)
+    if not offer.entries:
+        st.write("Nobody has submitted yet.")
+        return
+    table = offer.standings()
+    if offer.is_revealed:
+        controls.chart(shake_up(table), "shake-up", 300)
+    scores = {
+        name: st.column_config.NumberColumn(format="%.5g") for name in ("out of fold", "test")
+    }
+    st.dataframe(
+        table,
+        hide_index=True,
+        column_config=scores,
+        column_order=[name for name in SCORES_FIRST if name in table],
+        height=min(230 if offer.is_revealed else 520, 38 + 35 * len(table)),
+    )
+    controls.download_table("Download the results", lambda: table, "challenge.csv")

@@ -1,0 +1,56 @@
+"""The server's start, its end, and its last resort."""
+
+import gzip
+import importlib
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib import resources
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ensemble_core.ui.server.gate import Gate
+from ensemble_core.ui.session import state
+from ensemble_core.ui.session.assets import PLOTLY_FILE
+
+
+@cache
+def _plotly_script() -> bytes:
+    return gzip.compress(
+        (resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes(), 6
+    )
+
+
+def _serve_plotly(_: Request) -> Response:
+    headers = {"Content-Encoding": "gzip", "Cache-Control": "private, max-age=31536000, immutable"}
+    return Response(_plotly_script(), headers=headers, media_type="text/javascript")
+
+
+MIDDLEWARE = [Middleware(Gate)]
+ROUTES = [Route(f"/{PLOTLY_FILE}", _serve_plotly)]
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    lab = state.lab()
+    threading.Thread(target=_warm_up, daemon=True).start()
+    yield
+    lab.close()
+
+
+def _warm_up() -> None:
+    importlib.import_module("ensemble_core.ui.server.warm_up").warm_up()
+    _plotly_script()
+
+
+def apologise(_: Exception) -> bool:
+    """Shown in place of a traceback, which goes to the terminal."""
+    st.error(
+        "Something went wrong on this page. Your work is safe: reload, or change the last choice."
+    )
+    return True

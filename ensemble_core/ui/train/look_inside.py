@@ -1,0 +1,212 @@
+"""A look inside one trained model. It shows the first fold's model, and rows that it never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from ensemble_core import scoring
+from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.figures import models as draw
+from ensemble_core.figures import theme
+from ensemble_core.figures.blend import metric_title
+from ensemble_core.jobs.work import key_of
+from ensemble_core.models import inside
+from ensemble_core.models.bagging import BagModel
+from ensemble_core.models.net_model import NetModel
+from ensemble_core.models.text import TextModel
+from ensemble_core.models.tree_model import TreeModel
+from ensemble_core.ui.session import state
+from ensemble_core.ui.session.ensembles import Training
+from ensemble_core.ui.widgets import controls
+
+ROWS = 1500
+HEIGHT = 430
+
+
+@dataclass
+class View:
+    dataset: Dataset
+    key: str
+    colour: str
+
+    @property
+    def metric(self) -> str:
+        return metric_title(self.dataset.target)
+
+    def unseen(self) -> np.ndarray:
+        found = np.flatnonzero(self.dataset.fold == 0)
+        return found[:: len(found) // ROWS + 1]
+
+    def pick_row(self) -> tuple[Rows, float]:
+        names = self.dataset.names
+        row = controls.remembered(
+            st.selectbox,
+            "Row",
+            self.unseen()[:300].tolist(),
+            format_func=lambda at: f"Row {names[at]}",
+            width=200,
+            label_visibility="collapsed",
+        )
+        return self.dataset.rows[[row]], self.dataset.y[row]
+
+    def pick_output(self) -> int:
+        target = self.dataset.target
+        if target.outputs <= 2:
+            return target.positive
+        return target.position(
+            controls.remembered(st.selectbox, "Class", target.classes, width=200)
+        )
+
+
+def look_inside(training: Training) -> None:
+    members = {member.name: member for member in training.ready()}
+    if not members:
+        st.write("Train the models to look inside them.")
+        return
+    name = controls.remembered(
+        st.selectbox, "Model", list(members), width=280, label_visibility="collapsed"
+    )
+    model, view = (
+        members[name].by_fold[0],
+        View(training.dataset, members[name].key, theme.colours(training.names())[name]),
+    )
+    if isinstance(model, TreeModel):
+        (_boosting if model.is_boosted else _forest if model.curves else _tree)(model, view)
+    elif isinstance(model, NetModel):
+        (_net if len(model.sizes) > 2 else _linear)(model, view)
+    elif isinstance(model, BagModel):
+        _bagging(model, view)
+    elif isinstance(model, TextModel):
+        weights = inside.phrase_weights(
+            model, view.dataset.columns, view.dataset.target, view.pick_output()
+        )
+        controls.chart(
+            draw.largest(weights, "weight of the word"),
+            "words",
+            HEIGHT,
+            weights.rename_axis("word").to_frame,
+        )
+
+
+def _tree(model: TreeModel, view: View, depth: int = 4, height: int = HEIGHT) -> None:
+    row, _ = view.pick_row()
+    nodes = inside.tree_nodes(model, 0, view.dataset.columns, view.dataset.target, row, depth)
+    controls.chart(
+        draw.tree(nodes, view.colour, 90 // max(3, *(node.depth for node in nodes))), "tree", height
+    )
+
+
+def _forest(model: TreeModel, view: View) -> None:
+    part = controls.views(
+        "Forest view", ["Out-of-bag error", "Votes for one row", "The first tree"]
+    )
+    if part == "Out-of-bag error":
+        errors = model.curves["out of bag"]
+        curve = pd.Series(errors, pd.RangeIndex(1, len(errors) + 1, name="trees"))
+        controls.chart(
+            draw.loss_curves({"out-of-bag": curve}, view.metric, view.colour), "out-of-bag", HEIGHT
+        )
+    elif part == "The first tree":
+        _tree(model, view, 3, HEIGHT - 70)
+    else:
+        (row, y), target = view.pick_row(), view.dataset.target
+        output = int(y) if target.outputs > 2 else target.positive
+        truth = float(y == output) if target.classes else y
+        controls.chart(
+            draw.votes(
+                inside.each_tree(model, row)[:, 0, output], truth, target.unit(output), view.colour
+            ),
+            "votes",
+            HEIGHT - 50,
+        )
+
+
+def _boosting(model: TreeModel, view: View) -> None:
+    dataset, unseen = view.dataset, view.unseen()
+    part = controls.views("Boosting view", ["Curves", "Residuals by stage", "The first trees"])
+    if part == "Curves":
+        seen = dataset.examples(0).at_most(ROWS, 0)
+        sides = {
+            "training": (seen.rows, seen.y),
+            "validation": (dataset.rows[unseen], dataset.y[unseen]),
+        }
+        curves = state.remember(
+            key_of("stage losses", view.key),
+            lambda: {name: inside.stage_losses(model, *rows) for name, rows in sides.items()},
+        )
+        controls.chart(
+            draw.loss_curves(curves, view.metric, view.colour), "boosting-curves", HEIGHT
+        )
+    elif part == "Residuals by stage":
+        rounds, predictions = state.remember(
+            key_of("stages", view.key), lambda: inside.stages(model, dataset.rows[unseen])
+        )
+        stage = st.select_slider("Round", rounds.tolist()) if len(rounds) > 1 else 1
+        y, is_number = dataset.y[unseen], not dataset.target.classes
+        errors = (y if is_number else 1) - scoring.of_actual(y, predictions)
+        x, title = (
+            (y, f"actual {dataset.target.name}")
+            if is_number
+            else (errors[-1].argsort().argsort(), "rows, from easiest to hardest")
+        )
+        figure = draw.residuals(
+            x, errors[rounds.tolist().index(stage)], abs(errors).max(), title, view.colour, stage
+        )
+        controls.chart(figure, "residuals", HEIGHT - 80)
+    else:
+        each, output = len(model.link.shift), view.pick_output()
+        for turn, column in enumerate(st.columns(min(3, len(model.trees) // each))):
+            nodes = inside.tree_nodes(
+                model, turn * each + output % each, dataset.columns, dataset.target, None, depth=2
+            )
+            with column:
+                st.write(f"**Tree {turn + 1}**")
+                controls.chart(draw.tree(nodes, view.colour, 22), f"tree-{turn}", HEIGHT - 110)
+
+
+def _net(model: NetModel, view: View) -> None:
+    part = controls.views("Net view", ["Loss curve", "Weights"])
+    st.caption(
+        f"Layers: {' → '.join(map(str, model.sizes))}, with {len(model.parameters):,} weights."
+    )
+    if part == "Weights":
+        controls.chart(
+            draw.net_weights(model.layers(), model.encoder.names(view.dataset.columns)),
+            "net-weights",
+            HEIGHT - 40,
+        )
+        return
+    epochs = pd.Index(model.curves["epoch"], name="epoch")
+    curves = {name: pd.Series(model.curves[name], epochs) for name in ("training", "held out")}
+    controls.chart(draw.loss_curves(curves, view.metric, view.colour), "net-loss", HEIGHT - 70)
+    st.caption(
+        "The net keeps its weights from the lowest point. The held-out rows are a small share of "
+        "one fold's, so their loss differs from the leaderboard's."
+    )
+
+
+def _linear(model: NetModel, view: View) -> None:
+    target = view.dataset.target
+    found = inside.coefficients(model, view.dataset.columns, target, view.pick_output())
+    unit = (
+        f"change in {'log odds' if target.classes else target.name}, per standard deviation or "
+        "level"
+    )
+    controls.chart(
+        draw.largest(found, unit), "coefficients", HEIGHT, found.rename_axis("input").to_frame
+    )
+
+
+def _bagging(model: BagModel, view: View) -> None:
+    unseen = view.unseen()
+    losses = state.remember(
+        key_of("bags", view.key),
+        lambda: model.losses_by_count(view.dataset.rows[unseen], view.dataset.y[unseen]),
+    )
+    curve = pd.Series(losses, pd.RangeIndex(1, len(losses) + 1, name="bags"))
+    controls.chart(
+        draw.loss_curves({"validation": curve}, view.metric, view.colour), "bags", HEIGHT
+    )

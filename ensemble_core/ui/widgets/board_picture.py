@@ -1,0 +1,77 @@
+"""The points and axes that the blend board draws."""
+
+import numpy as np
+
+from ensemble_core import scoring
+from ensemble_core.blends.conditional import Gated
+from ensemble_core.blends.stacking import Layers
+from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.ensemble import Ensemble, Library
+from ensemble_core.ui.widgets.components import Message, floats
+
+POINTS = 5000
+MOST_CLASS_TICKS = 25
+
+
+def picture_data(team: Library, gated: Gated | None, ensemble: Ensemble | None) -> Message:
+    """Each member's points. The browser averages them, but a stacker's come ready blended."""
+    evidence, target = team.evidence, team.dataset.target
+    places = team.dataset.sample(POINTS)
+    y = evidence.y[places]
+
+    def drawn(predictions: np.ndarray) -> np.ndarray:
+        if target.is_binary:
+            return predictions[..., places, target.positive]
+        return scoring.of_actual(y, predictions[..., places, :])
+
+    members = drawn(evidence.predictions)
+    data = {
+        "members": list(map(floats, members)),
+        "actual": floats(y),
+        "axes": _class_axes(target) if target.classes else _number_axes(target, members, y),
+        "note": _note(target, gated is not None, len(y), len(evidence.y)),
+    }
+    if gated:
+        data["gate"] = floats(gated.gate(evidence.predictions, evidence.rows)[places])
+    elif ensemble and isinstance(ensemble.learnt.blend, Layers):
+        data["fixed"] = floats(drawn(ensemble.shown))
+    return data
+
+
+def _note(target: Target, is_gated: bool, shown: int, rows: int) -> str:
+    if target.is_binary:
+        key = "Orange rows are called wrongly."
+    elif is_gated:
+        key = "Orange rows are above the cut."
+    else:
+        key = "Further right is better." if target.classes else "Dashed is a perfect prediction."
+    if shown < rows:
+        return f"{key} Showing {shown:,} of {rows:,} rows; scores use all."
+    return f"{key} Showing {rows:,} rows."
+
+
+def _class_axes(target: Target) -> Message:
+    title = "probability given to the actual class"
+    if target.is_binary:
+        title = target.unit(target.positive)
+    ticks = list(enumerate(map(str, target.classes)))[:: target.outputs // MOST_CLASS_TICKS + 1]
+    return {
+        "across": {"title": title, "low": -0.01, "high": 1.01},
+        "up": {
+            "title": f"actual {target.name}",
+            "low": target.outputs - 0.5,
+            "high": -0.5,
+            "ticks": ticks,
+        },
+    }
+
+
+def _number_axes(target: Target, members: np.ndarray, y: np.ndarray) -> Message:
+    margin = 0.05 * float(np.ptp(y)) or 1.0
+    ends = {"low": float(y.min()) - margin, "high": float(y.max()) + margin}
+    widest = float(np.quantile(abs(members - y), 0.998)) or 1.0
+    return {
+        "across": {"title": f"actual {target.name}"} | ends,
+        "up": {"title": "predicted, out of fold"} | ends,
+        "residual": {"title": "predicted − actual", "low": -widest, "high": widest},
+    }
