@@ -9,13 +9,28 @@ from ensemble_core.ui.session import assets, state
 
 def main() -> None:
     st.set_page_config("Ensemble Lab", assets.ICON, layout="wide")
-    names = ["data", "train", "blend", "explain", "predict", "sentiment", "lessons"]
+    names = [
+        "data",
+        "train",
+        "blend",
+        "check",
+        "explain",
+        "predict",
+        "sentiment",
+        "playground",
+        "lessons",
+    ]
     names += ["room"] if hosting.room else []
     home = st.Page("pages/home.py", title="Ensemble Lab", default=True)
     pages = [st.Page(f"pages/{name}.py", title=name.capitalize()) for name in names]
     page = st.navigation([home, *pages], position="top")
     st.html(assets.STYLE)
-    state.report_unsaved()
+    with st.container():
+        state.report_problems()
+        if hosting.room:
+            from ensemble_core.ui.room import entries
+
+            entries.news()
     with state.messages():
         page.run()
 

@@ -9,7 +9,6 @@ from sklearn.inspection import permutation_importance
 
 import ensemble_core as ec
 from benchmarks.measure import timed
-from ensemble_core import scoring
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.explain.importance import ImportanceStudy
 

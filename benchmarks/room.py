@@ -9,10 +9,10 @@ import psutil
 
 from benchmarks.measure import family_gigabytes
 from benchmarks.visitor import Visitor
-from ensemble_core.dataset.dataset import Setup
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room.hosting import room_keys
-from ensemble_core.storage.workspace import Project
+from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session.projects import link_query
 from tests.browser.driver import Server
 

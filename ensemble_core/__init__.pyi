@@ -10,10 +10,11 @@ from .blends.stacking import Stacking as Stacking
 from .blends.stacking import StackNet as StackNet
 from .dataset.splits import Split as Split
 from .ensemble.ensemble import Ensemble as Ensemble
+from .ensemble.ensemble import load as load
 from .ensemble.fitting import fit as fit
 from .ensemble.outside import blend_predictions as blend_predictions
-from .ensemble.saving import load as load
 from .figures.report import write_report as write_report
+from .metrics.metric import Metric as Metric
 from .metrics.threshold import Costs as Costs
 from .models.bagging import Bagging as Bagging
 from .models.boosting import BoostedTrees as BoostedTrees

@@ -1,71 +1,86 @@
 """Choose a table and a target, and see how the file was read."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ui.data import choices, source
-from ensemble_core.ui.session import ensembles, projects, state
-from ensemble_core.ui.widgets import components, controls
+from ensemble_core.ui.data import choices, columns, reading_options, source
+from ensemble_core.ui.session import projects, state, training
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import components, controls, notices
 
 project = projects.current()
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    controls.title("Data", project.name if project else "")
+found, unreadable = None, None
+with st.container():
+    try:
+        found = projects.reading(project) if project and project.can.has_table else None
+    except InputError as error:
+        unreadable = error
+size = f": {len(found.table):,} rows × {found.table.shape[1]:,} columns" if found else ""
+with controls.header("Data", project, f"{project.name}{size}" if project else ""):
     components.load_plotly()
+    if project and project.can.can_set_up:
+        with suppress(InputError):
+            reading_options.beside_the_name(project, found.sheet if found else None)
     source.forget_button()
-source.pick_source()
-if project is None or project.recipe is None:
+source.pick_source(project)
+if project is None:
+    source.example_cards()
     st.stop()
-if project.origin == "model":
+if unreadable:
+    st.error(plain(unreadable), icon=":material/error:")
+    reading_options.overrides(project, None, reading_options.use, "reading")
+    st.stop()
+if found is None:
     st.info("A saved model is open. It holds no table to change.")
     st.page_link(
         "pages/predict.py", label="Score new rows with it", icon=":material/arrow_forward:"
     )
     st.stop()
 
-try:
-    found = projects.reading(project)
-except InputError:
-    source.reading_options(project, None)
-    raise
 table, top = found.table, st.container(horizontal=True, vertical_alignment="bottom")
-dataset = None
-is_outside = project.origin == "predictions"
-if not source.ask_questions(found, project.recipe.setup.drop):
-    with state.messages():
-        dataset = ensembles.team_of(project).dataset if is_outside else projects.dataset(project)
-
 with top:
-    choices.target_row(project, table, dataset.target if dataset else None)
-    if st.button(
-        "Blend them" if is_outside else "Train models", type="primary", disabled=dataset is None
-    ):
-        state.change(train=True)
-        st.switch_page("pages/blend.py" if is_outside else "pages/train.py")
-    st.caption(f"{len(table):,} rows × {table.shape[1]:,} columns", text_alignment="right")
-if dataset and not is_outside:
-    projects.warn_of_leaks(project, dataset, retrain=False)
-    choices.suggest_time_split(project, table, dataset.setup)
+    choices.target_picker(project, table)
+if project.recipe is None:
+    st.info("Which column holds the true values? The other columns will be blended to predict it.")
+    columns.preview(project, table, None)
+    st.stop()
 
-later_notes = (
-    tuple(note for note in dataset.notes if note not in {one.text for one in found.notes})
-    if dataset
-    else ()
-)
-done = f"What was done ({len(found.notes) + len(later_notes)})"
+dataset, can_train = None, project.can.can_train
+with st.container():
+    if not reading_options.ask_questions(found, project.recipe.setup.drop):
+        try:
+            dataset = projects.dataset(project) if can_train else training.library_of(project).rows
+        except InputError as error:
+            choices.rescue(project, error)
+    if dataset:
+        notices.leak_warnings(project, dataset.leaks, retrain=False)
+        notices.split_notice(project, dataset, retrain=False)
+with top:
+    choices.goal_row(project, table, dataset)
+    choices.more_choices(project, table, dataset)
+    if st.button(
+        "Train models" if can_train else "Blend them", type="primary", disabled=dataset is None
+    ):
+        state.mark(train=True)
+        st.switch_page("pages/train.py" if can_train else "pages/blend.py")
+
+notes = dataset.notes if dataset else found.notes
 view = controls.views(
-    "Data view", ["Columns", "Preview", done, "Against the target", "Split", "Reading options"]
+    "data view",
+    ["Columns", "Preview", "Against the target", *["Split"] * can_train, "How it was read"],
+    format_func=lambda name: (
+        f"{name} ({len(notes)})" if name == "How it was read" and notes else name
+    ),
 )
 if view == "Columns":
-    choices.columns_editor(project, table, dataset)
+    columns.columns_editor(project, table, dataset)
 elif view == "Preview":
-    is_locked = dataset is not None and projects.test_is_locked(project)
-    rows = dataset.training_y().index[:200] if dataset and is_locked else slice(200)
-    st.dataframe(table.iloc[rows, :300], height=385, hide_index=True, placeholder="")
-elif view == done:
-    source.notes(project, found, later_notes)
+    columns.preview(project, table, dataset)
 elif view == "Split":
     choices.split_controls(project, table, dataset)
-elif view == "Reading options":
-    source.reading_options(project, found)
+elif view == "How it was read":
+    reading_options.what_was_done(project, found, notes)
 elif dataset:
-    choices.relation_chart(table, dataset)
+    columns.relation_chart(table, dataset)

@@ -1,25 +1,49 @@
-"""Score new rows, and take the model, a report or a script home."""
+"""What to do now: a ranked list, what it gains, and how new rows differ."""
 
 import streamlit as st
 
-from ensemble_core.ui.predict import downloads
-from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.ui.predict import downloads, rows, views
+from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
 
 project = projects.current()
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    controls.title("Predict", project.name if project else "")
+with controls.header("Predict", project):
     downloads.open_saved()
-
 project = projects.require()
-ensemble = ensembles.ensemble_of(project)
-left, right = st.columns([3, 2], gap="large")
-with right:
-    st.subheader("Take it home", anchor=False)
-    final_project, final = downloads.refit_choice(project, ensemble)
+board = Board.of(project, redraws_page=True)
+board.require_blend()
+
+main, aside = st.columns([4, 1], gap="medium")
+with aside:
+    rows.upload_box(board.library)
+    st.markdown("**Take it home**")
+    final_project = downloads.refit_choice(project, board.library)
     offers = st.container()
-with left, state.messages():
-    st.subheader("Score new rows", anchor=False)
-    downloads.score_rows(final)
+with main:
+    final = board if final_project is project else Board.of(final_project, redraws_page=True)
+    blended, top = final.require_blend(), st.container(horizontal=True, vertical_alignment="center")
+    with top:
+        tabs = st.container(width="content")
+    with state.messages():
+        if (chosen := rows.choose_rows(project, blended, top)) is None:
+            st.info(
+                "Upload rows to score. Every row and column comes back, with the predictions "
+                "added.",
+                icon=":material/upload:",
+            )
+        else:
+            has_gains = bool(blended.target.classes) or blended.target.sign > 0
+            with tabs:
+                view = controls.views(
+                    "predict view",
+                    ["List", *["Gains"] * has_gains, *["How new rows differ"] * bool(chosen.sheet)],
+                )
+            if view == "List":
+                views.the_list(project, blended, chosen)
+            elif view == "Gains":
+                views.gains(project, final, chosen)
+            else:
+                views.differences(project, blended, chosen)
 with offers, state.messages():
-    downloads.downloads(project, ensemble, final_project, final)
+    downloads.downloads(project, board, final_project, final)

@@ -7,7 +7,8 @@ from ensemble_core.ui.room import panels
 from ensemble_core.ui.session import state
 from ensemble_core.ui.widgets import controls
 
-controls.title("Room")
+with controls.header("Room"):
+    pass
 offer = challenge.current()
 left, right = st.columns([2, 3], gap="large")
 with left, state.messages():

@@ -6,16 +6,13 @@ from ensemble_core.ui.sentiment import panels, polarity, reviews
 from ensemble_core.ui.session import state
 from ensemble_core.ui.widgets import controls
 
-header = st.container(horizontal=True, vertical_alignment="bottom")
-with header:
-    controls.title("Sentiment", "The net retrains as you drag. Grey words are ignored.")
+with controls.header("Sentiment", about="The net retrains as you drag."):
+    header = st.container(horizontal=True, width="content", vertical_alignment="center")
 with st.container():
-    key, corpus = reviews.choose_corpus(header)
-settings = reviews.current().settings
+    chosen = reviews.choose(header)
 
 left, right = st.columns(2, gap="large")
 with left:
-    polarity.sliders(corpus, settings)
+    polarity.Sliders(chosen.corpus, chosen.settings).show()
 with right, state.messages():
-    view = controls.views("Sentiment view", list(panels.PANELS))
-    panels.PANELS[view](panels.Panels(key, corpus, corpus.train_with(settings)))
+    panels.PANELS[controls.views("sentiment view", list(panels.PANELS))](chosen)

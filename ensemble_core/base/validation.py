@@ -12,10 +12,14 @@ from ensemble_core.base.errors import InputError
 
 
 class SendsFieldsOnly:
-    """A dataclass whose cached properties stay behind when it goes to a worker."""
+    """A dataclass whose cached properties stay behind when it goes to a worker.
+
+    So does a field whose metadata says that it `stays`.
+    """
 
     def __getstate__(self: Any) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        sent = (one for one in fields(self) if not one.metadata.get("stays"))
+        return {one.name: getattr(self, one.name) for one in sent}
 
 
 def require(condition: object) -> None:

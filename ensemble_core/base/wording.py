@@ -31,7 +31,7 @@ def shortened_apart(values: Iterable[object], most: int = 40) -> list[str]:
     names = [shortened(one, most) for one in whole]
     for name, count in Counter(names).items():
         alike = [at for at, one in enumerate(names) if one == name] if count > 1 else []
-        shared = os.path.commonprefix([whole[at] for at in alike])
+        shared = os.path.commonprefix([whole[at] for at in alike])  # noqa: RUF071
         for at in alike if len(shared) < len(whole[alike[0]] if alike else "") else ():
             rest = whole[at][shared.rfind(" ") + 1 :]
             names[at] = f"…{rest}" if len(rest) < most else f"…{rest[: most - 2]}…"

@@ -1,15 +1,19 @@
 """Averages: equal, weighted by hand, optimised, or built up greedily."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends import search
-from ensemble_core.blends.method import NEW, Blend, FixedMethod, Method, OutOfFold
+from ensemble_core.blends.method import Blend, Method, renamed
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.blends.search import sharpened
 from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.splits import NEW
 
 
 def shares_of(weights: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -22,10 +26,10 @@ def shares_of(weights: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.asarray(given / given.sum())
 
 
-def weights_by_name(weights: dict[str, float], evidence: OutOfFold) -> tuple[float, ...]:
+def weights_by_name(weights: dict[str, float], out_of_fold: OutOfFold) -> tuple[float, ...]:
     """One weight a member. A model that is not named gets none."""
-    found = np.zeros(len(evidence.names))
-    found[[evidence.member(name) for name in weights]] = list(weights.values())
+    found = np.zeros(len(out_of_fold.names))
+    found[[out_of_fold.member(name) for name in weights]] = list(weights.values())
     return tuple(shares_of(found).tolist())
 
 
@@ -44,32 +48,60 @@ def weighted_average(predictions: np.ndarray, weights: Sequence[float] | np.ndar
 
 
 class Weights(Blend, frozen=True, tag="weights"):
+    kind = "average"
+
     shares: tuple[float, ...]
+    sharpness: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0.1 <= self.sharpness <= 10:
+            raise InputError(f"The sharpness must be from 0.1 to 10, but got {self.sharpness}.")
 
     def __call__(
         self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
     ) -> np.ndarray:
-        return weighted_average(predictions, self.shares)
+        return sharpened(weighted_average(predictions, self.shares), self.sharpness)
 
     def used(self, members: int) -> np.ndarray:
         return np.array(self.shares) > 0
 
+    @property
+    def sides(self) -> tuple[tuple[float, ...], ...]:
+        return (self.shares,)
 
-class Average(FixedMethod, frozen=True, tag="average"):
+
+class Average(Method, frozen=True, tag="average"):
     """Every model counts the same."""
+
+    menu, about, cost = "Average", "Every model counts the same.", "none"
 
     @property
     def title(self) -> str:
         return "Simple average"
 
-    def fit(self, evidence: OutOfFold) -> Weights:
-        return Weights(weights_by_name(dict.fromkeys(evidence.names, 1.0), evidence))
+    def fit(self, out_of_fold: OutOfFold) -> Weights:
+        return Weights(weights_by_name(dict.fromkeys(out_of_fold.names, 1.0), out_of_fold))
 
 
-class Weighted(FixedMethod, frozen=True, tag="weighted"):
-    """Weights of your own, by model name."""
+class Weighted(Method, frozen=True, tag="weighted"):
+    """Weights of your own.
+
+    Parameters
+    ----------
+    weights : dict of str to float
+        By model name. They are relative, and a model that is not named gets none.
+    sharpness : float, default 1
+        For classes, the power that the averaged probabilities are raised to.
+    """
+
+    menu, about, cost = "By hand", "The weights that you drag.", "none"
 
     weights: dict[str, float]
+    sharpness: float = 1.0
+
+    @classmethod
+    def usual(cls) -> "tuple[Self, ...]":
+        return ()
 
     @property
     def title(self) -> str:
@@ -79,38 +111,71 @@ class Weighted(FixedMethod, frozen=True, tag="weighted"):
     def is_by_hand(self) -> bool:
         return True
 
-    def fit(self, evidence: OutOfFold) -> Weights:
-        return Weights(weights_by_name(self.weights, evidence))
+    def with_names(self, names: Mapping[str, str]) -> Method:
+        weights = renamed(self.weights, names)
+        is_spent = any(self.weights.values()) and not any(weights.values())
+        return Optimised() if is_spent else Weighted(weights, self.sharpness)
+
+    def fit(self, out_of_fold: OutOfFold) -> Weights:
+        sharpness = self.sharpness if out_of_fold.target.classes else 1.0
+        return Weights(weights_by_name(self.weights, out_of_fold), sharpness)
 
 
 class Optimised(Method, frozen=True, tag="optimised"):
-    """The weights with the lowest out-of-fold loss."""
+    """The weights with the best out-of-fold score.
+
+    For classes, the averaged probabilities are also sharpened or softened where that clearly helps.
+    """
+
+    menu, about, cost = "Optimised", "The weights that score best.", "light"
 
     @property
     def title(self) -> str:
         return "Optimised weights"
 
-    def fit(self, evidence: OutOfFold) -> Weights:
-        weights = search.best_weights(evidence.actual, evidence.y, evidence.is_regression)
-        return Weights(tuple(weights.tolist()))
+    def fit(self, out_of_fold: OutOfFold) -> Weights:
+        weights, sharpness = search.best_weights(out_of_fold), 1.0
+        if out_of_fold.target.classes and out_of_fold.metric.has_row_losses and len(weights) > 1:
+            truth, chances = out_of_fold.truth, np.tensordot(weights, out_of_fold.predictions, 1)
+            found, score = (
+                search.best_sharpness(truth, chances),
+                partial(out_of_fold.metric.score, truth),
+            )
+            sharpness = (
+                found if found != 1 and score(sharpened(chances, found)) < score(chances) else 1.0
+            )
+        return Weights(tuple(weights.tolist()), sharpness)
 
 
 class Greedy(Method, frozen=True, tag="greedy"):
-    """Keep adding the model that most improves the average. One step picks the best model."""
+    """Keep adding the model that most improves the average.
+
+    Parameters
+    ----------
+    steps : int, default 20
+        One step picks the best single model.
+    """
+
+    menu, about = "Greedy", "Keep adding whichever model helps the average most."
 
     steps: Annotated[int, Meta(ge=1, le=200)] = 20
+
+    @classmethod
+    def usual(cls) -> "tuple[Self, ...]":
+        return cls(steps=1), cls()
 
     @property
     def title(self) -> str:
         return "Best single model" if self.steps == 1 else "Greedy selection"
 
-    def fit(self, evidence: OutOfFold) -> Weights:
-        counts, total = np.zeros(len(evidence.names)), np.zeros(len(evidence.y))
-        best_counts, best_loss = counts, np.inf
+    def fit(self, out_of_fold: OutOfFold) -> Weights:
+        lines = out_of_fold.reduced
+        counts, total = np.zeros(len(lines)), np.zeros(lines.shape[1:])
+        best_counts, best_loss = np.ones(len(lines)), np.inf
         for step in range(1, self.steps + 1):
-            losses = evidence.loss((total + evidence.actual) / step)
+            losses = np.array([out_of_fold.loss((total + line) / step) for line in lines])
             counts[losses.argmin()] += 1
-            total += evidence.actual[losses.argmin()]
+            total += lines[losses.argmin()]
             if losses.min() < best_loss:
                 best_counts, best_loss = counts.copy(), losses.min()
         return Weights(tuple(shares_of(best_counts).tolist()))

@@ -1,92 +1,21 @@
-"""What every blend has: a method that learns from evidence, and the blend that it learns."""
+"""What every blend has: a method that learns from out-of-fold predictions, and what it learns."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from msgspec import Struct
 
-from ensemble_core import scoring
-from ensemble_core.base.errors import InputError
-from ensemble_core.base.validation import SendsFieldsOnly
-from ensemble_core.base.wording import listed
+from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.training_set import TrainingSet
-
-MOST_BLOCKS = 500
-NEW = -1  # In place of a fold: a row that no model was trained on.
-
-
-@dataclass(frozen=True)
-class OutOfFold(SendsFieldsOnly):
-    """The members' out-of-fold predictions, with the rows that they are for."""
-
-    names: tuple[str, ...]
-    predictions: np.ndarray
-    examples: TrainingSet
-    fold: np.ndarray
-    seed: int
-    focus: int  # The output that a gate reads: the positive class.
-
-    def __post_init__(self) -> None:
-        if not self.names:
-            raise InputError("There is no model to blend. Train at least one.")
-
-    def __getitem__(self, index: np.ndarray) -> "OutOfFold":
-        return replace(
-            self,
-            predictions=self.predictions[:, index],
-            examples=self.examples[index],
-            fold=self.fold[index],
-        )
-
-    @cached_property
-    def y(self) -> np.ndarray:
-        return self.examples.y
-
-    @cached_property
-    def rows(self) -> Rows:
-        return self.examples.rows
-
-    @cached_property
-    def actual(self) -> np.ndarray:
-        """(members, rows): all that an average's loss depends on."""
-        return np.ascontiguousarray(scoring.of_actual(self.y, self.predictions))
-
-    @cached_property
-    def solo_losses(self) -> np.ndarray:
-        return self.loss(self.actual)
-
-    @cached_property
-    def blocks(self) -> np.ndarray:
-        """Each row's random block, with groups kept whole.
-
-        Resampling blocks spreads a mean as resampling rows does, at a cost that does not grow.
-        """
-        groups = np.unique(self.examples.all_groups[self.examples.chosen], return_inverse=True)[1]
-        return np.asarray(
-            np.random.default_rng(self.seed).permutation(groups.max() + 1)[groups] % MOST_BLOCKS
-        )
-
-    @property
-    def is_regression(self) -> bool:
-        return not self.examples.classes
-
-    def row_losses(self, actual: np.ndarray) -> np.ndarray:
-        return scoring.row_losses(self.y, actual, self.is_regression)
-
-    def loss(self, actual: np.ndarray) -> np.ndarray:
-        """The headline score of each (..., rows) line of `actual`."""
-        return scoring.from_mean(self.row_losses(actual).mean(axis=-1), self.is_regression)
-
-    def member(self, name: str) -> int:
-        if name not in self.names:
-            raise InputError(f"There is no model '{name}'. Choose from {listed(self.names, 12)}.")
-        return self.names.index(name)
+from ensemble_core.dataset.splits import NEW
 
 
 class Blend(Struct, frozen=True, tag_field="blend"):
     """A learnt way to combine the members."""
+
+    kind: ClassVar[Literal["average", "gated", "stacked"]]
 
     def __call__(
         self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
@@ -103,15 +32,30 @@ class Blend(Struct, frozen=True, tag_field="blend"):
         """Whether it looks at the columns as well as the predictions."""
         return False
 
+    @property
+    def sides(self) -> tuple[tuple[float, ...], ...]:
+        """The members' shares: one set for an average, two around a gate, none for a stacker."""
+        return ()
+
 
 @dataclass(frozen=True)
 class FittedBlend:
     blend: Blend
     cross_fitted: np.ndarray  # Each row blended by what was learnt without its fold.
+    blended: np.ndarray  # Each row blended by `blend` itself: what is drawn and explained.
 
 
 class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_omit_defaults=True):
     """The user's choice of how to blend."""
+
+    menu: ClassVar[str]  # Its short name.
+    about: ClassVar[str]
+    cost: ClassVar[Literal["none", "light", "heavy"]] = "heavy"
+
+    @classmethod
+    def usual(cls) -> "tuple[Self, ...]":
+        """Its rungs on the ladder. The last is where the menu starts it."""
+        return (cls(),)
 
     @property
     def title(self) -> str:
@@ -122,22 +66,32 @@ class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_o
         """Whether a person set numbers while watching the score, which cannot be cross-fitted."""
         return False
 
-    def fit(self, evidence: OutOfFold) -> Blend:
+    def with_names(self, names: Mapping[str, str]) -> "Method":
+        """The same choice once members are renamed. One that `names` lacks is gone."""
+        return self
+
+    def fit(self, out_of_fold: OutOfFold) -> Blend:
         raise NotImplementedError
 
-    def learn(self, evidence: OutOfFold) -> FittedBlend:
-        blend = self.fit(evidence)
-        cross_fitted = np.empty(evidence.predictions.shape[1:])
-        for fold in np.unique(evidence.fold):
-            held = evidence[np.flatnonzero(evidence.fold == fold)]
-            others = self.fit(evidence[np.flatnonzero(evidence.fold != fold)])
-            cross_fitted[evidence.fold == fold] = others(held.predictions, held.rows)
-        return FittedBlend(blend, cross_fitted)
+    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
+        blend = self.fit(out_of_fold)
+        blended = blend(out_of_fold.predictions, out_of_fold.rows_if(blend.reads_rows))
+        if self.cost == "none":  # It learns nothing from the rows, so one fit serves every fold.
+            return FittedBlend(blend, blended, blended)
+        cross_fitted = np.empty_like(blended)
+        for own, others in out_of_fold.by_fold():
+            held = out_of_fold[own]
+            if len(others):
+                learnt = self.fit(out_of_fold[others])
+                cross_fitted[own] = learnt(held.predictions, held.rows_if(learnt.reads_rows))
+            else:
+                cross_fitted[own] = self.untaught(held)
+        return FittedBlend(blend, cross_fitted, blended)
+
+    def untaught(self, held: OutOfFold) -> np.ndarray:
+        """The blend of the first rows in time, which have no earlier ones to learn from."""
+        return np.asarray(held.predictions.mean(axis=0))
 
 
-class FixedMethod(Method, frozen=True):
-    """A method that learns nothing from the rows, so one fit serves every fold."""
-
-    def learn(self, evidence: OutOfFold) -> FittedBlend:
-        blend = self.fit(evidence)
-        return FittedBlend(blend, blend(evidence.predictions, evidence.rows))
+def renamed(weights: dict[str, float], names: Mapping[str, str]) -> dict[str, float]:
+    return {names[name]: weight for name, weight in weights.items() if name in names}

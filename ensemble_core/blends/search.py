@@ -1,34 +1,72 @@
-"""Find the average with the lowest loss."""
+"""Find the average with the best score."""
+
+import itertools
 
 import numpy as np
 
-from ensemble_core import scoring
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.metrics.for_classes import FLOOR
+from ensemble_core.metrics.truth import Truth, of_actual
 
 NEWTON_STEPS = 30
+CLIMB_ROWS, CLIMB_CELLS = 30_000, 100_000
+CLIMB_STEPS = (0.3, 0.12, 0.04)
+# A gain in log likelihood that one free number seldom makes by chance.
+WORTH_A_PARAMETER = 2.0
+SHARPNESS_RANGE = (0.5, 3.0)
 
 
-def best_weights(actual: np.ndarray, y: np.ndarray, is_regression: bool) -> np.ndarray:
-    """Shares for (members, rows) of `scoring.of_actual`. They are at least zero and sum to one."""
-    if is_regression:
-        errors = actual - y
-        return _lowest_on_simplex(errors @ errors.T)
-    chances = np.maximum(actual, scoring.FLOOR)
-    weights = np.full(len(actual), 1 / len(actual))
-    loss = -np.log(weights @ chances).mean()
-    for _ in range(NEWTON_STEPS):
-        # To second order, log loss is least squares: each row's ratio to its present chance
-        # is pulled towards 2.
-        ratios = chances / (weights @ chances) - 2
-        step = _lowest_on_simplex(ratios @ ratios.T) - weights
-        for size in (1, 0.5, 0.1, 0):
-            tried = -np.log((weights + size * step) @ chances).mean()
-            if tried <= loss:
-                break
-        weights, gain, loss = np.maximum(weights + size * step, 0), loss - tried, tried
-        if gain < 1e-9:
-            break
+def best_weights(out_of_fold: OutOfFold) -> np.ndarray:
+    """One share a member. They are at least zero and add up to one."""
+    weights = _by_least_squares(out_of_fold.smoothed)
+    if not out_of_fold.metric.has_row_losses:
+        most = min(CLIMB_ROWS, max(2000, CLIMB_CELLS // out_of_fold.target.outputs))
+        step = len(out_of_fold) // most + 1
+        weights = _by_climbing(out_of_fold[np.arange(0, len(out_of_fold), step)], weights)
     weights[weights < 1e-6] = 0
     return np.asarray(weights / weights.sum())
+
+
+def _by_least_squares(out_of_fold: OutOfFold) -> np.ndarray:
+    """Solve the least squares problem that follows the loss near the present weights, and
+    repeat."""
+    truth, lines = out_of_fold.truth, out_of_fold.reduced
+    weights = np.full(len(lines), 1 / len(lines))
+    loss = out_of_fold.loss(blend := out_of_fold.average(weights))
+    for _ in range(NEWTON_STEPS):
+        aims, pulls = out_of_fold.metric.least_squares(truth, blend)
+        gaps = (lines - aims).reshape(len(lines), len(truth), -1)
+        gaps *= np.sqrt(pulls * truth.shares)[:, None]
+        gaps = gaps.reshape(len(lines), -1)
+        step = _lowest_on_simplex(gaps @ gaps.T) - weights
+        for size in (1, 0.5, 0.1, 0):
+            if (
+                tried := out_of_fold.loss(blend := out_of_fold.average(weights + size * step))
+            ) <= loss:
+                break
+        weights, gain, loss = np.maximum(weights + size * step, 0), loss - tried, tried
+        if not gain > 1e-8 * abs(loss) or np.isscalar(pulls):  # Fixed pulls are solved at once.
+            break
+    return weights
+
+
+def _by_climbing(out_of_fold: OutOfFold, start: np.ndarray) -> np.ndarray:
+    """For a score that moves in steps: shift weight to or from each member while that helps."""
+    solos = np.eye(len(start))
+    tried = [
+        (out_of_fold.loss(out_of_fold.average(one)), one)
+        for one in (start, solos.mean(axis=0), *solos)
+    ]
+    loss, weights = min(tried, key=lambda one: one[0])
+    for step, solo in itertools.product(CLIMB_STEPS, solos):
+        for way in (step, -step):
+            moved = np.maximum(weights + way * solo, 0)
+            if moved.any() and not np.array_equal(moved, weights):
+                moved /= moved.sum()
+                if (found := out_of_fold.loss(out_of_fold.average(moved))) < loss:
+                    loss, weights = found, moved
+                    break
+    return np.array(weights)
 
 
 def _lowest_on_simplex(gram: np.ndarray) -> np.ndarray:
@@ -40,3 +78,26 @@ def _lowest_on_simplex(gram: np.ndarray) -> np.ndarray:
     root = np.sqrt(np.maximum(values, 0) + 1e-10)[:, None] * vectors.T
     weights, _ = nnls(np.vstack([root, np.ones(len(gram))]), np.eye(len(gram) + 1)[-1])
     return np.asarray(weights / weights.sum())
+
+
+def sharpened(chances: np.ndarray, sharpness: float) -> np.ndarray:
+    """Raise probabilities to a power. Above 1 they move towards certainty, in the same order."""
+    if sharpness == 1:
+        return chances
+    powers = chances**sharpness
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+
+
+def best_sharpness(truth: Truth, chances: np.ndarray) -> float:
+    """An average of probabilities is often too timid. This is 1 unless the rows clearly say so."""
+    logs = np.log(np.maximum(chances, FLOOR))
+    actual, sharpness = of_actual(truth.y, logs), 1.0
+    for _ in range(4):  # Newton's method, on a convex loss.
+        moved = sharpened(chances, sharpness)
+        mean = np.einsum("ij,ij->i", moved, logs)
+        bend = truth.mean(np.einsum("ij,ij,ij->i", moved, logs, logs) - mean**2)
+        step = float(truth.mean(actual - mean) / max(bend, 1e-9))
+        sharpness = float(np.clip(sharpness + np.clip(step, -0.3, 0.5), *SHARPNESS_RANGE))
+    gains = np.log(np.maximum(of_actual(truth.y, sharpened(chances, sharpness)), FLOOR)) - actual
+    worth = truth.mean(gains) / (truth.shares @ truth.shares)
+    return round(sharpness, 3) if worth > WORTH_A_PARAMETER else 1.0

@@ -1,17 +1,23 @@
 """Stacking and StackNet: further models learn from the members' out-of-fold predictions."""
 
 from dataclasses import replace
+from typing import Literal, Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ensemble_core import scoring
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require
-from ensemble_core.blends.method import NEW, Blend, FittedBlend, Method, OutOfFold
+from ensemble_core.blends.method import Blend, FittedBlend, Method
+from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.splits import NEW
+from ensemble_core.dataset.target import on_side
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.bagging import Learner
+from ensemble_core.models.forest import ExtraTrees
 from ensemble_core.models.linear import Linear
+from ensemble_core.models.member import rows_by_fold
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.tree_model import TreeModel
 
@@ -23,21 +29,24 @@ class Node(Struct, frozen=True):
     """One model of a layer."""
 
     name: str
-    loss: float  # Out of fold.
-    by_fold: tuple[TreeModel | NetModel, ...]
+    loss: float  # Its out-of-fold score.
+    by_fold: tuple[TreeModel | NetModel | None, ...]  # None for the first block of a time split.
     final: TreeModel | NetModel
 
-    def predict(self, rows: Rows, fold: np.ndarray, outputs: int) -> np.ndarray:
-        predictions = np.empty((len(rows), outputs))
-        for one in np.unique(fold):
-            model = self.final if one == NEW else self.by_fold[one]
-            predictions[fold == one] = model.predict(rows[fold == one])
+    def predict(self, rows: Rows, fold: int | np.ndarray, untaught: np.ndarray) -> np.ndarray:
+        predictions = untaught.copy()
+        for one, positions in rows_by_fold(fold, len(rows)):
+            if model := self.final if one < 0 else self.by_fold[one]:
+                predictions[positions] = model.predict(rows[positions])
         return predictions
 
 
 class Layers(Blend, frozen=True, tag="layers"):
+    kind = "stacked"
+
     layers: tuple[tuple[Node, ...], ...]
     restack: bool
+    sign: Literal[-1, 0, 1] = 0  # The side of zero that predictions stay on.
 
     def __post_init__(self) -> None:
         require(self.layers and all(self.layers))
@@ -49,13 +58,11 @@ class Layers(Blend, frozen=True, tag="layers"):
     def __call__(
         self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
     ) -> np.ndarray:
-        folds, levels = np.broadcast_to(fold, len(rows)), [predictions]
+        levels, average = [predictions], predictions.mean(axis=0)
         for layer in self.layers:
             inputs = layer_inputs(levels, rows, self.restack)
-            levels.append(
-                np.array([node.predict(inputs, folds, predictions.shape[2]) for node in layer])
-            )
-        return np.asarray(levels[-1].mean(axis=0))
+            levels.append(np.array([node.predict(inputs, fold, average) for node in layer]))
+        return on_side(self.sign, levels[-1].mean(axis=0))
 
 
 def as_features(predictions: np.ndarray) -> np.ndarray:
@@ -74,52 +81,91 @@ def layer_inputs(levels: list[np.ndarray], rows: Rows, restack: bool) -> Rows:
 
 
 class StackNet(Method, frozen=True, tag="stacknet"):
-    """Up to three layers of models above the members. The last layer's models are averaged."""
+    """Up to three layers of models above the members. The last layer's models are averaged.
+
+    Parameters
+    ----------
+    layers : sequence of sequences of models
+    restack : bool, default False
+        Let each layer also see the raw columns and every earlier layer.
+    """
+
+    menu, about = "StackNet", "Layers of further models learn whom to trust."
 
     layers: tuple[tuple[Learner, ...], ...]
     restack: bool = False
+
+    @classmethod
+    def usual(cls) -> "tuple[Self, ...]":
+        return (cls(((Linear(), ExtraTrees(leaf_rows=20)), (Linear(),))),)
 
     @property
     def title(self) -> str:
         return "StackNet"
 
-    def learn(self, evidence: OutOfFold) -> FittedBlend:
+    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
         if not 1 <= len(self.layers) <= MOST_LAYERS or not all(self.layers):
             raise InputError("A StackNet has one to three layers, each with at least one model.")
-        levels, layers = [evidence.predictions], []
+        levels, layers = [out_of_fold.predictions], []
         for specs in self.layers:
-            inputs = layer_inputs(levels, evidence.rows, self.restack)
+            inputs = layer_inputs(levels, out_of_fold.rows_if(self.restack), self.restack)
             nodes, predictions = zip(
-                *(self._train(one, inputs, evidence) for one in specs), strict=True
+                *(self._train(one, inputs, out_of_fold) for one in specs), strict=True
             )
             layers.append(nodes)
             levels.append(np.array(predictions))
-        return FittedBlend(Layers(tuple(layers), self.restack), levels[-1].mean(axis=0))
+        # A fitted stacker would recall its own rows, so they are shown cross-fitted too.
+        blended = on_side(sign := out_of_fold.target.sign, levels[-1].mean(axis=0))
+        return FittedBlend(Layers(tuple(layers), self.restack, sign), blended, blended)
 
-    def _train(self, spec: Learner, inputs: Rows, evidence: OutOfFold) -> tuple[Node, np.ndarray]:
+    def _train(
+        self, spec: Learner, inputs: Rows, out_of_fold: OutOfFold
+    ) -> tuple[Node, np.ndarray]:
         spec.check()
-        below = evidence.examples
-        raw = below.columns if self.restack else ()
-        derived = (Column("prediction", "number"),) * (inputs.values.shape[1] - len(raw))
-        examples = replace(
-            below,
-            columns=raw + derived,
-            all_rows=inputs,
-            all_y=evidence.y,
-            all_groups=below.all_groups[below.chosen],
-            chosen=np.arange(len(inputs)),
+        truth, raw = out_of_fold.truth, out_of_fold.columns if self.restack else ()
+        derived = range(len(raw), inputs.values.shape[1])
+        # What only rises with a column keeps doing so if each prediction only raises the next.
+        monotone = dict.fromkeys(derived, 1) | (out_of_fold.monotone if self.restack else {})
+        objective = out_of_fold.metric.objective
+        training = TrainingSet(
+            raw + (Column("prediction", "number"),) * len(derived),
+            inputs,
+            truth.y,
+            len(truth.target.classes),
+            out_of_fold.blocks,
+            np.arange(len(inputs)),
+            all_weights=truth.weights,
+            monotone=monotone if out_of_fold.monotone else {},
         )
-        folds = range(evidence.fold.max() + 1)
-        by_fold = tuple(spec.fit(examples[evidence.fold != fold], evidence.seed) for fold in folds)
-        node = Node(spec.label, 0.0, by_fold, spec.fit(examples, evidence.seed))
-        predictions = node.predict(inputs, evidence.fold, examples.outputs)
-        return Node(
-            node.name, scoring.loss(evidence.y, predictions), by_fold, node.final
-        ), predictions
+        if objective != "squared":  # In the target's units, its rows count as the metric has them.
+            pulls = out_of_fold.metric.least_squares(truth, out_of_fold.reduced.mean(axis=0))[1]
+            training = replace(
+                training, all_weights=truth.shares * np.minimum(pulls, np.quantile(pulls, 0.9))
+            )
+        if objection := spec.objection(training):
+            raise InputError(
+                f"'{spec.label}' cannot stack here: {objection}. Choose another model."
+            )
+        seed = out_of_fold.seed
+        by_fold = tuple(
+            spec.fit(training[others], seed) if len(others) else None
+            for _, others in out_of_fold.by_fold()
+        )
+        node = Node(spec.label, 0.0, by_fold, spec.fit(training, seed))
+        predictions = node.predict(inputs, out_of_fold.fold, out_of_fold.predictions.mean(axis=0))
+        score = float(np.nan_to_num(out_of_fold.metric.score(truth, predictions)))
+        return structs.replace(node, loss=score), predictions
 
 
 class Stacking(Method, frozen=True, tag="stacking"):
-    """One second-level model."""
+    """One further model learns from the members' predictions.
+
+    Parameters
+    ----------
+    model : model, default Linear()
+    """
+
+    menu, about = "Stacking", "One further model learns whom to trust."
 
     model: Learner = Linear()
 
@@ -127,5 +173,5 @@ class Stacking(Method, frozen=True, tag="stacking"):
     def title(self) -> str:
         return "Stacking"
 
-    def learn(self, evidence: OutOfFold) -> FittedBlend:
-        return StackNet(((self.model,),)).learn(evidence)
+    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
+        return StackNet(((self.model,),)).learn(out_of_fold)

@@ -2,22 +2,25 @@
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
 from ensemble_core.base.errors import InputError
 
 
-def _kind(text: str) -> tuple[str, str]:
-    name, _, kind = text.rpartition("=")
+def _by_column(text: str) -> tuple[str, str]:
+    name, _, choice = text.rpartition("=")
     if not name:
-        raise argparse.ArgumentTypeError("write COLUMN=KIND, such as zip=category")
-    return name, kind
+        raise argparse.ArgumentTypeError("write COLUMN=CHOICE, such as zip=category or area=up")
+    return name, choice
 
 
 def _add_reading(parser: argparse.ArgumentParser, *, kinds: bool = True) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="CSV or other text, Excel, Parquet, JSON or ARFF"
+        "file",
+        metavar="FILE",
+        help="CSV or other text, Excel, Parquet, JSON, ARFF, SPSS, Stata or SAS",
     )
     add = parser.add_argument_group("reading the file (each is guessed unless given)").add_argument
     add("--separator", metavar="CHAR", help="one character, or tab or spaces")
@@ -33,12 +36,20 @@ def _add_reading(parser: argparse.ArgumentParser, *, kinds: bool = True) -> None
         default=None,
         help="01/02/2024 is 2 January",
     )
+    add("--year-first", action="store_true", default=None, help="24/01/31 is in 2024")
+    add(
+        "--year-last",
+        dest="year_first",
+        action="store_false",
+        default=None,
+        help="24/01/31 is in 2031",
+    )
     add("--keep-rows", action="store_true", help="keep totals, footnotes and empty rows")
     if kinds:
         add(
             "--kind",
             dest="kinds",
-            type=_kind,
+            type=_by_column,
             action="append",
             default=[],
             metavar="COL=KIND",
@@ -58,6 +69,35 @@ def _add_setup(parser: argparse.ArgumentParser, *, required: bool) -> None:
     add("--target", required=required, metavar="COL", help="the column to predict")
     add("--task", choices=["regression", "classification"], help="guessed unless given")
     add("--positive", metavar="LABEL", help="the class of interest")
+    add(
+        "--metric",
+        metavar="NAME",
+        help="numbers: rmse, mae, rmsle, mape, poisson; classes: "
+        "log_loss, auc, average_precision, brier, f1, accuracy, balanced_accuracy",
+    )
+    add("--weight", metavar="COL", help="a column of row weights")
+    add(
+        "--monotone",
+        type=_by_column,
+        action="append",
+        default=[],
+        metavar="COL=WAY",
+        help="up or down: the column may only raise, or only lower, the prediction",
+    )
+    add(
+        "--blank",
+        dest="blanks",
+        action="append",
+        metavar="LABEL",
+        help="a label of the target that means not known",
+    )
+    add(
+        "--leave-blanks",
+        dest="blanks",
+        action="store_const",
+        const=[],
+        help="leave out rows whose target is not a number",
+    )
     add("--drop", action="append", default=[], metavar="COL", help="leave a column out")
     add(
         "--keep",
@@ -90,6 +130,12 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument(
         "--new-code", action="store_true", help="with --share: replace the join code and host key"
     )
+    top.add_argument(
+        "--public-url", metavar="URL", help="the address that others use, through a proxy"
+    )
+    top.add_argument(
+        "--open", action="store_true", help="with --share or --public-url: ask for no join code"
+    )
     top.add_argument("--cluster", metavar="ADDRESS", help="train on a Dask scheduler")
     commands = top.add_subparsers(dest="command", metavar="COMMAND")
 
@@ -112,12 +158,20 @@ def parser() -> argparse.ArgumentParser:
     )
     fit.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     fit.add_argument(
-        "--threshold", default="0.5", metavar="P", help="a probability, or f1 (default: 0.5)"
+        "--threshold",
+        metavar="P",
+        help="a probability, f1 or balanced_accuracy (default: 0.5, or as the metric needs)",
+    )
+    fit.add_argument(
+        "--rows", action="store_true", help="save up to 2,000 training rows too, for browsing"
     )
     fit.add_argument(
         "--cluster", default=argparse.SUPPRESS, metavar="ADDRESS", help="train on a Dask scheduler"
     )
     split = fit.add_mutually_exclusive_group()
+    split.add_argument(
+        "--random", action="store_true", help="split at random, even if that flatters"
+    )
     split.add_argument("--time", metavar="COL", help="split by time, testing on the latest rows")
     split.add_argument(
         "--group", metavar="COL", help="keep each group's rows on one side of every split"
@@ -132,9 +186,16 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("--reasons", action="store_true", help="add each row's top three reasons")
     _add_reading(predict, kinds=False)
 
+    check = command(
+        "check", "compare new rows with training; exit with 3 if they drifted or score worse"
+    )
+    check.add_argument("model", metavar="MODEL", help="a .ensemble file")
+    _add_reading(check, kinds=False)
+
     report = command("report", "write a saved model's report as one HTML file")
     report.add_argument("model", metavar="MODEL", help="a .ensemble file")
     report.add_argument("--out", required=True, metavar="FILE.html", help="the file to write")
+    report.add_argument("--title", metavar="TEXT", help="the report's heading")
     return top
 
 
@@ -145,17 +206,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from ensemble_core.cli.launch import launch
 
             launch(
-                options.port,
-                options.no_browser,
-                options.share,
-                options.address,
-                options.new_code,
-                options.cluster,
+                port=options.port,
+                no_browser=options.no_browser,
+                share=options.share,
+                address=options.address,
+                new_code=options.new_code,
+                cluster=options.cluster,
+                public_url=options.public_url,
+                is_open=options.open,
             )
         else:
             from ensemble_core.cli import commands
 
-            getattr(commands, options.command)(options)
+            # As an exception, so that half-written files are removed on the way out.
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            try:
+                return getattr(commands, options.command)(options) or 0
+            finally:
+                signal.signal(signal.SIGTERM, before)
     except InputError as error:
         print(f"ensemble-lab: {' '.join(str(error).split())}", file=sys.stderr)
         return 1

@@ -5,26 +5,30 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import pandas as pd
 from tqdm import tqdm
 
 import ensemble_core as ec
-from ensemble_core import scoring
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.files import atomic
+from ensemble_core.base.files import atomic, resolved
 from ensemble_core.base.wording import format_number
-from ensemble_core.checks import leaks
 from ensemble_core.dataset import summary
-from ensemble_core.dataset.dataset import Setup, prepare
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.metrics.scores import METRICS
 from ensemble_core.tables import reading, roles
 from ensemble_core.tables.options import ReadOptions
+from ensemble_core.tables.reading import Sheet
+
+if TYPE_CHECKING:
+    from ensemble_core.ensemble.blended import Blended
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
-SETUP = ("target", "task", "positive", "drop", "keep", "ids")
+FAILED_CHECK = 3
 
 
 def say(text: object = "") -> None:
@@ -42,13 +46,17 @@ def _read_options(options: Namespace) -> ReadOptions:
 
 
 def _check_output(out: str, *inputs: str) -> None:
-    path = Path(out).expanduser()
-    if path.exists() and any(Path(one).exists() and path.samefile(one) for one in inputs):
+    path = resolved(out)
+    if path.exists() and any(
+        resolved(one).exists() and path.samefile(resolved(one)) for one in inputs
+    ):
         raise InputError(
             f"'{out}' is also an input, and would be overwritten. Choose another --out."
         )
-    if not path.resolve().parent.is_dir():
-        raise InputError(f"There is no folder '{path.parent}'. Create it, or choose another --out.")
+    if not path.parent.is_dir():
+        raise InputError(
+            f"There is no folder '{Path(out).parent}'. Create it, or choose another --out."
+        )
 
 
 @contextmanager
@@ -62,26 +70,29 @@ def _progress(label: str) -> Iterator[Callable[[float], object]]:
 def inspect(options: Namespace) -> None:
     read_options = _read_options(options)
     found = reading.read(options.file, read_options)
+    assert found.sheet is not None
     table, notes = found.table, [note.text for note in found.notes]
     say(f"{len(table):,} rows × {table.shape[1]:,} columns ({found.sheet.describe()})")
     if len(found.sheet.names) > 1:
         say(f"Sheets: {', '.join(found.sheet.names)}")
     problems = [question.with_fix() for question in found.questions]
-    if column := leaks.time_order(table):
-        problems.append(f"The rows are in time order by '{column}'. To forecast, fit with --time.")
-
     target = y = None
     left_out = {name: roles.unusable(name, values) for name, values in table.items()}
     if options.target:
-        setup = Setup(**{name: getattr(options, name) for name in SETUP}, kinds=read_options.kinds)
-        dataset = prepare(table, setup)
+        from ensemble_core.checks.preparing import prepare
+
+        dataset = prepare(replace(found, questions=[]), Setup(**_setup_arguments(options)))
         target, y, left_out = (
             dataset.target,
             dataset.training_y(),
             {**dataset.left_out, options.target: "target"},
         )
-        notes += [f"Predicting '{target.name}' is a {target.task} task.", *dataset.notes]
-        problems += [leak.text for leak in leaks.find_leaks(dataset)]
+        notes = [
+            f"Predicting '{target.name}' is a {target.task} task.",
+            *(note.text for note in dataset.notes),
+        ]
+        notes += filter(None, [dataset.split_reason])
+        problems += [leak.text for leak in dataset.leaks]
     columns = summary.summarise(table, read_options.kinds, target, y)
     columns.insert(1, "role", [left_out.get(name) or "feature" for name in columns.index])
     columns["distribution"] = [
@@ -101,56 +112,67 @@ def inspect(options: Namespace) -> None:
 
 
 def fit(options: Namespace) -> None:
+    from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, with_rows_notice
+
     _check_output(options.out, options.file)
-    read_options = _read_options(options)
-    table = ec.read_table(options.file, **msgspec.to_builtins(read_options))
-    by: Any = "time" if options.time else "group" if options.group else "random"
-    is_number = options.threshold.replace(".", "", 1).isdecimal()
+    table = ec.read_table(options.file, **msgspec.to_builtins(_read_options(options)))
+    split = ec.Split("random") if options.random else None
+    if column := options.time or options.group:
+        split = ec.Split("time" if options.time else "group", column)
+    is_number = (options.threshold or "").replace(".", "", 1).isdecimal()
     with (
         _progress("Training") as progress,
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):
         model = ec.fit(
             table,
-            **{name: getattr(options, name) for name in SETUP},
-            kinds=read_options.kinds,
+            **_setup_arguments(options),
             test_size=options.test_size,
             seed=options.seed,
-            split=ec.Split(by, options.time or options.group),
+            split=split,
             threshold=float(options.threshold) if is_number else options.threshold,
             cluster=options.cluster,
             progress=progress,
         )
-    model.save(options.out)
+    model.save(options.out, rows=options.rows)
     say(_scores(model.leaderboard))
     for note in model.notes:
         say(f"- {note}")
-    say(f"Saved {options.out}. {model.saved_rows_notice()}")
-
-
-def _scores(table: pd.DataFrame) -> str:
-    return str(
-        table.rename(columns=scoring.TITLES).to_string(
-            float_format=format_number, index_names=False
-        )
+    say(
+        f"Saved {options.out}. "
+        f"{with_rows_notice(model.parts.library) if options.rows else WITHOUT_ROWS_NOTICE}"
     )
 
 
+def _scores(table: pd.DataFrame) -> str:
+    titles = {name: metric.title for name, metric in METRICS.items()}
+    return str(
+        table.rename(columns=titles).to_string(float_format=format_number, index_names=False)
+    )
+
+
+def _model_and_rows(options: Namespace) -> tuple["Blended", Sheet, ReadOptions]:
+    from ensemble_core.export import scoring
+
+    blended, read_options = ec.load(options.model).parts, _read_options(options)
+    names = [column.name for column in blended.predictor.columns]
+    return blended, scoring.open_new_rows(options.file, names, read_options), read_options
+
+
 def predict(options: Namespace) -> None:
-    from ensemble_core.export import batch, spreadsheets
+    from ensemble_core.export import scoring, spreadsheets
     from ensemble_core.jobs import local
 
     _check_output(options.out, options.file, options.model)
     writers = {".csv": spreadsheets.write_csv, ".xlsx": spreadsheets.write_excel}
     if (suffix := Path(options.out).suffix.lower()) not in writers:
         raise InputError(f"--out must end in .csv or .xlsx, but got '{options.out}'.")
-    model, read_options = ec.load(options.model), _read_options(options)
-    sheet = batch.open_new_rows(
-        options.file, [column.name for column in model.dataset.columns], read_options
-    )
     with _progress("Scoring") as progress:
-        work = batch.scoring_work(model, sheet, read_options, options.file, options.reasons)
-        scored = local.run_all([work], progress=progress)[0].result()
+        scored = scoring.score_sheet(
+            *_model_and_rows(options),
+            options.reasons,
+            lambda work: local.run_all([work], progress=progress)[0].result(),
+        )
     with atomic(options.out) as file:
         writers[suffix](file, scored.table)
     for note in scored.notes:
@@ -158,12 +180,28 @@ def predict(options: Namespace) -> None:
     say(f"Wrote {len(scored.table):,} rows to {options.out}.")
 
 
+def check(options: Namespace) -> int:
+    blended, sheet, read_options = _model_and_rows(options)
+    found = blended.check(sheet.columns(), sheet.dots, read_options)
+    say("\n".join(found.sentences))
+    if found.scores is not None:
+        say(f"\n{_scores(found.scores)}")
+    if len(drifted := found.drift[found.drift["drifted"]]):
+        say(
+            f"\n{drifted[['shift', 'effect']].to_string(float_format=format_number, index_names=False)}"
+        )
+    return 0 if found.passed else FAILED_CHECK
+
+
 def report(options: Namespace) -> None:
     _check_output(options.out, options.model)
-    with _progress("Explaining") as progress:
-        model = ec.load(options.model)
-        progress(0.2)
-        model.importance()
-        progress(0.7)
-        ec.write_report(model, options.out)
+    ec.write_report(ec.load(options.model), options.out, options.title)
     say(f"Wrote {options.out}.")
+
+
+def _setup_arguments(options: Namespace) -> dict[str, Any]:
+    names = ("target", "task", "positive", "drop", "keep", "ids", "metric", "weight", "blanks")
+    return {name: getattr(options, name) for name in names} | {
+        "monotone": dict(options.monotone),
+        "kinds": dict(options.kinds),
+    }

@@ -9,24 +9,27 @@ import time
 import webbrowser
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.room.hosting import hosting, room_keys
+from ensemble_core.room.hosting import PUBLIC_URL, SHARED_UPLOAD_MB, hosting
 from ensemble_core.tables.examples import APP_FOLDER
 
 LOOPBACK = "127.0.0.1"
 FIRST_PORT = 8501
-SHARED_UPLOAD_MB = 25
 
 
 def launch(
+    *,
     port: int | None,
     no_browser: bool,
     share: bool,
     address: str | None,
     new_code: bool,
     cluster: str | None,
+    public_url: str | None,
+    is_open: bool,
 ) -> None:
-    if (address or new_code) and not share:
-        raise InputError("--address and --new-code go with --share.")
+    public_url = public_url or os.environ.get(PUBLIC_URL)
+    if (address or new_code or is_open) and not (share or public_url):
+        raise InputError("--address, --new-code and --open go with --share or --public-url.")
     listen = address or ("0.0.0.0" if share else LOOPBACK)
     own = LOOPBACK if listen == "0.0.0.0" else listen
     port = _free_port(listen, port)
@@ -42,14 +45,11 @@ def launch(
         "server.headless": "true",
         "logger.hideWelcomeMessage": "true",
     }
-    if share:
-        hosting.room = keys = room_keys(renew=new_code)
-        hosting.address = f"http://{_network_address() if listen == '0.0.0.0' else listen}:{port}"
-        link += f"/room?code={keys.host_key}"
-        # The join code guards the door, so guests may come by any name for this machine.
-        settings |= {"server.allowedHosts": "*", "server.maxUploadSize": SHARED_UPLOAD_MB}
-        print(f"Guests join at {hosting.address}/?code={keys.join_code}")
-        print(f"Your own link, with the QR code for the projector. Keep it private:\n{link}")
+    if share or public_url:
+        hosting.open_to_others(public_url, listen, port, is_open=is_open, renew=new_code)
+        settings["server.maxUploadSize"] = SHARED_UPLOAD_MB
+        link = hosting.host_link(link)
+        print(hosting.invitation(link))
     else:
         print(f"Ensemble Lab is at {link}")
     print("Press Ctrl-C to stop.", flush=True)
@@ -82,22 +82,6 @@ def _free_port(address: str, wanted: int | None) -> int:
         else:
             return port
     raise InputError(f"Cannot listen on {address}, port {port}: {reason}. Choose another --port.")
-
-
-def _network_address() -> str:
-    """This machine's address on the local network, read without sending anything."""
-    import psutil
-
-    up = {name for name, about in psutil.net_if_stats().items() if about.isup}
-    found = [
-        (name.startswith(("docker", "br-", "veth", "vmnet", "vbox", "utun", "tun")), one.address)
-        for name, addresses in psutil.net_if_addrs().items()
-        for one in addresses
-        if name in up
-        and one.family == socket.AF_INET
-        and not one.address.startswith(("127.", "169.254."))
-    ]
-    return min(found, key=lambda one: one[0], default=(False, LOOPBACK))[1]
 
 
 def _open_when_ready(address: str, port: int, link: str) -> None:

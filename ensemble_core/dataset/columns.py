@@ -1,23 +1,29 @@
 """The columns that models read, and rows coded as one number for each of them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require, require_array
 from ensemble_core.base.wording import format_number, listed, shortened
-from ensemble_core.tables.kinds import Dots, as_series, kind_of, to_cells, type_columns
-from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, label_keys
-from ensemble_core.tables.options import Kind, ReadOptions, Spelling
+from ensemble_core.tables.cells import to_cells
+from ensemble_core.tables.kinds import kind_of
+from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, TRUTHS, label_keys
+from ensemble_core.tables.options import CLOCK, Kind, Spelling
+from ensemble_core.tables.units import as_clock
 
 LARGEST = 1e38  # Models work in single precision, which ends just above this.
 UNSEEN = -1.0
 DAY = np.timedelta64(1, "D")
 EPOCH = np.datetime64(0, "us")
+FEWEST_LABEL_ROWS = 3
 
 
 class Column(Struct, frozen=True):
@@ -29,13 +35,22 @@ class Column(Struct, frozen=True):
     low: float = 0.0
     high: float = 0.0
     spelling: Spelling = Spelling()
+    # Labels in too few rows to learn from or to share. They are coded -2, -3 and so on, for
+    # display.
+    rare: tuple[str, ...] = ()
 
     def value(self, code: float, texts: Sequence[str] | np.ndarray = ()) -> Any:
         """The user's value for a coded one, or None for a blank."""
         if np.isnan(code):
             return None
         if self.kind == "category":
-            return "(new label)" if code == UNSEEN else self.levels[int(code)]
+            if code >= 0:
+                return self.levels[int(code)]
+            return (
+                self.rare[-2 - int(code)]
+                if -len(self.rare) - 2 < code < UNSEEN
+                else "(another label)"
+            )
         if self.kind == "date":
             return pd.Timestamp(round(code * 86_400_000), unit="ms")
         return texts[int(code)] if self.kind == "text" else float(code)
@@ -43,7 +58,10 @@ class Column(Struct, frozen=True):
     def show(self, code: float, texts: Sequence[str] | np.ndarray = ()) -> str:
         value = self.value(code, texts)
         if isinstance(value, float):
-            return format_number(value)
+            unit = self.spelling.unit
+            if unit == "%" and not self.spelling.percent_points:
+                return f"{format_number(100 * value)}%"
+            return as_clock(value) if unit == CLOCK else format_number(value)
         return "(blank)" if value is None else str(value).removesuffix(" 00:00:00")
 
     def sides(self, cut: float) -> tuple[str, str]:
@@ -52,7 +70,28 @@ class Column(Struct, frozen=True):
         if self.kind != "category":
             return f"{name} ≤ {self.show(cut)}", f"{name} > {self.show(cut)}"
         below, above = self.levels[: int(cut) + 1], self.levels[int(cut) + 1 :]
-        return f"{name}: {listed(below[::-1], 2)}", f"{name}: {listed(above, 2) or 'none'}"
+        if len(self.levels) > 8:
+            return (
+                f"{name}: the {len(below)} labels with the lowest outcomes",
+                f"{name}: the other {len(above)}",
+            )
+        return f"{name}: {', '.join(below)}", f"{name}: {', '.join(above) or 'none'}"
+
+    def code(self, value: Any) -> float:
+        """The number for one of the user's values, of any kind but text."""
+        if value is None or value == "":
+            return np.nan
+        if self.kind == "category":
+            return float(level_positions(self, pd.Series([value]))[0])
+        if self.kind == "date":
+            return float((np.datetime64(value) - EPOCH) / DAY)
+        return float(np.clip(value, -LARGEST, LARGEST))
+
+    def is_far(self, codes: np.ndarray) -> np.ndarray:
+        """Whether values lie over half the training range beyond either end of it."""
+        margin = (self.high - self.low) / 2
+        is_outside = (codes < self.low - margin) | (codes > self.high + margin)
+        return is_outside & (self.kind in ("number", "date"))
 
 
 @dataclass(frozen=True)
@@ -72,6 +111,21 @@ class Rows:
     def __getitem__(self, index: np.ndarray | slice | list[int]) -> "Rows":
         return replace(self, values=self.values[index])
 
+    def compact(self, columns: Sequence[Column]) -> "Rows":
+        """The same rows, holding only the texts that they use."""
+        return self.followed_by(self[:0], columns)
+
+    def with_values(self, columns: Sequence[Column], values: Mapping[int, Any]) -> "Rows":
+        """The same rows with some of the user's values in place, by column position."""
+        changed, texts = self.values.copy(), list(self.texts)
+        for at, value in values.items():
+            if columns[at].kind == "text" and value:
+                changed[:, at] = len(texts)
+                texts.append(value)
+            else:
+                changed[:, at] = columns[at].code(value)
+        return Rows(changed, np.array(texts, object))
+
     def followed_by(self, other: "Rows", columns: Sequence[Column]) -> "Rows":
         """Both sets of rows, with only the texts that they use."""
         values, texts = np.vstack([self.values, other.values]), []
@@ -88,7 +142,7 @@ def describe_column(name: str, values: pd.Series, kind: Kind | None, spelling: S
         return Column(name, kind, tuple(sorted(set(_distinct_labels(values)[1]))))
     if kind == "text":
         return Column(name, kind)
-    numbers = _as_numbers(values)
+    numbers = as_numbers(values)
     numbers = numbers[~np.isnan(numbers)]
     low, high = (numbers.min(), numbers.max()) if len(numbers) else (0, 0)
     return Column(name, kind, (), float(low), float(high), spelling)
@@ -101,43 +155,14 @@ def code_rows(columns: Sequence[Column], table: pd.DataFrame | dict[str, pd.Seri
     for at, column in enumerate(columns):
         cells = table[column.name]
         if column.kind == "category":
-            values[:, at] = _level_positions(column, cells)
+            values[:, at] = level_positions(column, cells)
         elif column.kind == "text":
             codes, distinct = pd.factorize(cells)
             values[:, at] = np.where(codes < 0, np.nan, codes + len(texts))
             texts += distinct.tolist()
         else:
-            values[:, at] = _as_numbers(cells)
+            values[:, at] = as_numbers(cells)
     return Rows(values, np.array(texts, object))
-
-
-def conform(
-    columns: Sequence[Column], cells: dict[str, Any], dots: Dots = "usually decimal", **options: Any
-) -> tuple[Rows, dict[str, np.ndarray]]:
-    """Code new rows with the kinds and spellings learnt in training, whatever they look like alone.
-
-    Also returns, by column, the rows whose cell could not be read as its kind.
-    """
-    if missing := [column.name for column in columns if column.name not in cells]:
-        raise InputError(f"The rows lack the column {listed(missing, 12)}. Add it and try again.")
-    # Labels need no reading: they are matched to the known levels as they are.
-    kinds: dict[str, Kind] = {
-        column.name: column.kind for column in columns if column.kind != "category"
-    }
-    typed = type_columns(
-        {name: cells[name] for name in kinds},
-        ReadOptions(kinds=kinds, **options),
-        dots=dots,
-        learnt={column.name: column.spelling for column in columns},
-    )
-    if question := next((one.question for one in typed.values() if one.question), None):
-        raise InputError(question.with_fix())
-    table = {
-        name: typed[name].values if name in typed else as_series(cells[name])
-        for name in (column.name for column in columns)
-    }
-    unreadable = {name: one.unreadable for name, one in typed.items() if one.unreadable is not None}
-    return code_rows(columns, table), unreadable
 
 
 def decode_rows(columns: Sequence[Column], rows: Rows) -> pd.DataFrame:
@@ -153,13 +178,6 @@ def decode_rows(columns: Sequence[Column], rows: Rows) -> pd.DataFrame:
     )
 
 
-def _as_numbers(values: pd.Series) -> np.ndarray:
-    if values.dtype.kind == "M":
-        return np.asarray((values.to_numpy() - EPOCH) / DAY)
-    numbers = values.to_numpy(float, na_value=np.nan)
-    return np.where(np.abs(numbers) > LARGEST, np.nan, numbers)
-
-
 def _distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, distinct = pd.factorize(values.astype("str") if values.dtype == object else values)
     if distinct.dtype != "str":
@@ -167,27 +185,87 @@ def _distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return codes, distinct
 
 
-def _loosely(labels: pd.Index) -> list[str]:
-    """Labels as they might survive a spreadsheet: 007 is 7, 1.10 is 1.1, and true is 1."""
-    number = r"^0*(\d+?)(?:\.0+|(\.\d*[1-9])0*)?$"
-    keys = label_keys(labels).str.replace(number, r"\1\2", regex=True)
-    return [{"true": "1", "false": "0"}.get(key, key) for key in keys.tolist()]
+def require_codes(columns: Sequence[Column], values: np.ndarray, texts: int) -> None:
+    """Refuse coded rows from a file unless they fit these columns."""
+    require_array(values, np.float64, (None, len(columns)))
+    for column, codes in zip(columns, values.T, strict=True):
+        size = {"category": len(column.levels), "text": texts}.get(column.kind)
+        lowest = 0 if column.kind == "text" else UNSEEN - len(column.rare)
+        require(
+            not np.isinf(codes).any()
+            and (size is None or not ((codes < lowest) | (codes >= size)).any())
+        )
+        require(len(set(column.levels)) == len(column.levels))
 
 
-def _level_positions(column: Column, values: pd.Series) -> np.ndarray:
+def as_numbers(values: pd.Series) -> np.ndarray:
+    if values.dtype.kind == "M":
+        return np.asarray((values.to_numpy() - EPOCH) / DAY)
+    numbers = values.to_numpy(float, na_value=np.nan)
+    return np.where(np.abs(numbers) > LARGEST, np.nan, numbers)
+
+
+def learnt_from(
+    column: Column, codes: np.ndarray, is_used: np.ndarray
+) -> tuple[Column, np.ndarray]:
+    """A column as the rows that models may see show it, and every row's code in its terms."""
+    known = codes[is_used & ~np.isnan(codes)]
+    if column.kind == "text" or (column.kind != "category" and not len(known)):
+        return column, codes
+    if column.kind != "category":
+        return structs.replace(column, low=float(known.min()), high=float(known.max())), codes
+    is_common = np.bincount(known.astype(int), minlength=len(column.levels)) >= FEWEST_LABEL_ROWS
+    if is_common.all():
+        return column, codes
+    labels = np.array(column.levels, object)
+    new = np.where(is_common, is_common.cumsum() - 1, -1 - (~is_common).cumsum())
+    column = structs.replace(
+        column, levels=tuple(labels[is_common]), rare=tuple(labels[~is_common])
+    )
+    return column, np.append(new, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
+
+
+def position_of(columns: Sequence[Column], name: object) -> int:
+    names = [one.name for one in columns]
+    if str(name) not in names:
+        raise InputError(f"The models read no column '{name}'. Choose from {listed(names, 12)}.")
+    return names.index(str(name))
+
+
+def level_positions(column: Column, values: pd.Series) -> np.ndarray:
     codes, labels = _distinct_labels(values)
-    exact = {level: at for at, level in enumerate(column.levels)}
+    exact = _exact_positions(column.levels)
     positions = np.array([exact.get(label, UNSEEN) for label in labels.tolist()], float)
     if (is_new := positions == UNSEEN).any():
-        known, asked = (
-            _loosely(side) for side in (pd.Index(column.levels, dtype="str"), labels[is_new])
-        )
-        blanks = BLANK_WORDS if set(column.levels) <= {"True", "False"} else BLANK_LABELS
-        near = dict.fromkeys(["", *(word.lower() for word in blanks.to_pylist())], np.nan)
-        near |= {key: at for at, key in reversed(list(enumerate(known)))}
-        stripped = labels[is_new].str.strip().tolist()
+        near, asked = _near_positions(column.levels), labels[is_new]
         positions[is_new] = [
-            exact.get(label, near.get(key, UNSEEN))
-            for label, key in zip(stripped, asked, strict=True)
+            exact.get(label.strip(), near.get(key, UNSEEN))
+            for label, key in zip(asked, _loosely(asked), strict=True)
         ]
     return np.append(positions, np.nan)[codes]
+
+
+def _loosely(labels: pd.Index) -> list[str]:
+    """Labels as they might survive a spreadsheet: 007 is 7, and 1.10 is 1.1."""
+    number = r"^0*(\d+?)(?:\.0+|(\.\d*[1-9])0*)?$"
+    return list(label_keys(labels).str.replace(number, r"\1\2", regex=True))
+
+
+@lru_cache(256)
+def _exact_positions(levels: tuple[str, ...]) -> dict[str, int]:
+    return {level: at for at, level in enumerate(levels)}
+
+
+def _near_positions(levels: tuple[str, ...]) -> dict[str, float]:
+    """What each loose spelling stands for. One that fits two levels stands for neither."""
+    keys = _loosely(pd.Index(levels, dtype="str"))
+    truths = {TRUTHS[key]: at for at, key in enumerate(keys) if key in TRUTHS}
+    is_flag = len(truths) == 2 == sum(key in TRUTHS for key in keys)
+    blanks = BLANK_WORDS if is_flag and len(levels) == 2 else BLANK_LABELS
+    near: dict[str, float] = dict.fromkeys(
+        ["", *(word.lower() for word in blanks.to_pylist())], np.nan
+    )
+    if is_flag or (truths and len(levels) == 1):
+        near |= {word: truths[digit] for word, digit in TRUTHS.items() if digit in truths}
+    uses = Counter(keys)
+    return near | {key: at if uses[key] == 1 else UNSEEN for at, key in enumerate(keys)}

@@ -4,36 +4,82 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted
+from ensemble_core.tables.options import Note
 
 TEST = -2
 UNSCORED = -1  # A time split's first block has no earlier rows to learn from.
+NEW = -3  # In place of a fold: a row that was not in the table.
+MOST_FOLDS = 20
 
 
-class Split(Struct, frozen=True, omit_defaults=True):
-    """How rows are divided: `Split()`, `Split("time", "date")` or `Split("group", "patient")`."""
+class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
+    """How rows are divided into folds and test rows.
 
-    by: Literal["random", "time", "group"] = "random"
+    Parameters
+    ----------
+    by : {"random", "time", "group", "copies"}, default "random"
+        With "time", each fold is predicted from earlier rows. With "group", rows that share a
+        value of `column` stay together. With "copies", so do rows whose features are all equal,
+        leaving `column` aside if one is named.
+    column : str, optional
+        The column of times or groups.
+    folds : int, default 5
+    """
+
+    by: Literal["random", "time", "group", "copies", "custom"] = "random"
     column: str | None = None
     folds: int = 5
 
     def __post_init__(self) -> None:
-        if self.by not in ("random", "time", "group"):
-            raise InputError(f"A split is by 'random', 'time' or 'group', not {self.by!r}.")
-        if (self.by == "random") != (self.column is None):
+        if self.by not in ("random", "time", "group", "copies", "custom"):
+            raise InputError(
+                f"A split is by 'random', 'time', 'group' or 'copies', not {self.by!r}."
+            )
+        if self.by in ("random", "time", "group") and (self.by == "random") != (
+            self.column is None
+        ):
             raise InputError("A time or group split needs a column, and a random split has none.")
-        if not 2 <= self.folds <= 20:
-            raise InputError(f"The number of folds must be from 2 to 20, but got {self.folds}.")
+        if not 2 <= self.folds <= MOST_FOLDS:
+            raise InputError(
+                f"The number of folds must be from 2 to {MOST_FOLDS}, but got {self.folds}."
+            )
+        if self.column is not None:
+            structs.force_setattr(self, "column", str(self.column))
+
+    def describe(self) -> str:
+        apart = f" in all but '{self.column}'" if self.column else ""
+        return {
+            "random": "at random",
+            "time": f"by time ('{self.column}')",
+            "group": f"by group ('{self.column}')",
+            "copies": f"so that rows that are equal{apart} stay together",
+            "custom": "by a splitter of your own",
+        }[self.by]
 
 
-def duplicate_groups(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Give rows with the same features the same number, and say what was found."""
-    groups = pd.factorize(
-        pd.util.hash_pandas_object(pd.DataFrame(values, copy=False), index=False)
-    )[0]
+def cell_hashes(values: np.ndarray) -> np.ndarray:
+    """One number a cell. Their sum names a row, and leaves a column out by subtraction."""
+    salts = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64)
+    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64) ^ salts
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's mixing steps.
+        bits ^= bits >> np.uint64(31)
+        bits *= np.uint64(factor)
+    return np.asarray(bits ^ (bits >> np.uint64(29)))
+
+
+def equal_rows(values: np.ndarray) -> np.ndarray:
+    """Give rows with the same values the same number."""
+    pieces = np.array_split(values, values.size // 200_000 + 1)
+    return pd.factorize(np.concatenate([cell_hashes(one).sum(axis=1) for one in pieces]))[0]
+
+
+def duplicate_groups(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, list[Note]]:
+    """Give copies of a row the same number, and say what was found."""
+    groups = equal_rows(values)
     sizes = np.bincount(groups)
     if sizes.max() == 1:
         return groups, []
@@ -43,7 +89,7 @@ def duplicate_groups(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, lis
         notes.append(
             f"{counted(sizes[spread].sum(), 'row')} are copies of just "
             f"{counted(spread.sum(), 'row')}: too many to keep on one side, so they are spread "
-            "over the folds."
+            "over the folds"
         )
     # With few possible rows, equal features are chance, not copies, and their targets differ.
     mixed = (pd.Series(y).groupby(groups).nunique() > 1).to_numpy() & ~spread
@@ -51,11 +97,12 @@ def duplicate_groups(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, lis
         spread |= mixed
         notes.append(
             f"{counted(sizes[mixed].sum(), 'row')} share their features with rows that have "
-            "another target, so they count as separate cases and are spread over the folds."
+            "another target, so they count as separate cases and are spread over the folds"
         )
     if copies := (sizes[~spread] - 1).sum():
-        notes.append(f"Kept {counted(copies, 'duplicate row')} in the same fold as the original.")
-    return pd.factorize(np.where(spread[groups], -1 - np.arange(len(groups)), groups))[0], notes
+        notes.append(f"Kept {counted(copies, 'duplicate row')} in the same fold as the original")
+    apart = np.where(spread[groups], -1 - np.arange(len(groups)), groups)
+    return pd.factorize(apart)[0], [Note(text) for text in notes]
 
 
 def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:

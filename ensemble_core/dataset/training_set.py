@@ -1,6 +1,7 @@
 """What a model learns from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from ensemble_core.dataset.columns import Column, Rows
 
 HOLDOUT_SHARE = 0.1
 MOST_HOLDOUT_ROWS = 10_000
+# What training lowers for a number: squared or absolute error, squared error of the log,
+# error as a share of the actual value, or the deviance of counts.
+Objective = Literal["squared", "absolute", "log", "relative", "counts"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,10 @@ class TrainingSet:
     all_groups: np.ndarray  # Rows of one group never straddle a split.
     chosen: np.ndarray
     hidden: frozenset[int] = frozenset()  # Columns that the model must not read.
+    all_weights: np.ndarray | None = None
+    objective: Objective = "squared"
+    # By column position: 1 if it may only raise the number or the second class, -1 if only lower.
+    monotone: dict[int, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -38,6 +46,14 @@ class TrainingSet:
         return np.asarray(self.all_y[self.chosen])
 
     @property
+    def weights(self) -> np.ndarray | None:
+        """Row weights with a mean of one, or None if every row counts the same."""
+        if self.all_weights is None:
+            return None
+        weights = self.all_weights[self.chosen]
+        return np.asarray(weights / weights.mean()) if weights.any() else None
+
+    @property
     def outputs(self) -> int:
         return self.classes or 1
 
@@ -48,11 +64,12 @@ class TrainingSet:
     def typical(self) -> np.ndarray:
         """The prediction of no model: the mean, or each class's share."""
         if not self.classes:
-            return np.array([self.y.mean()])
-        counts = np.bincount(self.y, minlength=self.classes)
-        return np.asarray(np.maximum(counts, 0.1) / np.maximum(counts, 0.1).sum())
+            return np.array([np.average(self.y, weights=self.weights)])
+        counts = np.maximum(np.bincount(self.y, self.weights, self.classes), 0.1)
+        return np.asarray(counts / counts.sum())
 
-    def places(self, seed: int) -> np.ndarray:
+    def random_positions(self, seed: int) -> np.ndarray:
+        """From 0 to 1: even over the target's values, and shared by a group."""
         strata = splits.strata_of(self.y, bool(self.classes))
         return splits.spread_evenly(
             self.all_groups[self.chosen], strata, np.random.default_rng(seed)
@@ -60,9 +77,9 @@ class TrainingSet:
 
     def hold_out(self, seed: int) -> tuple["TrainingSet", "TrainingSet"]:
         """Set some rows aside to decide when to stop, so that scored rows never decide it."""
-        place = self.places(seed)
-        held = place < min(HOLDOUT_SHARE, MOST_HOLDOUT_ROWS / len(self))
-        held |= place == place.min()
+        position = self.random_positions(seed)
+        held = position < min(HOLDOUT_SHARE, MOST_HOLDOUT_ROWS / len(self))
+        held |= position == position.min()
         return (self, self) if held.all() else (self[~held], self[held])
 
     def at_most(self, count: int, seed: int) -> "TrainingSet":

@@ -1,35 +1,49 @@
 """`fit`: from a table to an ensemble, in one call."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from threading import Thread
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised
-from ensemble_core.checks.leaks import find_leaks
-from ensemble_core.dataset.dataset import Dataset, Setup, prepare
+from ensemble_core.blends.methods import BlendMethod, as_method
+from ensemble_core.checks.preparing import prepare
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.splits import Split
-from ensemble_core.dataset.target import Task
-from ensemble_core.ensemble.ensemble import Ensemble, Library, as_method
+from ensemble_core.dataset.target import Task, guess_task
+from ensemble_core.ensemble.assembly import gather, to_train
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.jobs import local
-from ensemble_core.metrics.threshold import Threshold, checked
-from ensemble_core.models import families
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import as_metric
+from ensemble_core.metrics.threshold import Threshold, checked_threshold
+from ensemble_core.models.families import checked_models
 from ensemble_core.models.training import training_work
-from ensemble_core.pipeline.recipe import BlendMethod, Recipe
-from ensemble_core.tables.frames import column_names, type_frame
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.tables.frames import (
+    Table,
+    as_frame,
+    as_given,
+    column_names,
+    named_columns,
+    read_frame,
+)
+from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.options import Kind
+from ensemble_core.tables.reading import Reading
 
 
 def fit(
-    table: pd.DataFrame,
-    target: str,
+    table: Table,
+    target: Any,
     *,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
@@ -37,54 +51,106 @@ def fit(
     kinds: dict[str, Kind] | None = None,
     task: Task | None = None,
     positive: Any = None,
+    blanks: Sequence[str] | None = None,
+    metric: Any = None,
+    weight: str | None = None,
+    monotone: dict[str, Direction] | None = None,
     test_size: float = 0.2,
     seed: int = 0,
-    split: Split | None = None,
-    models: Sequence[families.Model] | families.Model | None = None,
+    split: Any = None,
+    groups: str | None = None,
+    models: Any = None,
     blend: BlendMethod | dict[str, float] | None = None,
-    threshold: Threshold = 0.5,
+    threshold: Threshold | None = None,
     cluster: str | None = None,
     progress: local.Progress | None = None,
 ) -> Ensemble:
     """Train models on shared folds and blend them.
 
-    `drop` leaves columns out, `keep` trains on ones that look like ids, and `ids` marks ones
-    that do not. `test_size` of the rows are locked away; 0 trains on every row. A column that
-    gives the target away, or a model that fails while others train, raises a warning.
+    Parameters
+    ----------
+    table : DataFrame or array
+        From pandas, Polars, Arrow or NumPy.
+    target : str or array
+        The column to predict, or its values.
+    drop, keep, ids : list of str, optional
+        Columns to leave out, to train on although they look like ids, and to treat as ids.
+    kinds : dict, optional
+        By column: "number", "category", "date" or "text".
+    task : {"regression", "classification"}, optional
+    positive : optional
+        The class of interest.
+    blanks : list of str, optional
+        Labels of the target that mean "not known". Their rows are left out.
+    metric : str, Metric, scorer or function, optional
+        What to train for and judge by. By default, "rmse" or "log_loss".
+    weight : str, optional
+        A column of row weights. It is never a feature.
+    monotone : dict, optional
+        By numeric column: "up" if it may only raise the prediction, "down" if only lower it.
+    test_size : float, default 0.2
+        The share of rows that are locked away. With 0, every row trains.
+    seed : int, default 0
+    split : Split or scikit-learn splitter, optional
+        By default, at random, unless a quick probe shows that this would flatter the scores.
+    groups : str, optional
+        The column of groups for a scikit-learn splitter.
+    models : list, optional
+        By default, a forest, boosted trees, two nets and a linear model.
+    blend : blend or dict of str to float, default Optimised()
+    threshold : float, "f1", "balanced_accuracy" or Costs, optional
+        For two classes. By default 0.5, or the best one for a metric that needs one.
+    cluster : str, optional
+        A Dask scheduler's address.
+    progress : callable, optional
+        Is given the share done, from 0 to 1.
+
+    Returns
+    -------
+    Ensemble
+
+    Warns
+    -----
+    UserWarning
+        If a column gives the target away, or a model fails while others train.
     """
-    if not isinstance(split, Split | None):
-        raise InputError(
-            'A split is ec.Split(), ec.Split("time", column) or ec.Split("group", column).'
-        )
+    table, name = _with_target(table, target)
+    judge = None if metric is None else as_metric(metric)
+    chosen_split, splitter = _as_split(split, groups)
     setup = Setup(
-        target=str(target),
+        target=name,
         task=task,
         positive=positive.item() if isinstance(positive, np.generic) else positive,
         drop=column_names(drop),
         keep=column_names(keep),
         ids=column_names(ids),
         kinds={str(name): kind for name, kind in (kinds or {}).items()},
-        split=split or Split(),
+        split=chosen_split,
         test_size=float(test_size),
         seed=int(seed or 0),
+        weight=None if weight is None else str(weight),
+        monotone={str(name): way for name, way in (monotone or {}).items()},
+        metric=judge.name if judge and judge.is_built_in else None,
+        blanks=None if blanks is None else column_names(blanks),
     )
-    chosen = (
+    lineup = (
         None
         if models is None
-        else families.checked([models] if isinstance(models, families.Model) else models)
+        else checked_models(models if isinstance(models, list | tuple) else [models])
     )
     recipe = Recipe(
-        setup, chosen, as_method(Optimised() if blend is None else blend), checked(threshold)
+        setup,
+        lineup,
+        as_method(Optimised() if blend is None else blend),
+        checked_threshold(threshold),
     )
-
     # The nets need no library, so they can train while the others' is still loading.
     Thread(target=late_imports.scikit_learn, args=("ensemble",)).start()
-    typed, notes, spellings = type_frame(table, setup)
-    dataset = prepare(typed, setup, spellings)
-    leaks = [leak.text for leak in find_leaks(dataset)]
-    dataset = replace(dataset, notes=(*notes, *dataset.notes, *leaks))
-    ensemble = train(dataset, recipe, cluster, progress)
-    for message in [*leaks, *ensemble.failure_notes()]:
+    dataset = prepare(read_python_table(table, setup), setup, splitter)
+    ensemble = train(
+        dataset, recipe, None if judge is None or judge.is_built_in else judge, cluster, progress
+    )
+    for message in ensemble.warnings:
         warnings.warn(message, stacklevel=2)
     return ensemble
 
@@ -92,24 +158,60 @@ def fit(
 def train(
     dataset: Dataset,
     recipe: Recipe,
+    metric: Metric | None = None,
     cluster: str | None = None,
     progress: local.Progress | None = None,
 ) -> Ensemble:
-    models = recipe.models or families.default_models(dataset.columns)
-    slow_first = sorted(models, key=lambda model: -model.cost)
-    outcomes = local.run_all(
-        [training_work(dataset, model) for model in slow_first], cluster, progress
+    models = dict(sorted(to_train(dataset, recipe).items(), key=lambda one: -one[1].cost))
+    futures = local.run_all(
+        [training_work(dataset, model) for model in models.values()], cluster, progress
     )
-    members, failures = [], {}
-    for model in models:
-        outcome = outcomes[slow_first.index(model)]
-        if error := outcome.exception():
-            failures[model.label] = str(error)
-        else:
-            members.append(msgspec.structs.replace(outcome.result(), name=model.label))
-    if not members:
-        outcomes[0].result()
-    team = Library(dataset, tuple(members))
-    with local.one_thread():
-        learnt = recipe.blend.learn(team.evidence)
-    return Ensemble(team, msgspec.structs.replace(recipe, models=models), learnt, failures)
+    if all(one.exception() for one in futures):
+        futures[0].result()
+    outcomes = {
+        id_: str(error) if (error := one.exception()) else one.result()
+        for id_, one in zip(models, futures, strict=True)
+    }
+    recipe = structs.replace(recipe, models=tuple(recipe.lineup(dataset.columns).values()))
+    return Ensemble(Blended.of(gather(dataset, recipe, outcomes), recipe, metric))
+
+
+def read_python_table(table: Table, setup: Setup) -> Reading:
+    """Labels of the target that were text stay text, even if they look like numbers."""
+    reading, given = (
+        read_frame(table, setup.kinds),
+        named_columns(as_frame(table)).get(setup.target),
+    )
+    if (
+        given is not None
+        and given.dtype.kind not in "iufb"
+        and reading.table[setup.target].dtype.kind in "iufb"
+    ):
+        if (setup.task or guess_task(reading.table, setup.target)) == "classification":
+            labels = as_given(reading.table[setup.target].reset_index(drop=True), given)
+            reading.table[setup.target] = labels.array
+    return reading
+
+
+def _with_target(table: Table, target: Any) -> tuple[pd.DataFrame, str]:
+    frame = as_frame(table)
+    if isinstance(target, tuple) or not pd.api.types.is_list_like(target):
+        return frame, str(target)
+    values = target if isinstance(target, pd.Series) else pd.Series(np.ravel(target))
+    if len(values) != len(frame):
+        raise InputError(f"Got {len(values):,} targets for {len(frame):,} rows. Give one each.")
+    taken = [str(name) for name in frame.columns]
+    name = unique_names([*taken, str(values.name or "y")], [])[-1]
+    return frame.assign(**{name: values.array}), name
+
+
+def _as_split(split: Any, groups: str | None) -> tuple[Split | None, Any]:
+    if isinstance(split, Split | None):
+        return (Split("group", groups) if split is None and groups is not None else split), None
+    if isinstance(split, str) or not (hasattr(split, "split") or isinstance(split, Iterable)):
+        raise InputError(
+            'A split is ec.Split("random"), ec.Split("time", column), ec.Split("group", column) '
+            "or a "
+            "scikit-learn splitter."
+        )
+    return Split("custom", groups), split

@@ -1,5 +1,6 @@
 """Blend predictions that were made elsewhere."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -10,19 +11,24 @@ from msgspec.structs import replace
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import listed
-from ensemble_core.blends.averaging import Optimised
-from ensemble_core.dataset.dataset import Setup, prepare
+from ensemble_core.dataset.building import build_dataset
+from ensemble_core.dataset.columns import position_of
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
-from ensemble_core.dataset.target import Target, Task
-from ensemble_core.ensemble.ensemble import Ensemble, Library
+from ensemble_core.dataset.target import MAX_CLASSES, TARGET_NAMES, Target, Task, could_be_codes
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.fitting import read_python_table
+from ensemble_core.ensemble.library import Library
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import BASELINE, BLEND, MOST_MODELS
 from ensemble_core.models.given import GivenModel
-from ensemble_core.models.training import Member
+from ensemble_core.models.member import Member, Trained
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables import roles
-from ensemble_core.tables.frames import column_names, type_frame
+from ensemble_core.tables.frames import column_names
 from ensemble_core.tables.kinds import kind_of
+from ensemble_core.tables.reading import Reading
 
 FOLD_NAMES = ("fold", "kfold")
 
@@ -34,6 +40,8 @@ def blend_predictions(
     drop: Sequence[str] = (),
     task: Task | None = None,
     positive: Any = None,
+    metric: Any = None,
+    weight: str | None = None,
     seed: int = 0,
 ) -> Ensemble:
     """Blend a table of out-of-fold predictions: the target, and a column for each model.
@@ -41,17 +49,63 @@ def blend_predictions(
     With two classes a column is the positive class's probability. With more, each model has a
     column for each class, named `model: label` or `model_label`. `predict` then takes a table
     with the same model columns.
+
+    Parameters
+    ----------
+    table : DataFrame
+    target : str
+    drop : list of str, optional
+        Numeric columns that are no model's predictions.
+    task, positive, metric, weight, seed : optional
+        As for `fit`.
     """
-    setup = Setup(str(target), task, positive, column_names(drop), seed=seed)
-    team = outside_team(type_frame(table, setup)[0], setup)
-    return Ensemble(team, Recipe(team.dataset.setup), Optimised().learn(team.evidence))
+    setup = Setup(str(target), task, positive, column_names(drop), seed=seed, weight=weight)
+    library = outside_library(read_python_table(table, setup), setup)
+    ensemble = Ensemble(Blended.of(library, Recipe(library.rows.setup)))
+    return ensemble if metric is None else ensemble.with_blend(metric=metric)
 
 
-def outside_team(table: pd.DataFrame, setup: Setup, gates: Sequence[str] = ()) -> Library:
+def guess_truth(table: pd.DataFrame) -> str | None:
+    """Which column the others predict, by its values. None if they leave that open."""
+    names = [
+        name
+        for name in table
+        if name.lower() not in (*FOLD_NAMES, "row") and not roles.is_id(name, table[name])
+    ]
+    numbers = table[[name for name in names if kind_of(table[name]) == "number"]][:5000].dropna()
+    labels = [
+        name
+        for name in names
+        if kind_of(table[name]) == "category" and table[name].nunique() <= MAX_CLASSES
+    ]
+    # Predictions are seldom whole numbers, and agree with each other more than with the truth.
+    whole = [name for name in numbers if (numbers[name] % 1 == 0).all()]
+    named = [name for name in names if name.lower() in (*TARGET_NAMES, "y", "truth", "y_true")]
+    for found in (named, labels + whole):
+        if len(found) == 1:
+            return str(found[0])
+    if numbers.shape[1] > 2 and not labels:
+        apart = (1 - numbers.corr()).where(~np.eye(numbers.shape[1], dtype=bool)).min().nlargest(2)
+        is_widest = numbers.std().idxmax() == apart.index[0]
+        return str(apart.index[0]) if is_widest and apart.iloc[0] > 2 * apart.iloc[1] else None
+    return None
+
+
+def outside_library(reading: Reading, setup: Setup, gates: Sequence[str] = ()) -> Library:
     """Every numeric column is a model, but for ids, a fold column and any named as `gates`."""
+    table = reading.table
     fold = next((name for name in table.columns if name.lower() in FOLD_NAMES), None)
-    others = [name for name in table.columns if name not in (setup.target, fold, *setup.drop)]
-    ids = [name for name in others if roles.is_id(name, table[name]) or name == "row"]
+    others = [
+        name
+        for name in table.columns
+        if name not in (setup.target, fold, setup.weight, *setup.drop)
+    ]
+    ids = [
+        name
+        for name in others
+        if name in setup.ids
+        or (name not in setup.keep and (roles.is_id(name, table[name]) or name == "row"))
+    ]
     used = [name for name in others if name not in ids and kind_of(table[name]) == "number"]
     setup = replace(
         setup,
@@ -61,7 +115,16 @@ def outside_team(table: pd.DataFrame, setup: Setup, gates: Sequence[str] = ()) -
         test_size=0.0,
         split=Split("group", fold) if fold and table[fold].nunique() > 1 else Split(),
     )
-    dataset = prepare(table, setup)
+    if (
+        setup.task is None
+        and kind_of(table.get(setup.target, pd.Series())) == "number"
+        and table[setup.target].nunique() > 2
+    ):
+        are_chances = table[used].stack().between(0, 1).all() and could_be_codes(
+            table[setup.target]
+        )
+        setup = replace(setup, task="classification" if are_chances else "regression")
+    dataset = build_dataset(reading, setup)
     models = _by_model([name for name in used if name not in gates], dataset.target)
     if not 2 <= len(models) <= MOST_MODELS:
         raise InputError(
@@ -70,19 +133,24 @@ def outside_team(table: pd.DataFrame, setup: Setup, gates: Sequence[str] = ()) -
         )
     if dataset.target.is_binary and setup.positive is None:
         # The positive class is whichever the probabilities are for.
-        given = dataset.rows.values[:, [dataset.position(names[-1]) for names in models.values()]]
+        given = dataset.rows.values[
+            :, [position_of(dataset.columns, names[-1]) for names in models.values()]
+        ]
         likelier = int(np.argmax([np.nanmean(given[dataset.y == side]) for side in (0, 1)]))
-        dataset = prepare(table, replace(setup, positive=dataset.target.classes[likelier]))
+        dataset = build_dataset(reading, replace(setup, positive=dataset.target.classes[likelier]))
+    # Predictions made elsewhere are blended as they came, on either side of zero.
+    dataset = dataclasses.replace(dataset, target=replace(dataset.target, sign=0))
     members = []
-    for name, columns in models.items():
+    for slot, (name, columns) in enumerate(models.items()):
         name = f"{name} (uploaded)" if name in (BLEND, BASELINE) else name
-        positions = tuple(map(dataset.position, columns))
+        positions = tuple(position_of(dataset.columns, one) for one in columns)
         model = GivenModel(name, positions, len(dataset.target.classes), dataset.target.positive)
         key = key_of(dataset.digest, model)
-        members.append(
-            Member(name, model.predict(dataset.rows), key, (model,) * dataset.folds, model)
+        member = Member(
+            name, key, dataset.target.outputs, (model,) * dataset.folds, model, slot=slot
         )
-    return Library(dataset, tuple(members))
+        members.append(Trained(member, model.predict(dataset.rows)))
+    return Library.of(dataset, members)
 
 
 def _by_model(columns: list[str], target: Target) -> dict[str, list[str]]:

@@ -1,57 +1,116 @@
 """How the members relate: the score along one weight, shared mistakes, and who wins where."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
-from ensemble_core import scoring
-from ensemble_core.blends.conditional import Gate
-from ensemble_core.blends.method import OutOfFold
-from ensemble_core.dataset.columns import Column
-from ensemble_core.dataset.segments import losses_by_group, segment
+from ensemble_core.base.errors import InputError
+from ensemble_core.blends.averaging import Weights
+from ensemble_core.blends.conditional import Gated
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.blends.stacking import Layers
+from ensemble_core.dataset.segments import segment
+from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.metrics.truth import in_focus, of_actual
+from ensemble_core.models.families import BLEND
 
-STEPS = 21
+STEPS, STEPPED_STEPS = 21, 11
+SWEEP_ROWS = 10_000
 
 
-def along_each_weight(evidence: OutOfFold, shares: np.ndarray) -> pd.DataFrame:
-    """The loss as each member's share runs from 0 to 1, while the others keep their ratios."""
-    grid, curves = np.linspace(0, 1, STEPS), {}
-    # Single precision is plenty for a curve, and several times faster.
-    offsets = (evidence.actual - evidence.y * evidence.is_regression).astype(np.float32)
-    for at, name in enumerate(evidence.names):
-        others = np.where(np.arange(len(shares)) == at, 0, shares + 1e-12)
-        rest = (others / others.sum()).astype(np.float32) @ offsets
-        mixes = (share * offsets[at] + (1 - share) * rest for share in grid.tolist())
-        losses = [
-            scoring.row_losses(np.zeros(1, np.float32), mix, evidence.is_regression).mean()
-            for mix in mixes
+def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
+    """The tuning score as each member's share runs from 0 to 1, while the others keep their
+    ratios."""
+    out_of_fold, metric = evaluation.out_of_fold, evaluation.metric
+    if evaluation.blend.kind != "average" or len(out_of_fold.names) < 2:
+        raise InputError("This chart needs an average of two or more models.")
+    blend = cast(Weights, evaluation.blend)
+    shares, grid = (
+        np.array(blend.shares),
+        np.linspace(0, 1, STEPS if metric.has_row_losses else STEPPED_STEPS),
+    )
+    if "sweep" not in out_of_fold.memo:
+        # A sample in single precision is plenty for a curve, and several times faster.
+        most = (
+            SWEEP_ROWS
+            // (1 if metric.has_row_losses else 2)
+            // max(1, evaluation.target.outputs // 3)
+        )
+        some = out_of_fold[np.arange(0, len(out_of_fold), len(out_of_fold) // most + 1)]
+        out_of_fold.memo["sweep"] = some.truth, some.reduced.astype(np.float32)
+    truth, lines = out_of_fold.memo["sweep"]
+    others = np.where(np.eye(len(shares), dtype=bool), 0, shares + 1e-12)
+    rests = np.tensordot((others / others.sum(axis=1, keepdims=True)).astype(np.float32), lines, 1)
+    curves = np.array(
+        [
+            [metric.measure(truth, rest + share * (own - rest)) for share in grid.tolist()]
+            for own, rest in zip(lines, rests, strict=True)
         ]
-        curves[name] = scoring.from_mean(np.array(losses, float), evidence.is_regression)
-    return pd.DataFrame(curves, pd.Index(grid, name="share"))
+    )
+    # The curves pass through the score of all rows, sharpening included.
+    now = evaluation.tuning_score
+    curves += now - metric.measure(truth, np.tensordot(shares.astype(np.float32), lines, 1))
+    table = pd.DataFrame(curves.T, pd.Index(grid, name="share"), out_of_fold.names)
+    return evaluation.described(table, shares=shares.tolist(), now=now)
 
 
-def error_correlation(evidence: OutOfFold) -> pd.DataFrame:
-    if evidence.is_regression:
-        errors = evidence.actual - evidence.y
-    else:
-        errors = (evidence.predictions - evidence.examples.targets()).transpose(0, 2, 1)
-        errors = errors[:, 1:] if errors.shape[1] == 2 else errors
-    with np.errstate(invalid="ignore", divide="ignore"):
-        matrix = np.corrcoef(errors.reshape(len(errors), -1))
-    return pd.DataFrame(np.atleast_2d(matrix), evidence.names, evidence.names)
+def error_correlation(evaluation: Evaluation) -> pd.DataFrame:
+    out_of_fold, target = evaluation.out_of_fold, evaluation.target
+    if "correlation" not in out_of_fold.memo:
+        aims = np.eye(target.outputs)[out_of_fold.y] if target.classes else out_of_fold.y[:, None]
+        errors = in_focus(target, out_of_fold.predictions - aims)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            out_of_fold.memo["correlation"] = np.atleast_2d(
+                np.corrcoef(errors.reshape(len(errors), -1))
+            )
+    return pd.DataFrame(out_of_fold.memo["correlation"], out_of_fold.names, out_of_fold.names)
 
 
-def gate_column(evidence: OutOfFold, gate: Gate) -> Column:
-    """A gate's numbers as a column, whose levels are in the gate's order."""
-    if gate.is_member:
-        measure = "confidence" if evidence.examples.classes > 2 else "prediction"
-        return Column(f"{measure} of {evidence.names[gate.position]}", "number")
-    column = evidence.examples.columns[gate.position]
-    return Column(column.name, column.kind, tuple(column.levels[at] for at in gate.order))
+def winners(evaluation: Evaluation) -> pd.DataFrame:
+    """Each member's loss in each band of a conditional average's gate."""
+    if evaluation.blend.kind != "gated":
+        raise InputError("This chart needs a conditional average.")
+    out_of_fold, gate = evaluation.out_of_fold.smoothed, cast(Gated, evaluation.blend).gate
+    column = gate.column(out_of_fold)
+    groups, names = segment(column, gate.values(out_of_fold))
+    lines = {
+        names[one]: out_of_fold[np.flatnonzero(groups == one)].solo_scores
+        for one in np.unique(groups)
+    }
+    table = pd.DataFrame.from_dict(lines, "index", columns=out_of_fold.names)
+    return evaluation.described(table.rename_axis(column.name))
 
 
-def winners(evidence: OutOfFold, gate: Gate) -> pd.DataFrame:
-    """Each member's loss in each band of a gate."""
-    column = gate_column(evidence, gate)
-    groups, names = segment(column, gate(evidence.predictions, evidence.rows))
-    losses = [losses_by_group(evidence, line, groups, names)["loss"] for line in evidence.actual]
-    return pd.concat(losses, axis=1, keys=evidence.names).rename_axis(column.name)
+def stacked_layers(evaluation: Evaluation) -> pd.DataFrame:
+    """Each model of a stack with its out-of-fold score, from the members up to the blend."""
+    if evaluation.blend.kind != "stacked":
+        raise InputError("This chart needs stacking or a StackNet.")
+    out_of_fold, blend = evaluation.out_of_fold, cast(Layers, evaluation.blend)
+    lines = [(0, *one) for one in zip(out_of_fold.names, out_of_fold.solo_scores, strict=True)]
+    lines += [(0, "Raw columns", np.nan)] * blend.restack
+    lines += [
+        (depth, node.name, node.loss)
+        for depth, layer in enumerate(blend.layers, 1)
+        for node in layer
+    ]
+    lines.append((len(blend.layers) + 1, BLEND, evaluation.tuning_score))
+    return evaluation.described(
+        pd.DataFrame(lines, columns=["layer", "model", "score"]), restack=blend.restack
+    )
+
+
+def worst_errors(evaluation: Evaluation, count: int) -> np.ndarray:
+    smoothed = evaluation.out_of_fold.smoothed
+    values = smoothed.metric.reduce(smoothed.truth, evaluation.fitted.blended)
+    return _largest(smoothed.metric.row_losses(smoothed.truth, values), count)
+
+
+def most_disputed(out_of_fold: OutOfFold, count: int) -> np.ndarray:
+    """The rows on which the members disagree most."""
+    return _largest(of_actual(out_of_fold.y, out_of_fold.predictions).var(axis=0), count)
+
+
+def _largest(values: np.ndarray, count: int) -> np.ndarray:
+    top = np.argpartition(-values, min(count, len(values)) - 1)[:count]
+    return top[np.argsort(-values[top], kind="stable")]

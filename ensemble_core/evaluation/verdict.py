@@ -1,23 +1,26 @@
 """Is the blend really better than its best member?"""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
 
-from ensemble_core import scoring
-from ensemble_core.base.wording import format_number, signed
-from ensemble_core.blends.method import OutOfFold
+from ensemble_core.base.wording import rough, signed
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.truth import Truth
 
 RESAMPLES = 1000
+JACKKNIFE_PARTS, JACKKNIFE_T = 16, 2.13  # Student's t for 95% with 15 degrees of freedom.
+SLIGHT = 0.01
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     rival: str
-    rival_loss: float
-    gain: float  # The rival's loss minus the blend's: positive is better.
+    rival_score: float
+    gain: float  # How much better the blend's score is than the rival's, whichever way that is.
     low: float  # The 95% interval.
     high: float
 
@@ -25,16 +28,20 @@ class Verdict:
     def word(self) -> Literal["better", "worse", "within noise"]:
         return "better" if self.low > 0 else "worse" if self.high < 0 else "within noise"
 
-    def sentence(self, metric: str) -> str:
-        relation = "within noise of" if self.word == "within noise" else f"{self.word} than"
-        own, other = format_number(self.rival_loss - self.gain), format_number(self.rival_loss)
-        change, low, high = (
-            signed(float(f"{-gain:.2g}")) for gain in (self.gain, self.high, self.low)
-        )
+    def sentence(self) -> str:
+        if self.word == "within noise":
+            return f"The blend is about as good as {self.rival} alone: the gap could be chance."
+        share = abs(self.gain / (self.rival_score or 1))
+        size = f"{rough(100 * share, 1 if share < 0.1 else 2)}%"
+        by = f", but by only {size}" if share < SLIGHT else f", by {size}"
+        return f"The blend is {self.word} than {self.rival} alone{by}."
+
+    def detail(self, metric: Metric) -> str:
+        own = metric.show(self.rival_score - metric.sign * self.gain)
+        low, high = (signed(float(f"{gain:.2g}")) for gain in (self.low, self.high))
         return (
-            f"The blend is {relation} its best member, {self.rival}. With tuning set aside, its "
-            f"{metric} is {own} against {other}: {change} "
-            f"(95% interval {low} to {high})."
+            f"With tuning set aside, the blend scores {metric.title} {own}, against "
+            f"{metric.show(self.rival_score)}. The 95% interval of its gain is {low} to {high}."
         )
 
 
@@ -48,26 +55,60 @@ def _resamples(blocks: int, seed: int) -> np.ndarray:
     )
 
 
-def compare(evidence: OutOfFold, blended: np.ndarray, allowance: float = 0.0) -> Verdict:
-    """A paired bootstrap of the difference in loss. `allowance` is taken off the gain."""
-    rival = int(evidence.solo_losses.argmin())
-    pair = evidence.row_losses(
-        np.array([evidence.actual[rival], scoring.of_actual(evidence.y, blended)])
-    )
-    sums = np.array([np.bincount(evidence.blocks, line) for line in (*pair, None)])
-    rivals, blends, sizes = sums @ _resamples(sums.shape[1], evidence.seed)
+def compare(
+    out_of_fold: OutOfFold, truth: Truth, blended: np.ndarray, allowance: float = 0.0
+) -> Verdict:
+    """The paired difference in score, with its interval. `allowance` is taken off the gain."""
+    metric = out_of_fold.metric
+    solos = out_of_fold.solo_scores
+    if isinstance(truth.threshold, np.ndarray):
+        solos = np.array([metric.measure(truth, line) for line in out_of_fold.reduced])
+    rival = int(np.nan_to_num(metric.sign * solos, nan=np.inf).argmin())
+    pair = np.array([out_of_fold.reduced[rival], metric.reduce(truth, blended)])
 
-    def gain(rival_loss: np.ndarray, blend_loss: np.ndarray) -> np.ndarray:
-        first, second = (
-            scoring.from_mean(one, evidence.is_regression) for one in (rival_loss, blend_loss)
+    def gain(theirs: Any, ours: Any) -> np.ndarray:
+        return np.where(
+            np.isclose(theirs, ours, 1e-9, 0), 0, metric.sign * (theirs - ours) - allowance
         )
-        return np.where(np.isclose(first, second, 1e-9, 0), 0, first - second - allowance)
 
-    low, high = np.quantile(gain(rivals / sizes, blends / sizes), [0.025, 0.975])
+    found = float(gain(solos[rival], metric.measure(truth, pair[1])))
+    if metric.has_row_losses:
+        lines = (*(metric.row_losses(truth, pair) * truth.shares), truth.shares)
+        sums = np.array([np.bincount(out_of_fold.blocks, line) for line in lines])
+        rivals, blends, sizes = sums @ _resamples(sums.shape[1], out_of_fold.seed)
+        low, high = np.nanquantile(
+            gain(*(metric.from_mean(one / sizes) for one in (rivals, blends))), [0.025, 0.975]
+        )
+    else:
+        error = jackknife(
+            out_of_fold.blocks,
+            lambda rows: float(gain(*(metric.measure(truth[rows], one[rows]) for one in pair))),
+        )
+        low, high = found - JACKKNIFE_T * error, found + JACKKNIFE_T * error
     return Verdict(
-        evidence.names[rival],
-        float(evidence.solo_losses[rival]),
-        float(gain(*pair.mean(axis=1))),
-        float(low),
-        float(high),
+        out_of_fold.names[rival], *np.nan_to_num([solos[rival], found, low, high]).tolist()
     )
+
+
+def jackknife(blocks: np.ndarray, statistic: Callable[[np.ndarray], float]) -> float:
+    """The standard error of any statistic of some rows, from leaving out one part at a time."""
+    parts = blocks % JACKKNIFE_PARTS
+    found = np.array(
+        [
+            statistic(np.flatnonzero(parts != one))
+            for one in np.unique(parts)
+            if (parts != one).any()
+        ]
+    )
+    found = found[np.isfinite(found)]
+    return float(found.std() * np.sqrt(len(found) - 1)) if len(found) > 1 else np.nan
+
+
+def standard_error(metric: Metric, truth: Truth, values: np.ndarray, blocks: np.ndarray) -> float:
+    """Of one score."""
+    if not metric.has_row_losses:
+        return jackknife(blocks, lambda rows: metric.measure(truth[rows], values[rows]))
+    losses = metric.row_losses(truth, values)
+    mean = truth.mean(losses)
+    error = np.linalg.norm(np.bincount(blocks, (losses - mean) * truth.shares))
+    return float(metric.from_mean(mean + error) - metric.from_mean(mean))

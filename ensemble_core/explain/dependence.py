@@ -4,22 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ensemble_core.dataset.columns import Column, Rows
-from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.explain.study import Answers, Study
+from ensemble_core.dataset.columns import UNSEEN, Column, Rows, position_of
+from ensemble_core.explain.study import Answers, Study, Subjects
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import BLEND
-
-if TYPE_CHECKING:
-    from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.pipeline.predictor import Predictor
 
 ROWS = 300
-GRID_ROWS = 2000
+
 POINTS = 24
 LEVELS = 12
 
@@ -32,6 +28,8 @@ class Dependence:
     each_row: np.ndarray  # (grid, rows): the blend's curve for every row.
     members: pd.DataFrame  # Each member's mean curve.
     unit: str
+    slots: dict[str, int]
+    is_chance: bool
 
     @property
     def errors(self) -> np.ndarray:
@@ -58,12 +56,11 @@ class DependenceStudy(Study):
     grid: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset, column: str) -> DependenceStudy:
-        position, chosen = dataset.position(column), dataset.scored[dataset.sample(ROWS)]
-        rows = dataset.rows[chosen].followed_by(dataset.rows[:0], dataset.columns)
-        kind = dataset.columns[position].kind
-        wider = dataset.rows.values[dataset.scored[dataset.sample(GRID_ROWS)], position]
-        values = rows.values[:, position] if kind == "text" else wider
+    def of(cls, subjects: Subjects, column: object) -> DependenceStudy:
+        position, (rows, fold) = position_of(subjects.columns, column), subjects.first(ROWS)
+        kind = subjects.columns[position].kind
+        values = (rows if kind == "text" else subjects.rows).values[:, position]
+        values = np.maximum(values, UNSEEN) if kind == "category" else values
         filled = values[~np.isnan(values)]
         grid, counts = np.unique(filled, return_counts=True)
         if kind in ("category", "text"):
@@ -75,8 +72,8 @@ class DependenceStudy(Study):
                 spread = np.append(spread, np.quantile(grid, shares[::2], method="nearest"))
             grid = np.unique(spread)
         grid = np.append(grid, np.nan) if len(filled) < len(values) else grid
-        key = key_of("dependence", dataset.digest, column)
-        return cls(key, dataset.columns, rows, dataset.fold[chosen], position, grid)
+        key = key_of("dependence", subjects.key, position)
+        return cls(key, subjects.columns, rows, fold, position, grid)
 
     def folds(self) -> np.ndarray:
         return np.tile(self.fold, len(self.grid))
@@ -86,14 +83,16 @@ class DependenceStudy(Study):
         values[:, self.position] = np.repeat(self.grid, len(self.rows))
         yield Rows(values, self.rows.texts), self.folds()
 
-    def curves(self, ensemble: Ensemble, answers: Answers, output: int) -> Dependence:
+    def curves(self, predictor: Predictor, answers: Answers, output: int) -> Dependence:
         column, shape = self.columns[self.position], (len(self.grid), len(self.rows))
         members = answers.predictions[:, :, output].reshape(-1, *shape).mean(axis=2)
         return Dependence(
             column,
             self.grid,
             [column.show(code, self.rows.texts) for code in self.grid],
-            self.blended(ensemble.learnt.blend, answers)[:, output].reshape(shape),
-            pd.DataFrame(members.T, columns=ensemble.team.names),
-            ensemble.target.unit(output),
+            self.blended(predictor.blend, answers)[:, output].reshape(shape),
+            pd.DataFrame(members.T, columns=list(predictor.slots)),
+            predictor.target.unit(output),
+            predictor.slots,
+            bool(predictor.target.classes),
         )

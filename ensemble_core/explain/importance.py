@@ -1,26 +1,24 @@
-"""Permutation importance: how much worse the predictions get when a column is shuffled."""
+"""Permutation importance: how much worse the score gets when a column is shuffled."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from msgspec import Struct
 
-from ensemble_core import scoring
 from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study
+from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study, Subjects
 from ensemble_core.jobs.work import key_of
-
-if TYPE_CHECKING:
-    from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.truth import Truth
+from ensemble_core.pipeline.predictor import Predictor
 
 MOST_ROWS = 2000
 ALTERED_ROWS = 120_000
 REPEATS = 3
+MIXES = 60
 
 
 @dataclass(frozen=True)
@@ -29,19 +27,19 @@ class ImportanceStudy(Study):
 
     rows: Rows
     fold: np.ndarray
-    y: np.ndarray
+    truth: Truth
     shuffles: np.ndarray  # (repeats, rows)
 
     @classmethod
-    def of(cls, dataset: Dataset) -> ImportanceStudy:
-        affordable = ALTERED_ROWS / len(dataset.columns) / max(1, dataset.target.outputs / 8)
-        chosen = dataset.scored[dataset.sample(int(np.clip(affordable / REPEATS, 100, MOST_ROWS)))]
-        repeats = int(np.clip(affordable // len(chosen), 1, max(REPEATS, 3000 // len(chosen))))
-        random = np.random.default_rng(dataset.setup.seed)
-        shuffles = np.array([random.permutation(len(chosen)) for _ in range(repeats)])
-        rows = dataset.rows[chosen].followed_by(dataset.rows[:0], dataset.columns)
-        key = key_of("importance", dataset.digest)
-        return cls(key, dataset.columns, rows, dataset.fold[chosen], dataset.y[chosen], shuffles)
+    def of(cls, subjects: Subjects) -> "ImportanceStudy":
+        assert subjects.truth is not None
+        affordable = ALTERED_ROWS / len(subjects.columns) / max(1, subjects.outputs / 8)
+        rows, fold = subjects.first(int(np.clip(affordable / REPEATS, 100, MOST_ROWS)))
+        repeats = int(np.clip(affordable // len(rows), 1, max(REPEATS, 3000 // len(rows))))
+        random = np.random.default_rng(subjects.seed)
+        shuffles = np.array([random.permutation(len(rows)) for _ in range(repeats)])
+        key = key_of("importance", subjects.key)
+        return cls(key, subjects.columns, rows, fold, subjects.truth[: len(rows)], shuffles)
 
     def folds(self) -> np.ndarray:
         return np.tile(self.fold, 1 + len(self.columns) * len(self.shuffles))
@@ -53,37 +51,75 @@ class ImportanceStudy(Study):
         for start in range(0, width, size):
             columns = range(start, min(width, start + size))
             block = np.tile(values, (len(columns), len(self.shuffles), 1, 1))
-            for place, column in enumerate(columns):
-                block[place, :, :, column] = values[self.shuffles, column]
+            for offset, column in enumerate(columns):
+                block[offset, :, :, column] = values[self.shuffles, column]
             yield (
                 Rows(block.reshape(-1, width), self.rows.texts),
                 np.tile(self.fold, len(columns) * len(self.shuffles)),
             )
 
-    def rises(self, predictions: np.ndarray) -> np.ndarray:
-        """Each column's rise in loss, and its standard error over rows and shuffles."""
-        is_regression = predictions.shape[1] == 1
-        stacked = predictions.reshape(-1, len(self.y), predictions.shape[1])
-        losses = scoring.row_losses(self.y, scoring.of_actual(self.y, stacked), is_regression)
-        plain, shuffled = losses[0], losses[1:].reshape(len(self.columns), -1, len(self.y))
-        before, after = (
-            scoring.from_mean(one.mean(axis=-1), is_regression) for one in (plain, shuffled)
-        )
-        rise = (after - before).mean(axis=1)
-        errors = (shuffled.mean(axis=1) - plain).std(axis=1, ddof=1) / np.sqrt(len(self.y))
-        if is_regression:  # From squared error to its root.
-            errors /= np.maximum(2 * before + rise, 1e-300)
-        return np.array([rise, errors])
+    def rises(self, predictions: np.ndarray, metric: Metric, threshold: float) -> np.ndarray:
+        """How much worse each column makes the score, and the standard error of that."""
+        truth = replace(self.truth, threshold=threshold)
+        lines = metric.reduce(truth, predictions.reshape(-1, len(truth), predictions.shape[1]))
+        if not metric.has_row_losses:
+            scores = metric.sign * np.array([metric.measure(truth, line) for line in lines])
+            each = np.nan_to_num(scores[1:] - scores[0]).reshape(len(self.columns), -1)
+            return np.array(
+                [each.mean(axis=1), each.std(axis=1) / np.sqrt(max(1, each.shape[1] - 1))]
+            )
+        losses = metric.row_losses(truth, lines)
+        plain, shuffled = losses[0], losses[1:].reshape(len(self.columns), -1, len(truth))
+        before, means = metric.from_mean(truth.mean(plain)), truth.mean(shuffled)
+        rise, gaps = (metric.from_mean(means) - before).mean(axis=1), shuffled.mean(axis=1) - plain
+        errors = np.linalg.norm((gaps - truth.mean(gaps)[:, None]) * truth.shares, axis=1)
+        middle = (means.mean(axis=1) + truth.mean(plain)) / 2
+        return np.array([rise, metric.from_mean(middle + errors) - metric.from_mean(middle)])
 
-    def table(self, ensemble: Ensemble, answers: Answers) -> pd.DataFrame:
-        """The blend's importance and its standard error, then the same for each member."""
-        if "rises" not in answers.finished:
-            answers.finished["rises"] = np.vstack([self.rises(one) for one in answers.predictions])
-        blend = self.rises(self.blended(ensemble.learnt.blend, answers))
-        headers = [header for name in ensemble.team.names for header in (name, f"{name} error")]
-        order = np.argsort(-blend[0], kind="stable")
-        return pd.DataFrame(
-            np.vstack([blend, answers.finished["rises"]]).T[order],
-            pd.Index([self.columns[at].name for at in order], name="column"),
-            ["importance", "error", *headers],
+    def table(self, predictor: Predictor, metric: Metric, answers: Answers) -> pd.DataFrame:
+        rises = partial(self.rises, metric=metric, threshold=predictor.threshold)
+        if (key := (metric.key, predictor.threshold)) not in answers.finished:
+            answers.finished[key] = np.vstack([rises(one) for one in answers.predictions])
+        blend = rises(self.blended(predictor.blend, answers))
+        return importance_table(np.vstack([blend, answers.finished[key]]), predictor, metric)
+
+    def anchors(self, predictor: Predictor, metric: Metric, answers: Answers) -> "Anchors":
+        each, rises = (
+            answers.predictions,
+            partial(self.rises, metric=metric, threshold=predictor.threshold),
         )
+        # People often leave some members out, so many of these do too.
+        between = np.random.default_rng(0).uniform(-0.6, 1, (MIXES, len(each))).clip(0)
+        between = between[np.count_nonzero(between, axis=1) > 1]
+        between /= between.sum(axis=1, keepdims=True)
+        own = np.array([rises(one) for one in (self.blended(predictor.blend, answers), *each)])
+        mixes = [*own[1:], *(rises(np.tensordot(shares, each, 1)) for shares in between)]
+        return Anchors(metric.name, own, np.vstack([np.eye(len(each)), between]), np.array(mixes))
+
+
+class Anchors(Struct, frozen=True):
+    """Importance for a model file, which has no rows to shuffle."""
+
+    metric: str
+    rises: np.ndarray  # (blend and members, 2, columns)
+    shares: np.ndarray  # Some averages of the members…
+    mixes: np.ndarray  # …and the same for each of them.
+
+    def for_shares(self, shares: Sequence[float]) -> np.ndarray:
+        """Interpolated between the stored averages."""
+        points = np.sqrt(np.vstack([self.shares, shares]))
+        kernel = np.linalg.norm(points[:, None] - points[None, :-1], axis=2) ** 3
+        basis = np.hstack([kernel, points**2, np.ones((len(points), 1))])
+        blend = np.tensordot(basis[-1] @ np.linalg.pinv(basis[:-1]), self.mixes, 1)
+        return np.array([[blend[0], abs(blend[1])], *self.rises[1:]])
+
+
+def importance_table(rises: np.ndarray, predictor: Predictor, metric: Metric) -> pd.DataFrame:
+    """The blend's importance and its standard error, then the same for each member."""
+    rises = rises.reshape(-1, len(predictor.columns))
+    headers = [header for name in predictor.slots for header in (name, f"{name} error")]
+    order = np.argsort(-rises[0], kind="stable")
+    names = pd.Index([predictor.columns[at].name for at in order], name="column")
+    table = pd.DataFrame(rises.T[order], names, ["importance", "error", *headers])
+    table.attrs = metric.facts() | {"slots": predictor.slots}
+    return table

@@ -5,30 +5,29 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from ensemble_core.blends.averaging import Weights
 from ensemble_core.dataset.columns import Rows, decode_rows
-from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.explain.design import Design, design_for
-from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study
+from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study, Subjects
 from ensemble_core.jobs.work import key_of
-
-if TYPE_CHECKING:
-    from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.pipeline.predictor import Predictor
 
 BACKGROUND_ROWS = 50
 WATERFALL_ROWS = 14_000  # Altered rows for one waterfall.
 SWARM_ROWS = 200
 SWARM_BACKGROUND_ROWS = 12
 MOST_CELLS = 4e7  # Altered rows × columns, or × classes.
+SHARPENING = "(sharpening)"
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """baseline + contributions.sum() == prediction."""
+    """Why one row gets its prediction: `baseline + contributions.sum() == prediction`."""
 
     baseline: float
     contributions: pd.Series  # By original column.
@@ -39,6 +38,8 @@ class Explanation:
     output: int
     by_model: pd.DataFrame | None  # Each member's part of each contribution, for an average.
     study: ShapleyStudy
+    slots: dict[str, int]
+    is_chance: bool
 
     @property
     def background(self) -> pd.DataFrame:
@@ -77,39 +78,42 @@ class ShapleyStudy(Study):
     fewest_draws: int
 
     @classmethod
-    def of_row(cls, dataset: Dataset, row: Rows, fold: int) -> ShapleyStudy:
-        width = len(dataset.columns)
-        count = int(np.clip(MOST_CELLS / (4 * width**2), 2, BACKGROUND_ROWS))
-        return cls.of(dataset, row, np.array([fold]), count, WATERFALL_ROWS // BACKGROUND_ROWS, 2)
+    def of_row(cls, source: Subjects, row: Rows, fold: int) -> ShapleyStudy:
+        count = int(np.clip(MOST_CELLS / (4 * len(source.columns) ** 2), 2, BACKGROUND_ROWS))
+        return cls.of(source, row, np.array([fold]), count, WATERFALL_ROWS // BACKGROUND_ROWS, 2)
 
     @classmethod
-    def of_many(cls, dataset: Dataset, rows: Rows, fold: np.ndarray) -> ShapleyStudy:
+    def of_swarm(cls, source: Subjects) -> ShapleyStudy:
         """Rougher estimates, for many rows at once."""
-        count = int(np.clip(400 / len(dataset.columns), 4, SWARM_BACKGROUND_ROWS))
-        return cls.of(dataset, rows, fold, count, 0, 1)
-
-    @classmethod
-    def of_swarm(cls, dataset: Dataset) -> ShapleyStudy:
-        width = len(dataset.columns)
-        cells = 2 * 4 * width * max(width, 8 * dataset.target.outputs)
-        chosen = dataset.scored[dataset.sample(int(np.clip(MOST_CELLS / cells, 5, SWARM_ROWS)))]
-        return cls.of_many(dataset, dataset.rows[chosen], dataset.fold[chosen])
+        width = len(source.columns)
+        cells = 2 * 4 * width * max(width, 8 * source.outputs)
+        rows, fold = source.first(int(np.clip(MOST_CELLS / cells, 5, SWARM_ROWS)))
+        return cls.of(source, rows, fold, int(np.clip(400 / width, 4, SWARM_BACKGROUND_ROWS)), 0, 1)
 
     @classmethod
     def of(
         cls,
-        dataset: Dataset,
+        source: Subjects,
         subjects: Rows,
         fold: np.ndarray,
         count: int,
         budget: int,
         fewest_draws: int,
     ) -> ShapleyStudy:
-        background = dataset.rows[dataset.scored[dataset.sample(count)]]
-        rows = subjects.followed_by(background, dataset.columns)
+        kept = np.unique(np.linspace(0, len(source.typical) - 1, count + 2)[1:-1].round()).astype(
+            int
+        )
+        background = source.typical if count >= len(source.typical) else source.typical[kept]
+        rows = subjects.followed_by(background, source.columns)
         content = hashlib.sha256(rows.values.tobytes()).hexdigest()
         key = key_of("shapley", content, rows.texts.tolist(), fold.tolist(), budget)
-        return cls(key, dataset.columns, rows, len(subjects), fold, budget, fewest_draws)
+        return cls(key, source.columns, rows, len(subjects), fold, budget, fewest_draws)
+
+    def values_as_text(self, subject: int) -> list[str]:
+        codes = self.rows.values[subject]
+        return [
+            one.show(code, self.rows.texts) for one, code in zip(self.columns, codes, strict=True)
+        ]
 
     @property
     def design(self) -> Design:
@@ -145,53 +149,53 @@ class ShapleyStudy(Study):
         variances = squares / np.maximum(counts * (counts - 1), 1)[:, None]
         return by_pair.mean(axis=1), np.sqrt(variances.reshape(by_pair.shape).sum(axis=1)) / pairs
 
-    def shown(self, subject: int) -> list[str]:
-        codes = self.rows.values[subject]
-        return [
-            one.show(code, self.rows.texts) for one, code in zip(self.columns, codes, strict=True)
-        ]
-
-    def swarm(self, ensemble: Ensemble, answers: Answers, output: int) -> Swarm:
+    def swarm(self, predictor: Predictor, answers: Answers, output: int) -> Swarm:
         names = [column.name for column in self.columns]
-        blended = self.blended(ensemble.learnt.blend, answers)
-        contributions, errors = self.contributions(blended[:, output])
+        contributions, errors = self.contributions(
+            self.blended(predictor.blend, answers)[:, output]
+        )
         is_scale = [column.kind in ("number", "date") for column in self.columns]
         scales = np.where(is_scale, self.rows.values[: self.subjects], np.nan)
         return Swarm(
             pd.DataFrame(contributions, columns=names),
             pd.DataFrame(errors, columns=names),
-            pd.DataFrame(map(self.shown, range(self.subjects)), columns=names),
+            pd.DataFrame(map(self.values_as_text, range(self.subjects)), columns=names),
             pd.DataFrame(scales, columns=names).rank(pct=True),
-            ensemble.target.unit(output),
+            predictor.target.unit(output),
         )
 
-    def explanation(self, ensemble: Ensemble, answers: Answers, output: int | None) -> Explanation:
+    def explanation(
+        self, predictor: Predictor, answers: Answers, output: int | None
+    ) -> Explanation:
         """The first subject's waterfall: by default for the positive or the likeliest class."""
-        design, target = self.design, ensemble.target
-        blended = self.blended(ensemble.learnt.blend, answers)
+        design, target = self.design, predictor.target
+        blended = self.blended(predictor.blend, answers)
         prediction = blended[design.ends[0, 0]]
         if output is None:
             output = int(prediction.argmax()) if target.outputs > 2 else target.positive
         contributions, errors = self.contributions(blended[:, output])
         names = pd.Index([column.name for column in self.columns], name="column")
         by_model = None
-        if (weights := ensemble.weights) is not None:
+        if predictor.blend.kind == "average":
             if output not in answers.finished:
                 each = [
                     self.contributions(member[:, output])[0][0] for member in answers.predictions
                 ]
                 answers.finished[output] = np.array(each).T
-            by_model = pd.DataFrame(
-                answers.finished[output] * weights.to_numpy(), names, weights.index
-            )
+            parts = answers.finished[output] * predictor.blend.sides[0]
+            by_model = pd.DataFrame(parts, names, list(predictor.slots))
+            if cast(Weights, predictor.blend).sharpness != 1:
+                by_model[SHARPENING] = contributions[0] - parts.sum(axis=1)
         return Explanation(
             baseline=float(blended[design.starts[0], output].mean()),
             contributions=pd.Series(contributions[0], names, name="contribution"),
             prediction=float(prediction[output]),
             errors=pd.Series(errors[0], names),
-            values=pd.Series(self.shown(0), names),
+            values=pd.Series(self.values_as_text(0), names),
             unit=target.unit(output),
             output=output,
             by_model=by_model,
             study=self,
+            slots=predictor.slots,
+            is_chance=bool(target.classes),
         )

@@ -9,9 +9,27 @@ import numpy as np
 from ensemble_core.blends.method import Blend
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
-from ensemble_core.models.training import Member
+from ensemble_core.metrics.truth import Truth
+from ensemble_core.models.member import Member
 
 CHUNK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """The rows that explanations draw on."""
+
+    key: str
+    columns: tuple[Column, ...]
+    outputs: int
+    typical: Rows  # What contributions are measured against.
+    rows: Rows  # Some scored rows in random order, or with none at hand, the typical rows again.
+    fold: np.ndarray
+    truth: Truth | None
+    seed: int = 0
+
+    def first(self, count: int) -> tuple[Rows, np.ndarray]:
+        return self.rows[:count].compact(self.columns), self.fold[:count]
 
 
 @dataclass(frozen=True)
@@ -71,3 +89,17 @@ def study_work(members: Sequence[Member], study: Study) -> Work[Answers]:
 
 def ask(member: Member, study: Study) -> np.ndarray:
     return np.concatenate([member.predict(rows, fold) for rows, fold in study.altered()])
+
+
+@dataclass(frozen=True)
+class RowsStudy(Study):
+    """Some rows as they are, so that any blend of the members can be applied to them."""
+
+    rows: Rows
+    fold: np.ndarray
+
+    def altered(self) -> Iterator[tuple[Rows, np.ndarray]]:
+        yield self.rows, self.fold
+
+    def folds(self) -> np.ndarray:
+        return self.fold

@@ -31,13 +31,14 @@ def _arguments(settings: Struct, skip: tuple[str, ...] = ()) -> list[str]:
 def script(
     recipe: Recipe, file: str, options: ReadOptions, *, is_example: bool, is_outside: bool = False
 ) -> str:
-    read = ", ".join([repr(file), *_arguments(options)])
-    if is_example:
-        read = ", ".join([f"ec.example_path({file!r})", *_arguments(options)])
+    read = ", ".join(
+        [f"ec.example_path({file!r})" if is_example else repr(file), *_arguments(options)]
+    )
     if is_outside:
-        setup = _arguments(recipe.setup, ("keep", "ids", "kinds", "split", "test_size"))
-        blend = f".with_blend({spell(recipe.blend)}, threshold={spell(recipe.threshold)})"
-        call = f"ec.blend_predictions(table, {', '.join(setup)}){blend}"
+        setup = _arguments(
+            recipe.setup, ("keep", "ids", "kinds", "split", "test_size", "monotone", "blanks")
+        )
+        call = f"ec.blend_predictions(table, {', '.join(setup)})"
     else:
         arguments = ["table", *_arguments(recipe.setup)]
         if recipe.models:
@@ -46,8 +47,9 @@ def script(
                 + "".join(f"        {spell(one)},\n" for one in recipe.models)
                 + "    ]"
             )
-        arguments += _arguments(recipe, ("setup", "models"))
         call = "ec.fit(\n" + "".join(f"    {one},\n" for one in arguments) + ")"
+    if blend := _arguments(recipe, ("setup", "models", "model_ids")):
+        call += f".with_blend({', '.join(blend)})"
     return (
         '"""Reproduce an Ensemble Lab blend."""\n\n'
         "import ensemble_core as ec\n\n"

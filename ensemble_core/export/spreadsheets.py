@@ -1,5 +1,9 @@
 """Write tables that spreadsheets open safely: no cell becomes a formula."""
 
+import datetime
+import io
+import tempfile
+from contextlib import suppress
 from typing import IO
 
 import pandas as pd
@@ -9,7 +13,7 @@ import pyarrow.csv
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.tables import numbers
-from ensemble_core.tables.kinds import to_cells
+from ensemble_core.tables.cells import count, to_cells
 from ensemble_core.tables.layout import unique_names
 
 EXCEL_ROWS, EXCEL_CELL_LENGTH = 1_048_575, 32_767
@@ -31,7 +35,7 @@ def _is_text(cells: pa.ChunkedArray) -> bool:
 def _defused(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """A leading apostrophe keeps a cell as text. Numbers such as -5 are left alone."""
     risky = pc.match_substring_regex(cells, r"^(?:\s*[-=+@]|[\t\r])")
-    if not numbers.count(risky):
+    if not count(risky):
         return cells
     bare = pc.utf8_trim(cells, " ")
     is_number = pc.or_(numbers.fits(bare, "."), numbers.fits(bare, ","))
@@ -65,23 +69,42 @@ def write_excel(file: IO[bytes], table: pa.Table) -> None:
         raise InputError(
             "The table has more rows, or a longer cell, than Excel can hold. Choose CSV."
         )
-    with xlsxwriter.Workbook(
-        file, {"constant_memory": True, "nan_inf_to_errors": True}
-    ) as workbook:
-        sheet = workbook.add_worksheet()
-        lines = zip(*(cells.to_pylist() for cells in columns), strict=True)
-        for row, line in enumerate([table.column_names, *lines]):
-            for at, cell in enumerate(line):
-                if cell is not None:
-                    (sheet.write_string if isinstance(cell, str) else sheet.write_number)(
-                        row, at, cell
-                    )
+    try:
+        # Its drafts go in a folder of their own, which is removed whatever happens.
+        with tempfile.TemporaryDirectory(prefix="ensemble-lab-") as drafts:
+            book = xlsxwriter.Workbook(
+                packed := io.BytesIO(),
+                {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": drafts},
+            )
+            sheet, as_date = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd"})
+            writers = {
+                str: sheet.write_string,
+                datetime.date: lambda *cell: sheet.write_datetime(*cell, as_date),
+            }
+            lines = zip(*(cells.to_pylist() for cells in columns), strict=True)
+            for row, line in enumerate([table.column_names, *lines]):
+                for at, cell in enumerate(line):
+                    if cell is not None:
+                        writers.get(type(cell), sheet.write_number)(row, at, cell)
+            book.close()
+    except (OSError, xlsxwriter.exceptions.FileCreateError) as error:
+        raise InputError(f"Cannot make the Excel file: {error}. Free some disk space.") from error
+    file.write(packed.getbuffer())
 
 
 def _typed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Numbers as numbers, where that changes no digit."""
+    """Numbers as numbers and dates as dates, where Excel then shows them as they were written."""
     if pa.types.is_integer(cells.type):
         cells = cells.cast(pa.string())
-    plain = r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$"
-    is_numeric = _is_text(cells) and pc.all(pc.match_substring_regex(cells, plain)).as_py()
-    return pc.cast(cells, pa.float64()) if is_numeric else cells
+    if not _is_text(cells):
+        return cells
+
+    def all_match(pattern: str) -> bool:
+        return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+    digits = pc.max(pc.count_substring_regex(cells, r"\d")).as_py() or 0
+    if digits <= 15 and all_match(r"^(?:0|-?(?:0\.\d*[1-9]|[1-9]\d*(?:\.\d*[1-9])?))$"):
+        return pc.cast(cells, pa.float64())
+    with suppress(pa.ArrowInvalid):
+        return pc.cast(cells, pa.date32()) if all_match(r"^(?:19|20)\d\d-\d\d-\d\d$") else cells
+    return cells

@@ -3,10 +3,17 @@
 Each figure carries one computed sentence on what it shows: `figures.caption(figure)`.
 """
 
-from ensemble_core.figures.blend import (
+from ensemble_core.figures.blend import ladder, leaderboard
+from ensemble_core.figures.decisions import alternatives, distribution, gains, groups, weak_spots
+from ensemble_core.figures.diagnostics import (
+    calibration,
+    confusion,
+    coverage,
     error_correlation,
-    ladder,
-    leaderboard,
+    over_time,
+    precision_recall,
+    predicted_vs_actual,
+    roc,
     stacknet,
     weight_sweep,
     winners,
@@ -15,36 +22,34 @@ from ensemble_core.figures.explain import (
     beeswarm,
     dependence,
     importance,
-    segments,
     waterfall,
     waterfall_by_model,
-)
-from ensemble_core.figures.fit import (
-    calibration,
-    confusion,
-    precision_recall,
-    predicted_vs_actual,
-    roc,
 )
 from ensemble_core.figures.theme import caption
 
 __all__ = [
+    "alternatives",
     "beeswarm",
     "calibration",
     "caption",
     "confusion",
+    "coverage",
     "dependence",
+    "distribution",
     "error_correlation",
+    "gains",
+    "groups",
     "importance",
     "ladder",
     "leaderboard",
+    "over_time",
     "precision_recall",
     "predicted_vs_actual",
     "roc",
-    "segments",
     "stacknet",
     "waterfall",
     "waterfall_by_model",
+    "weak_spots",
     "weight_sweep",
     "winners",
 ]

@@ -15,7 +15,7 @@ def relation(table: pd.DataFrame, target: Target) -> go.Figure:
     focus = str(target.classes[target.positive]) if target.classes else target.name
     focus = focus if focus in table else table.columns[0]
     if target.outputs > 2:
-        colours = theme.colours(table.columns)
+        colours = theme.colours({label: at for at, label in enumerate(table.columns)})
         traces = [theme.bars(table[label], label, colours[label]) for label in table]
         x = axis(f"share of each {target.name}", tickformat=".0%")
     else:

@@ -7,14 +7,14 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import format_number, shortened, signed
+from ensemble_core.base.wording import format_number, percent, shortened, shortened_apart
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 from ensemble_core.models.families import BLEND
 
-SHOWN_CURVES = 40
+SHOWN_CURVES = 20
 
 
 def pooled(parts: pd.DataFrame, sizes: pd.Series, top: int, noun: str) -> pd.DataFrame:
@@ -33,73 +33,103 @@ def steps(
     unit: str,
     says: str,
     errors: Sequence[float] = (),
+    *,
+    form: str = ",.4~r",
+    move_form: str = "+,.3~r",
 ) -> go.Figure:
-    """A waterfall from a starting value, through each move, to their total."""
-    ends = start[1] + np.append(0, moves.cumsum())
-    colours = [theme.RAISES if move >= 0 else theme.LOWERS for move in moves]
-    floating = theme.bars(moves, "", colours, base=ends[:-1], y=np.arange(1, len(moves) + 1))
+    """A waterfall from a starting value, through each move, to their total.
+
+    Its labels and colours are numbers, so that the browser can move all of it by a weighted sum.
+    """
+    sizes = moves.to_numpy(float)
+    ends = start[1] + np.append(0, sizes.cumsum())
+    floating = theme.bars(
+        sizes, "", None, base=ends[:-1], y=np.arange(1, len(moves) + 1), marker=theme.by_sign(sizes)
+    )
     floating |= {
-        "hovertext": [text(f"{name}: {signed(move)}", 200) for name, move in moves.items()],
+        "customdata": sizes,
+        "texttemplate": f"%{{customdata:{move_form}}}",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "constraintext": "none",
+        "hovertext": [text(name, 200) for name in moves.index],
         "hoverinfo": "text",
     }
-    margins = np.asarray(errors) if len(errors) else np.zeros(len(moves))
-    rights = np.maximum(ends[:-1], ends[1:] + margins)
-    labels = theme.dots(rights, floating["y"], "", "rgba(0,0,0,0)", 4, hoverinfo="skip")
-    labels |= {
+    totals = theme.dots(
+        ends[[0, -1]], [0, len(moves) + 1], "", [theme.NEUTRAL, theme.BLENDED], 14, hoverinfo="skip"
+    )
+    totals |= {
         "mode": "markers+text",
-        "text": [signed(move) for move in moves],
+        "texttemplate": f"<b>%{{x:{form}}}</b>",
         "textposition": "middle right",
         "cliponaxis": False,
     }
-    totals = theme.dots(
-        ends[[0, -1]], [0, len(moves) + 1], "", [theme.NEUTRAL, theme.BLENDED], 14, hoverinfo="x"
+    gaps = np.full(len(ends), np.nan)
+    heights = np.arange(len(ends))
+    links = theme.line(
+        np.column_stack([ends, ends, gaps]).ravel(),
+        np.column_stack([heights, heights + 1, gaps]).ravel(),
+        "",
+        theme.NEUTRAL,
+        1,
+        hoverinfo="skip",
     )
-    totals |= {"mode": "markers+text", "textposition": "middle right", "cliponaxis": False}
-    totals["text"] = [f"<b>{format_number(value)}</b>" for value in ends[[0, -1]]]
-    links = [theme.guide(x, at, x, at + 1, layer="below") for at, x in enumerate(ends)]
-    traces = [floating, labels, totals]
-    if margins.any():
-        traces.append(
-            theme.dots(
-                ends[1:],
-                floating["y"],
-                "",
-                "rgba(0,0,0,0)",
-                error_x=theme.whiskers(margins),
-                hoverinfo="skip",
-            )
-        )
+    if len(errors) and any(errors):
+        floating["error_x"] = theme.whiskers(errors) | {"width": 0}
     span = np.ptp(ends) or 1
     x = axis(
         unit,
-        range=[ends.min() - 0.06 * span, max(ends.max(), *rights) + 0.15 * span],
+        range=[ends.min() - 0.15 * span, ends.max() + 0.15 * span],
         zeroline=False,
+        **({"tickformat": ".3~%"} if "%" in form else {}),
     )
     y = theme.rows_axis([start[0], *moves.index, end], most=40)
     # On a phone the last numbers reach beyond the axis.
-    return figure(traces, x, y, says, shapes=links, margin=theme.MARGIN | {"r": 44})
+    return figure([floating, totals, links], x, y, says, margin=theme.MARGIN | {"r": 44})
 
 
 def _labels(explanation: Explanation) -> list[str]:
-    return [f"{name} = {shortened(value, 60)}" for name, value in explanation.values.items()]
+    names = shortened_apart(explanation.values.index, 26)
+    return [
+        f"{name} = {shortened(value, 60)}"
+        for name, value in zip(names, explanation.values, strict=True)
+    ]
 
 
-def waterfall(explanation: Explanation, *, top: int = 8) -> go.Figure:
-    """The steps from the typical prediction to this row's prediction."""
+def waterfall(
+    explanation: Explanation, *, top: int = 8, like: Explanation | None = None
+) -> go.Figure:
+    """The steps from the typical prediction to this row's, in the order of `like` if it is
+    given."""
     parts = pd.DataFrame({"move": explanation.contributions, "variance": explanation.errors**2})
-    parts = pooled(parts.set_axis(_labels(explanation)), parts["move"], top, "columns")
-    move = parts["move"].iloc[0]
-    says = (
-        f"The typical prediction is {format_number(explanation.baseline)} and this row's is "
-        f"{format_number(explanation.prediction)}; {shortened(parts.index[0], 70)} "
-        f"{'raises' if move >= 0 else 'lowers'} it most."
+    parts = pooled(
+        parts.set_axis(_labels(explanation)), (like or explanation).contributions, top, "columns"
     )
-    says += " Whiskers are 95% sampling intervals." if parts["variance"].any() else ""
+    show, largest = (
+        percent if explanation.is_chance else format_number,
+        parts["move"][:top].abs().argmax(),
+    )
+    says = (
+        f"The typical prediction is {show(explanation.baseline)} and this row's is "
+        f"{show(explanation.prediction)}; "
+        f"{shortened(parts.index[largest], 70)} "
+        f"{'raises' if parts['move'].iloc[largest] >= 0 else 'lowers'} it most."
+    )
     start, errors = ("Typical prediction", explanation.baseline), 1.96 * np.sqrt(parts["variance"])
-    return steps(start, parts["move"], "This prediction", explanation.unit, says, errors.tolist())
+    forms = {"form": ",.0f"} if abs(explanation.prediction) >= 1000 else {}
+    if explanation.is_chance:
+        forms = {
+            "form": ".1%" if "." in show(explanation.prediction) else ".0%",
+            "move_form": "+.1%",
+        }
+    return steps(
+        start, parts["move"], "This prediction", explanation.unit, says, errors.tolist(), **forms
+    )
 
 
-def waterfall_by_model(explanation: Explanation, *, top: int = 8) -> go.Figure:
+def waterfall_by_model(
+    explanation: Explanation, *, top: int = 8, like: Explanation | None = None
+) -> go.Figure:
     """How much of each bar comes from each model of an average."""
     if explanation.by_model is None:
         raise InputError(
@@ -107,24 +137,31 @@ def waterfall_by_model(explanation: Explanation, *, top: int = 8) -> go.Figure:
         )
     parts = pooled(
         explanation.by_model.set_axis(_labels(explanation)),
-        explanation.contributions,
+        (like or explanation).contributions,
         top,
         "columns",
     )
-    palette = theme.colours(parts.columns)
-    traces = [theme.bars(parts[name], name, palette[name]) for name in parts if parts[name].any()]
+    palette = theme.colours(explanation.slots)
+    traces = [theme.bars(parts[name], name, palette[name]) for name in parts]
     moved = parts.abs().sum()
     says = (
         f"{moved.idxmax()} supplies {moved.max() / (moved.sum() or 1):.0%} of the movement in "
         "these bars."
     )
-    axes = axis(f"change in {explanation.unit}"), theme.rows_axis(parts.index, most=40)
-    return figure(traces, *axes, says, legend=True, barmode="relative")
+    x = axis(
+        f"change in {explanation.unit}", **({"tickformat": ".3~%"} if explanation.is_chance else {})
+    )
+    return figure(
+        traces, x, theme.rows_axis(parts.index, most=40), says, legend=True, barmode="relative"
+    )
 
 
-def importance(table: pd.DataFrame, *, top: int = 10, members: bool = False) -> go.Figure:
+def importance(
+    table: pd.DataFrame, *, top: int = 10, members: bool = False, like: pd.DataFrame | None = None
+) -> go.Figure:
     """Draw `Ensemble.importance()`, with each member beside the blend if asked."""
-    shown, names = table[:top], list(table.columns[2::2])
+    shown, names = theme.in_order(table, like)[:top], list(table.columns[2::2])
+    palette, title = theme.colours(table.attrs["slots"]), table.attrs["title"]
     traces = [
         theme.bars(
             shown.iloc[:, 0], BLEND, theme.BLENDED, error_x=theme.whiskers(1.96 * shown.iloc[:, 1])
@@ -133,7 +170,7 @@ def importance(table: pd.DataFrame, *, top: int = 10, members: bool = False) -> 
     for at, name in enumerate(names if members else []):
         heights = np.arange(len(shown)) + 0.7 * ((at + 0.5) / len(names) - 0.5)
         errors = theme.whiskers(1.96 * shown.iloc[:, 3 + 2 * at]) | {
-            "color": theme.MODELS[at],
+            "color": palette[name],
             "width": 0,
             "thickness": 1,
         }
@@ -142,26 +179,30 @@ def importance(table: pd.DataFrame, *, top: int = 10, members: bool = False) -> 
                 shown.iloc[:, 2 + 2 * at],
                 heights,
                 name,
-                theme.MODELS[at],
+                palette[name],
                 error_x=errors,
                 hoverinfo="x+name",
             )
         )
         traces[0]["opacity"] = 0.45
     says = (
-        f"Shuffling {shown.index[0]} hurts most: the loss rises by "
-        f"{format_number(shown.iloc[0, 0])} "
-        "on rows that the models have not seen. Whiskers are 95% intervals."
+        f"The blend leans most on {table.index[0]}: with that column shuffled, {title} is "
+        f"{theme.scored(table, float(f'{table.iloc[0, 0]:.2g}'))} worse. "
+        "Whiskers are 95% intervals."
     )
-    if shown.iloc[0, 0] <= 1.96 * shown.iloc[0, 1]:
-        says = "No column clearly matters: even the largest rise in loss is within noise."
-    axes = axis("rise in loss when the column is shuffled"), theme.rows_axis(shown.index)
+    if table.iloc[0, 0] <= 1.96 * table.iloc[0, 1]:
+        says = "No column clearly matters: even the largest effect of shuffling could be chance."
+    form = {"tickformat": ".3~%"} if table.attrs["is_share"] else {}
+    axes = (
+        axis(f"how much worse {title} gets when the column is shuffled", **form),
+        theme.rows_axis(shown.index),
+    )
     return figure(traces, *axes, says, legend=members)
 
 
-def beeswarm(swarm: Swarm, *, top: int = 10) -> go.Figure:
+def beeswarm(swarm: Swarm, *, top: int = 10, like: Swarm | None = None) -> go.Figure:
     """Many rows' contributions, coloured by how high each row's value is."""
-    sizes = swarm.contributions.abs().mean().sort_values(ascending=False)[:top]
+    sizes = (like or swarm).contributions.abs().mean().sort_values(ascending=False)[:top]
     traces = []
     for place, name in enumerate(sizes.index):
         x, ranks = swarm.contributions[name].to_numpy(), swarm.ranks[name]
@@ -235,7 +276,8 @@ def dependence(curves: Dependence) -> go.Figure:
             marker={"size": 2},
         )
     ]
-    for name, colour in zip(curves.members, theme.MODELS, strict=False):
+    for name in curves.members:
+        colour = theme.colours(curves.slots)[name]
         traces.append(
             theme.line(
                 apart(places), apart(curves.members[name].to_numpy()), name, colour, 1.5, **dotted
@@ -254,28 +296,22 @@ def dependence(curves: Dependence) -> go.Figure:
             error_y=errors,
         )
     )
-    lowest, highest = mean.argmin(), mean.argmax()
+    lowest, highest, show = (
+        mean.argmin(),
+        mean.argmax(),
+        percent if curves.is_chance else format_number,
+    )
     says = (
-        f"The mean prediction runs from {format_number(mean[lowest])} at {column.name} = "
+        f"The mean prediction runs from {show(mean[lowest])} at {column.name} = "
         f"{curves.labels[lowest][:40]} to "
-        f"{format_number(mean[highest])} at {curves.labels[highest][:40]}, over "
+        f"{show(mean[highest])} at {curves.labels[highest][:40]}, over "
         f"{curves.each_row.shape[1]} rows. "
         "Whiskers are 95% intervals."
     )
-    return figure(traces, x, axis(curves.unit), says, legend=True)
-
-
-def segments(table: pd.DataFrame, overall: float, metric: str) -> go.Figure:
-    """The loss in each band or level of a column."""
-    names = [f"{name}  ({rows:,} rows)" for name, rows in table["rows"].items()]
-    colours = np.where(table["loss"] > overall, theme.RAISES, theme.BLENDED).tolist()
-    trace = theme.bars(
-        table["loss"], metric, colours, error_x=theme.whiskers(1.96 * table["standard error"])
+    return figure(
+        traces,
+        x,
+        axis(curves.unit, **({"tickformat": ".0%"} if curves.is_chance else {})),
+        says,
+        legend=True,
     )
-    sizeable = table[table["rows"] >= min(10, table["rows"].max())]["loss"]
-    says = (
-        f"The blend does worst where {table.index.name} is {sizeable.idxmax()}: {metric} "
-        f"{format_number(sizeable.max())}, against {format_number(overall)} overall (dotted)."
-    )
-    y = theme.rows_axis(names, table.index.name, 48)
-    return figure([trace], axis(metric), y, says, shapes=[theme.upright(overall)])

@@ -1,145 +1,188 @@
 """How well the blend's out-of-fold predictions match the target."""
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core import scoring
-from ensemble_core.base.wording import format_number, shortened
-from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.base.wording import percent, rough, shortened
 from ensemble_core.figures import theme
-from ensemble_core.figures.theme import axis, figure, text
+from ensemble_core.figures.theme import axis, figure
 
-CURVE_POINTS = 200
-CALIBRATION_BANDS = 10
-UNIT = [-0.02, 1.02]
+UNIT = {"range": [-0.02, 1.02], "tickformat": ".0%"}
+WHISKERED_POINTS = 60
 
 
-def predicted_vs_actual(
-    ensemble: Ensemble, marked: int | None = None, points: int = 1500
-) -> go.Figure:
-    """Each point's `customdata` is its place among the scored rows."""
-    dataset, target = ensemble.dataset, ensemble.target
-    places = np.append(dataset.sample(points), [] if marked is None else [marked]).astype(int)
-    y, predictions = dataset.scored_y[places], ensemble.shown[places]
-    if target.classes:
-        x = (
-            predictions[:, target.positive]
-            if target.is_binary
-            else scoring.of_actual(y, predictions)
-        )
-        heights = y + (places * 0.618034 % 1 - 0.5) * 0.7
-        title = (
-            target.unit(target.positive) if target.is_binary else "probability of the actual class"
-        )
+def draw_predicted_vs_actual(table: pd.DataFrame, marked: int | None = None) -> go.Figure:
+    """Each point's `customdata` is its position among the scored rows."""
+    facts, positions = table.attrs, table.index.to_numpy()
+    actual, predicted = table["actual"].to_numpy(), table["predicted"].to_numpy()
+    traces = []
+    if facts["classes"]:
+        x, y = predicted, actual + (positions * 0.618034 % 1 - 0.5) * 0.7
         axes = (
-            axis(shortened(title, 44), range=UNIT),
-            theme.rows_axis(target.classes, f"actual {shortened(target.name, 18)}", 16),
+            axis(shortened(facts["unit"], 44), **UNIT),
+            theme.rows_axis(facts["classes"], f"actual {shortened(facts['target'], 18)}", 16),
         )
-        shapes = [theme.upright(ensemble.threshold)] if target.is_binary else []
-        middle = np.median(scoring.of_actual(y, predictions))
-        says = f"Half of these rows give their actual class a probability of {middle:.0%} or more."
+        shapes = [] if facts["threshold"] is None else [theme.upright(facts["threshold"])]
+        says = (
+            "Half of the rows give their actual class a probability of "
+            f"{percent(facts['middle'])} or more."
+        )
     else:
-        x, heights = y, predictions[:, 0]
-        axes = axis(f"actual {shortened(target.name, 32)}"), axis("predicted")
-        shapes = [theme.guide(y.min(), y.min(), y.max(), y.max())]
-        miss = np.median(abs(ensemble.shown[:, 0] - dataset.scored_y))
-        says = f"Half of the predictions are within {format_number(miss)} of the actual value."
-    if len(dataset.scored) > points:
-        says += f" Showing {points:,} of {len(dataset.scored):,} rows."
-    count = len(places) - (marked is not None)
-    names = [f"row {text(name)}" for name in dataset.names[dataset.scored[places[:count]]]]
-    cloud = theme.dots(x[:count], heights[:count], "rows", theme.BLENDED, 6, opacity=0.5)
-    cloud |= {"customdata": places[:count].tolist(), "hovertext": names, "hoverinfo": "text"}
-    ring = {"symbol": "circle-open", "line": {"width": 3}}
-    chosen = theme.dots(
-        x[count:], heights[count:], "chosen", theme.RAISES, 15, marker=ring, hoverinfo="skip"
+        x, y = actual, predicted
+        axes = axis(f"actual {shortened(facts['target'], 32)}"), axis("predicted")
+        shapes = [theme.guide(actual.min(), actual.min(), actual.max(), actual.max())]
+        says = "A perfect prediction would lie on the dotted line."
+        if "low" in table:
+            some = table.dropna().sort_values("actual")
+            some = some[len(some) // WHISKERED_POINTS // 2 :: len(some) // WHISKERED_POINTS + 1]
+            ends = np.column_stack([some["low"], some["high"], np.full(len(some), np.nan)]).ravel()
+            traces.append(
+                theme.line(
+                    np.repeat(some["actual"], 3),
+                    ends,
+                    "range",
+                    theme.NEUTRAL,
+                    1.2,
+                    hoverinfo="skip",
+                )
+            )
+            says += " Upright lines show the 90% ranges of some rows."
+    if facts["rows"] > len(table):
+        says += f" Showing {len(table):,} of {facts['rows']:,} rows."
+    traces.append(
+        theme.dots(
+            x,
+            y,
+            "rows",
+            theme.BLENDED,
+            6,
+            opacity=0.5,
+            customdata=positions.tolist(),
+            hoverinfo="x+y",
+        )
     )
-    return figure([cloud, chosen], *axes, says, shapes=shapes)
+    ring, chosen = (
+        {"symbol": "circle-open", "line": {"width": 3}},
+        np.flatnonzero(positions == marked)[:1],
+    )
+    traces.append(
+        theme.dots(x[chosen], y[chosen], "chosen", theme.RAISES, 15, marker=ring, hoverinfo="skip")
+    )
+    return figure(traces, *axes, says, shapes=shapes)
 
 
-def _one_class(ensemble: Ensemble, output: int | None) -> tuple[np.ndarray, np.ndarray, str]:
-    output = ensemble.target.positive if output is None else output
-    label = f"{ensemble.target.name} = {ensemble.target.classes[output]}"
-    return ensemble.dataset.scored_y == output, ensemble.shown[:, output], label
-
-
-def _rates(ensemble: Ensemble, output: int | None) -> tuple[np.ndarray, np.ndarray, int, str]:
-    """True and false positives along the curve, and the place of the current threshold."""
-    is_positive, chances, label = _one_class(ensemble, output)
-    cuts, true, false = scoring.sweep(is_positive, chances)
-    return true, false, max(0, int((cuts >= ensemble.threshold).sum()) - 1), label
-
-
-def _curve(x: np.ndarray, y: np.ndarray, now: int) -> list[theme.Trace]:
-    shown = np.unique(np.linspace(0, len(x) - 1, CURVE_POINTS).astype(int))
-    curve = theme.line(x[shown], y[shown], "blend", theme.BLENDED)
-    return [curve, theme.dots(x[[now]], y[[now]], "threshold", theme.RAISES, 11)]
-
-
-def roc(ensemble: Ensemble, output: int | None = None) -> go.Figure:
-    true, false, now, label = _rates(ensemble, output)
-    x, y = np.append(0, false / max(1, false[-1])), np.append(0, true / max(1, true[-1]))
+def draw_over_time(table: pd.DataFrame) -> go.Figure:
+    when = table.index.astype("str").tolist() if table.index.dtype.kind == "M" else table.index
+    traces = [
+        theme.line(when, table[name], name, colour)
+        for name, colour in (("actual", theme.NEUTRAL), ("predicted", theme.BLENDED))
+    ]
+    gap = (table["predicted"] - table["actual"])[-max(1, len(table) // 5) :].mean()
+    size = f"{100 * abs(gap):.1f} points" if table.attrs["is_chance"] else rough(abs(gap), 2)
     says = (
-        f"AUC is {np.trapezoid(y, x):.3f}. At the threshold, the blend catches {y[now + 1]:.0%} of "
-        f"{label} and wrongly flags {x[now + 1]:.0%} of the rest."
+        f"In the latest fifth of these rows, predictions run {size} too "
+        f"{'high' if gap > 0 else 'low'} on average."
     )
-    axes = axis("false positive rate", range=UNIT), axis("true positive rate", range=UNIT)
-    return figure(_curve(x, y, now + 1), *axes, says, shapes=[theme.guide(0, 0, 1, 1)])
+    y = axis(table.attrs["unit"], **({"tickformat": ".0%"} if table.attrs["is_chance"] else {}))
+    return figure(traces, axis(table.index.name), y, says, legend=True)
 
 
-def precision_recall(ensemble: Ensemble, output: int | None = None) -> go.Figure:
-    true, false, now, label = _rates(ensemble, output)
-    recall, precision = true / max(1, true[-1]), true / (true + false)
+def _curve(table: pd.DataFrame, x: str, y: str) -> list[theme.Trace]:
+    now = table.attrs["now"]
+    return [
+        theme.line(table[x], table[y], "blend", theme.BLENDED),
+        theme.dots([now[x]], [now[y]], "threshold", theme.RAISES, 11),
+    ]
+
+
+def draw_roc(table: pd.DataFrame) -> go.Figure:
+    now = table.attrs["now"]
     says = (
-        f"At the threshold, {precision[now]:.0%} of the rows called {label} are so, and "
-        f"{recall[now]:.0%} of such rows are found."
+        f"AUC is {table.attrs['auc']:.3f}. At the threshold, the blend catches "
+        f"{percent(now['recall'])} of "
+        f"{table.attrs['label']} and wrongly flags {percent(now['false_alarms'])} of the rest."
     )
-    axes = axis("recall", range=UNIT), axis("precision", range=UNIT)
-    by_chance = theme.guide(0, precision[-1], 1, precision[-1])
-    return figure(_curve(recall, precision, now), *axes, says, shapes=[by_chance])
+    axes = axis("false alarms", **UNIT), axis("found (recall)", **UNIT)
+    return figure(
+        _curve(table, "false_alarms", "recall"), *axes, says, shapes=[theme.guide(0, 0, 1, 1)]
+    )
 
 
-def calibration(ensemble: Ensemble, output: int | None = None) -> go.Figure:
-    is_positive, chances, label = _one_class(ensemble, output)
-    bands = np.minimum((chances * CALIBRATION_BANDS).astype(int), CALIBRATION_BANDS - 1)
-    _, bands, sizes = np.unique(bands, return_inverse=True, return_counts=True)
-    promised, happened = (np.bincount(bands, one) / sizes for one in (chances, is_positive))
-    gap = np.average(abs(promised - happened), weights=sizes)
+def draw_precision_recall(table: pd.DataFrame) -> go.Figure:
+    now, by_chance = table.attrs["now"], table["precision"].iloc[-1]
+    says = (
+        f"At the threshold, {percent(now['precision'])} of the rows called "
+        f"{table.attrs['label']} are so, and {percent(now['recall'])} of such rows are found."
+    )
+    axes = axis("found (recall)", **UNIT), axis("right when flagged (precision)", **UNIT)
+    return figure(
+        _curve(table, "recall", "precision"),
+        *axes,
+        says,
+        shapes=[theme.guide(0, by_chance, 1, by_chance)],
+    )
+
+
+def draw_calibration(table: pd.DataFrame) -> go.Figure:
+    promised, sizes = table["predicted"], table["rows"]
+    gap = np.average(abs(promised - table["happened"]), weights=sizes)
     errors = theme.whiskers(1.96 * np.sqrt(promised * (1 - promised) / sizes))
     curve = theme.line(
-        promised, happened, "blend", theme.BLENDED, mode="lines+markers", error_y=errors
+        promised, table["happened"], "blend", theme.BLENDED, mode="lines+markers", error_y=errors
     )
     says = (
-        f"Predicted chances of {label} are {100 * gap:.1f} points from what happened, on average."
+        f"Predicted chances of {table.attrs['label']} are {100 * gap:.1f} points from what "
+        "happened, on average."
     )
-    axes = axis("predicted probability", range=UNIT), axis("share that happened", range=UNIT)
+    axes = axis("predicted probability", **UNIT), axis("share that happened", **UNIT)
     return figure([curve], *axes, says, shapes=[theme.guide(0, 0, 1, 1)])
 
 
-def confusion(ensemble: Ensemble) -> go.Figure:
-    target = ensemble.target
-    decided = scoring.decide(ensemble.shown, target, ensemble.threshold)
-    counts = scoring.confusion(ensemble.dataset.scored_y, decided, target.outputs)
+def draw_confusion(table: pd.DataFrame) -> go.Figure:
+    counts = table.to_numpy().round().astype(int)
     wrong = counts - np.diag(counts.diagonal())
     actual, predicted = np.unravel_index(wrong.argmax(), wrong.shape)
     says = (
-        f"The commonest mistake is taking {target.classes[actual]} for "
-        f"{target.classes[predicted]}: "
+        f"The commonest mistake is taking {table.index[actual]} for {table.index[predicted]}: "
         f"{wrong.max():,} of {counts[actual].sum():,} such rows."
     )
-    cells = {
-        "type": "heatmap",
-        "z": counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
-        "text": counts.tolist(),
-        "texttemplate": "%{text:,}" if target.outputs <= 10 else "",
-        "hovertemplate": "%{text:,} rows<extra></extra>",
-        "colorscale": [[0, "#F1EDFC"], [1, theme.BLENDED]],
-        "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
-    }
+    cells = theme.heatmap(
+        counts / np.maximum(counts.sum(axis=1, keepdims=True), 1),
+        text=counts.tolist(),
+        texttemplate="%{text:,}" if len(table) <= 10 else "",
+        hovertemplate="%{text:,} rows<extra></extra>",
+    )
     axes = (
-        theme.named_axis(target.classes, "predicted", 14),
-        theme.rows_axis(target.classes, "actual", 14),
+        theme.named_axis(table.index, "predicted", 14),
+        theme.rows_axis(table.index, "actual", 14),
     )
     return figure([cells], *axes, says if wrong.any() else "Every row is called correctly.")
+
+
+def draw_coverage(table: pd.DataFrame) -> go.Figure:
+    promised, overall = table.attrs["coverage"], table.iloc[0]
+    labels = [
+        f"{percent(one.covered)}, about {rough(one.width, 2)} wide" for one in table.itertuples()
+    ]
+    trace = theme.bars(
+        table["covered"],
+        "covered",
+        [theme.BLENDED, *[theme.NEUTRAL] * 3],
+        text=labels,
+        textposition="inside",
+        insidetextanchor="start",
+        width=0.6,
+        textfont={"color": "white"},
+    )
+    says = (
+        f"Ranges meant to hold {percent(promised)} of actual values hold "
+        f"{percent(overall['covered'])} of them, on rows that they did not learn from."
+    )
+    return figure(
+        [trace],
+        axis("actual values inside their range", **UNIT),
+        theme.rows_axis(table.index),
+        says,
+        shapes=[theme.upright(promised)],
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import signed
+from ensemble_core.base.wording import counted, signed
 from ensemble_core.figures import theme
 from ensemble_core.figures.explain import steps
 from ensemble_core.figures.theme import axis, figure
@@ -14,6 +14,11 @@ from ensemble_core.sentiment.classifier import chance
 PIXEL_NAMES = [f"row {row}, {side}" for row in range(1, 5) for side in ("left", "middle", "right")]
 
 
+def smile_number(value: float) -> str:
+    """Every number of the smile lesson is written alike, so that the sums can be checked by eye."""
+    return f"{round(value, 2) + 0.0:g}".replace("-", "−")
+
+
 def running_sum(pixels: np.ndarray, weights: np.ndarray) -> go.Figure:
     moves = pd.Series(weights, PIXEL_NAMES)[pixels > 0]
     return steps(
@@ -21,7 +26,7 @@ def running_sum(pixels: np.ndarray, weights: np.ndarray) -> go.Figure:
         moves,
         "Sum",
         "pixel × weight, added up",
-        f"The lit pixels' weights add up to {moves.sum():.1f}.",
+        f"The lit pixels' weights add up to {smile_number(moves.sum())}.",
     )
 
 
@@ -31,7 +36,7 @@ def sigmoid(total: float) -> go.Figure:
         theme.line(x, chance(x), "sigmoid", theme.NEUTRAL),
         theme.dots([total], [chance(total)], "this face", theme.BLENDED, 16),
     ]
-    says = f"The sigmoid turns {total:.1f} into {chance(total):.0%}."
+    says = f"The sigmoid turns {smile_number(total)} into {chance(total):.0%}."
     return figure(
         traces, axis("sum"), axis("chance of a smile", tickformat=".0%", range=[-0.05, 1.05]), says
     )
@@ -116,7 +121,8 @@ def forest_fit(forest: curves.Forest, count: int) -> go.Figure:
     ]
     errors = forest.errors["test"]
     says = (
-        f"On fresh rows, one tree misses by {errors[1]:.2f} and the average of {count} by "
+        f"On fresh rows, a typical tree misses by {forest.typical_error:.2f}, and the average of "
+        f"{count} by "
         f"{errors[count]:.2f}."
     )
     return figure(traces, axis("x"), axis("y"), says, legend=True)
@@ -139,31 +145,48 @@ def forest_errors(forest: curves.Forest, count: int) -> go.Figure:
         f"Out-of-bag error is {errors['out-of-bag'][count]:.2f}, and test error "
         f"{errors['test'][count]:.2f}."
     )
-    y = axis("RMSE", range=[0.9 * errors.min().min(), 1.05 * errors.max().max()])
+    traces.append(
+        theme.line(
+            [0, len(errors)],
+            [forest.typical_error] * 2,
+            "a typical tree",
+            theme.NEUTRAL,
+            1.5,
+            line={"dash": "dash"},
+        )
+    )
+    y = axis(
+        "error (RMSE)",
+        range=[0.9 * errors.min().min(), 1.05 * max(errors.max().max(), forest.typical_error)],
+    )
     return figure(traces, axis("trees", range=[0, len(errors) + 1]), y, says, legend=True)
 
 
-def boosted_fit(
-    fits: dict[curves.Loss, curves.Boosting], loss: curves.Loss, rounds: int
-) -> go.Figure:
+def boosted_fit(fits: dict[curves.Loss, curves.Boosting], rounds: int) -> go.Figure:
     names = {"squared": "fitting the size", "absolute": "fitting the sign"}
-    traces = [_points(fits[loss].points.rows.values[:, 0], fits[loss].points.y)]
-    for one, fit in fits.items():
-        shade, width = (theme.BLENDED, 3.5) if one == loss else (theme.MODELS[0], 1.2)
-        traces.append(theme.line(curves.GRID, fit.on_grid[rounds], names[one], shade, width))
+    first = fits["squared"]
+    traces = [_points(first.points.rows.values[:, 0], first.points.y)]
+    for (loss, fit), shade in zip(fits.items(), (theme.BLENDED, theme.MODELS[0]), strict=False):
+        traces.append(theme.line(curves.GRID, fit.on_grid[rounds], names[loss], shade, 3.5))
     misses = " and ".join(
-        f"{fit.test_errors[rounds]:.2f} when {names[one]}" for one, fit in fits.items()
+        f"{fit.test_errors[rounds]:.2f} when {names[loss]}" for loss, fit in fits.items()
     )
+    if len(fits) == 1:
+        misses = (
+            f"{first.test_errors[rounds]:.2f}. It is lowest, {first.test_errors[:-1].min():.2f}, "
+            f"after {first.test_errors[:-1].argmin()}"
+        )
     return figure(
         traces,
         axis("x"),
         axis("y"),
-        f"After {rounds} trees, the error on fresh rows is {misses}.",
-        legend=True,
+        f"After {counted(rounds, 'tree')}, the error on fresh rows is {misses}.",
+        legend=len(fits) > 1,
     )
 
 
-def next_tree(fit: curves.Boosting, rounds: int) -> go.Figure:
+def next_tree(fits: dict[curves.Loss, curves.Boosting], rounds: int) -> go.Figure:
+    fit = fits["squared"]
     residuals = fit.points.y - fit.on_points
     traces = [
         _points(fit.points.rows.values[:, 0], residuals[rounds]),
@@ -251,7 +274,14 @@ def shake_up(standings: pd.DataFrame) -> go.Figure:
     }
     traces.append(theme.dots([1.03] * len(tied), tied.index, "", theme.NEUTRAL) | labels)
     riser = standings.loc[standings["places gained"].idxmax()]
-    says = f"{standings['nickname'].iloc[0]} wins on the test rows. "
+    *others, last = standings.loc[
+        standings["test rank"] == standings["test rank"].min(), "nickname"
+    ]
+    says = (
+        f"{', '.join(others)} and {last} tie for first on the test rows. "
+        if others
+        else f"{last} wins on the test rows. "
+    )
     says += (
         f"{riser['nickname']} rose most, by {riser['places gained']}."
         if riser["places gained"] > 0

@@ -1,24 +1,33 @@
 """One self-contained HTML file that says what was built and how good it is."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from html import escape
 from os import PathLike
+from typing import cast
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from ensemble_core import figures
+from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic
+from ensemble_core.base.wording import counted
 from ensemble_core.blends.conditional import Gated
-from ensemble_core.blends.stacking import Layers
-from ensemble_core.dataset.segments import worst_errors
+from ensemble_core.dataset.splits import NEW
+from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
-from ensemble_core.evaluation.sweeps import gate_column
-from ensemble_core.figures.blend import metric_title
-from ensemble_core.figures.scores import scores_html
+from ensemble_core.evaluation.fit import usefulness
+from ensemble_core.evaluation.score_table import scores_html
+from ensemble_core.evaluation.sweeps import stacked_layers
+from ensemble_core.figures.blend import draw_layers
+from ensemble_core.figures.diagnostics import diagnostics_for
+from ensemble_core.models.families import BASELINE, BLEND
 
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; max-width: 56rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; max-width: 43rem }
 body { margin: 2rem auto; padding: 0 1rem }
 h1, h2, p, li, td, th { overflow-wrap: anywhere }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd }
@@ -26,7 +35,16 @@ table { border-collapse: collapse; width: 100% }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid #eee; text-align: right }
 tr > :first-child { text-align: left }
 figure { margin: 1rem 0; break-inside: avoid }
-figcaption { color: #555 }
+figcaption, small { color: #555 }
+.lead { font-size: 1.2rem }
+.warning { background: #fff4e0; padding: .4rem .8rem; border-radius: 6px }
+.pair { display: flex; flex-wrap: wrap; gap: 0 1rem }
+.pair > div { flex: 1 1 18rem; min-width: 0 }
+h2, h3 { break-after: avoid }
+table { break-inside: avoid }
+#appendix { break-before: page }
+@page { margin: 12mm }
+@media print { body { margin: 0; font-size: 13px } h2 { margin: .7rem 0 .2rem } figure { margin: .3rem 0 } }
 """
 # The page can reach nothing, whatever the data holds.
 POLICY = (
@@ -35,92 +53,167 @@ POLICY = (
 )
 
 
-def write_report(ensemble: Ensemble, path: str | PathLike[str]) -> None:
-    """Write one HTML file that works offline. It shows the test scores."""
-    page = report(ensemble)
+def write_report(ensemble: Ensemble, path: str | PathLike[str], title: str | None = None) -> None:
+    """Write one HTML file that works offline. It shows the test scores, and no training row.
+
+    Parameters
+    ----------
+    ensemble : Ensemble
+    path : path
+    title : str, optional
+    """
+    page = report(ensemble.parts, title)
     with atomic(path) as file:
         file.write(page.encode())
 
 
-def report(ensemble: Ensemble) -> str:
-    target, (training_rows, test_rows) = ensemble.target, ensemble.row_counts
-    title = escape(f"Predicting {target.name}")
-    split = ensemble.recipe.setup.split
-    how = "at random" if split.by == "random" else f"by {split.by} ('{split.column}')"
-    parts = [
-        f"<h1>{title}</h1>",
-        _paragraph(ensemble.verdict.sentence(metric_title(target))),
-        "<h2>Data</h2>",
-        _paragraph(
-            f"{target.task.capitalize()} from {len(ensemble.dataset.columns):,} columns. "
-            f"{training_rows:,} rows "
-            f"were split {how} into folds, and {test_rows:,} were locked away for testing."
-        ),
-        "<ul>" + "".join(f"<li>{escape(note)}</li>" for note in ensemble.notes) + "</ul>",
-        "<h2>Leaderboard</h2>",
-        _paragraph(
-            "Out of fold means that each row was predicted by models that never saw it. "
-            f"{ensemble.threshold_notice()}"
-        ),
-        scores_html(ensemble.leaderboard),
-        _chart(figures.leaderboard(ensemble.leaderboard, ensemble.team.names), 300),
-        "<h2>Blend</h2>",
-        *_blend(ensemble),
-        _chart(figures.predicted_vs_actual(ensemble)),
-        "<h2>Test score</h2>",
-        scores_html(ensemble.test_scores())
-        if test_rows
-        else _paragraph("Every row was used for training, so there is no test score."),
+def report(blended: Blended, title: str | None = None) -> str:
+    """One page for whoever must decide, and then an appendix for whoever must check."""
+    title = escape(title or f"Predicting {blended.target.name}")
+    importance, spots = (
+        _if_known(blended, blended.importance),
+        _if_known(blended, blended.weak_spots),
+    )
+    body = [
+        f'<h1 contenteditable spellcheck="false">{title}</h1>',
+        *_summary(blended, importance, spots),
+        *_appendix(blended, importance, spots),
     ]
-    if not ensemble.team.is_outside:
-        parts += [
-            "<h2>Importance</h2>",
-            _chart(figures.importance(ensemble.importance())),
-            "<h2>Sample rows</h2>",
-            _paragraph(
-                "Each row is explained by its own fold's models, so the typical prediction "
-                "varies a little."
-            ),
-        ]
-        for heading, place in _sample_rows(ensemble).items():
-            name = ensemble.dataset.names[ensemble.dataset.scored[place]]
-            parts += [
-                f"<h3>{heading}: row {escape(str(name))}</h3>",
-                _chart(figures.waterfall(ensemble.explain_scored(place))),
-            ]
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<style>{STYLE}</style><script>{get_plotlyjs()}</script></head><body>{''.join(parts)}</body></html>"
+        f"<style>{STYLE}</style><script>{get_plotlyjs()}</script></head><body>{''.join(body)}</body></html>"
     )
 
 
-def _sample_rows(ensemble: Ensemble) -> dict[str, int]:
-    predictions = ensemble.shown[:, ensemble.target.positive]
-    worst = worst_errors(ensemble.team.evidence, ensemble.shown, 1)[0]
-    return {
-        "A high prediction": predictions.argmax(),
-        "A low prediction": predictions.argmin(),
-        "A large error": worst,
-    }
+def _if_known(blended: Blended, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
+    """Uploaded predictions have no columns to ask about, and an opened file may lack the rows."""
+    with suppress(InputError):
+        return None if blended.library.is_outside else make()
+    return None
 
 
-def _blend(ensemble: Ensemble) -> list[str]:
-    blend, names = ensemble.learnt.blend, ensemble.team.names
-    text = f"Method: {ensemble.recipe.blend.title}."
-    if isinstance(blend, Layers):
-        return [_paragraph(text), _chart(figures.stacknet(ensemble))]
-    if isinstance(blend, Gated):
-        below, above = gate_column(ensemble.team.evidence, blend.gate).sides(blend.cut)
-        shares = pd.DataFrame({below: blend.below, above: blend.above}, names)
-    else:
-        shares = pd.DataFrame({"share": ensemble.weights})
-    return [_paragraph(text), shares.to_html(float_format="{:.0%}".format, border=0)]
+def _summary(
+    blended: Blended, importance: pd.DataFrame | None, spots: pd.DataFrame | None
+) -> Iterator[str]:
+    profile, target, metric = blended.library.profile, blended.target, blended.evaluation.metric
+    what = (
+        f"whether {target.name} is {target.classes[target.positive]}"
+        if target.is_binary
+        else target.name
+    )
+    yield _paragraph(
+        f"This model predicts {what} from {counted(len(profile.columns), 'column')}. "
+        f"It learnt from {profile.training_rows:,} rows."
+    )
+    yield from (_paragraph(f"Warning: {text}", "warning") for text in blended.warnings)
+    yield "<h2>How good it is</h2>"
+    yield _paragraph(usefulness(blended.evaluation), "lead")
+    with suppress(InputError, KeyError):
+        tested, expected = blended.test_scores()[metric.name], blended.leaderboard[metric.name]
+        yield _paragraph(
+            f"On {profile.test_rows:,} rows that were kept back until the end, it scores "
+            f"{metric.title} "
+            f"{metric.show(tested[BLEND])}, against {metric.show(expected[BLEND])} expected and "
+            f"{metric.show(tested[BASELINE])} with no model ({metric.direction})."
+        )
+    gains = next(iter(diagnostics_for(blended, "gains").values()), None)
+    charts = {"The gain": gains.draw(gains.frame(blended))} if gains else {}
+    if importance is not None:
+        charts["The main drivers"] = figures.importance(importance, top=5).update_xaxes(
+            title_text="importance"
+        )
+    yield '<div class="pair">'
+    yield from (
+        f"<div><h2>{heading}</h2>{_chart(chart, 210)}</div>" for heading, chart in charts.items()
+    )
+    yield "</div>"
+    if spots is not None:
+        yield "<h2>Where it is weak</h2>"
+        lines = [
+            f"Where {words} ({rows:,} rows): {metric.title} {metric.show(score)}, against "
+            f"{metric.show(spots.attrs['overall'])} overall."
+            for _, words, rows, score in spots[:3].itertuples(index=False)
+        ]
+        yield (
+            _list(lines)
+            if lines
+            else _paragraph("No group of rows does clearly worse than the rest.")
+        )
 
 
-def _paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>"
+def _appendix(
+    blended: Blended, importance: pd.DataFrame | None, spots: pd.DataFrame | None
+) -> Iterator[str]:
+    library, evaluation, profile = blended.library, blended.evaluation, blended.library.profile
+    yield '<h1 id="appendix">Appendix</h1><h2>Data</h2>'
+    yield _paragraph(
+        f"{blended.target.task.capitalize()} from {len(profile.columns):,} columns. "
+        f"{profile.training_rows:,} rows were "
+        f"split {profile.split.describe()} into folds, and {profile.test_rows:,} were locked "
+        "away for testing."
+    )
+    yield _list(blended.notes(shareable=True))
+    yield "<h2>Leaderboard</h2>"
+    yield _paragraph(
+        "Out of fold means that each row was predicted by models that never saw it. "
+        f"{evaluation.threshold_notice()}"
+    )
+    yield scores_html(blended.leaderboard)
+    yield _chart(figures.leaderboard(blended.leaderboard, blended.predictor.slots), 300)
+    yield "<h2>Blend</h2>"
+    yield _paragraph(f"Method: {evaluation.method.title}.")
+    if len(library.names) > 1:
+        yield _paragraph(
+            f"{blended.verdict.sentence()} {blended.verdict.detail(evaluation.metric)}"
+        )
+    yield _blend(blended)
+    yield "<h2>Fit</h2>"
+    for one in diagnostics_for(blended, "fit", "probabilities", "ranges").values():
+        with suppress(InputError):
+            yield _chart(one.draw(one.frame(blended)), 320)
+    if spots is not None and len(spots):
+        yield _chart(figures.weak_spots(spots), 320)
+    yield "<h2>Test score</h2>"
+    try:
+        yield scores_html(blended.test_scores())
+    except InputError as error:
+        yield _paragraph(
+            str(error)
+            if profile.test_rows
+            else "Every row was used for training, so there is no test score."
+        )
+    if importance is not None:
+        yield f"<h2>Importance</h2>{_chart(figures.importance(importance))}"
+    if not library.is_outside:
+        yield "<h2>Sample rows</h2>"
+        yield _paragraph("These rows are made up: each stands for several real ones.")
+        typical = library.subjects.typical
+        predicted = blended.predictor.blended(typical)[:, blended.target.positive]
+        for heading, at in (
+            ("A high prediction", predicted.argmax()),
+            ("A low prediction", predicted.argmin()),
+        ):
+            yield f"<h3>{heading}</h3>{_chart(figures.waterfall(blended.explain(typical[[int(at)]], NEW)))}"
+
+
+def _blend(blended: Blended) -> str:
+    blend, headings = blended.evaluation.blend, ["share"]
+    if not blend.sides:
+        return _chart(draw_layers(stacked_layers(blended.evaluation)))
+    if gate := getattr(blend, "gate", None):
+        headings = list(gate.column(blended.evaluation.out_of_fold).sides(cast(Gated, blend).cut))
+    shares = pd.DataFrame(np.transpose(blend.sides), blended.library.names, headings)
+    return str(shares.to_html(float_format="{:.0%}".format, border=0))
+
+
+def _paragraph(text: str, style: str = "") -> str:
+    return f'<p class="{style}">{escape(text)}</p>'
+
+
+def _list(lines: Iterable[str]) -> str:
+    return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 
 
 def _chart(figure: go.Figure, height: int = 400) -> str:

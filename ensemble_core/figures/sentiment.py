@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import signed
 from ensemble_core.figures import theme
 from ensemble_core.figures.explain import pooled, steps
 from ensemble_core.figures.theme import axis, figure
-from ensemble_core.sentiment.classifier import Reading, chance
+from ensemble_core.sentiment.classifier import TextExplanation, chance
 
 ACCURACY = axis("held-out accuracy", tickformat=".0%")
 
@@ -92,12 +91,61 @@ def learning_curve(curve: pd.DataFrame) -> go.Figure:
     )
 
 
-def word_waterfall(reading: Reading, positive: object, *, top: int = 7) -> go.Figure:
+def word_waterfall(reading: TextExplanation, *, top: int = 7) -> go.Figure:
     moves = pooled(reading.contributions.to_frame("move"), reading.contributions, top, "terms")[
         "move"
     ]
     says = (
-        f"The terms add up to log odds of {signed(reading.log_odds)}: a "
-        f"{chance(reading.log_odds):.0%} chance of {positive}."
+        f"Together the terms make it {chance(abs(reading.log_odds)):.0%} sure that this is "
+        f"{'positive' if reading.log_odds > 0 else 'negative'}."
     )
-    return steps(("Start", reading.bias), moves, "Output", f"log odds of {positive}", says)
+    return steps(("Start", reading.bias), moves, "Output", "log odds of positive", says)
+
+
+def answering(table: pd.DataFrame, sureness: float) -> go.Figure:
+    now = table.loc[sureness]
+    says = (
+        f"It answers {now['answered']:.0%} of held-out reviews, and is right on "
+        f"{now['accuracy']:.1%} of those."
+        if now["answered"]
+        else "It is never this sure of a held-out review."
+    )
+    traces = [
+        theme.line(table["answered"], table["accuracy"], "accuracy", theme.NEUTRAL),
+        theme.dots([now["answered"]], [now["accuracy"]], "now", theme.BLENDED, 14),
+    ]
+    return figure(
+        traces,
+        axis("reviews answered", tickformat=".0%", range=[0, 1.03]),
+        axis("right", tickformat=".0%"),
+        says,
+    )
+
+
+def themes(table: pd.DataFrame) -> go.Figure:
+    """Each bar's `customdata` is its phrase's column."""
+    traces = [
+        theme.bars(
+            sign * table[name],
+            name,
+            colour,
+            customdata=list(table.index),
+            text=table[name].tolist(),
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="text+name",
+        )
+        for name, sign, colour in (
+            ("negative reviews", -1, theme.LOWERS),
+            ("positive reviews", 1, theme.RAISES),
+        )
+    ]
+    x = axis(showticklabels=False, showgrid=False)
+    return figure(
+        traces,
+        x,
+        theme.rows_axis(table["phrase"]),
+        "How many reviews use each phrase. Click one to read examples.",
+        legend=True,
+        barmode="relative",
+    )

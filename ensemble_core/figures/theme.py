@@ -1,14 +1,16 @@
 """One look for every figure. The colours are colour-blind safe, on light and on dark."""
 
 import html
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import shortened
-from ensemble_core.models.families import BASELINE, BLEND
+from ensemble_core.base.wording import format_number, shortened, shortened_apart
+from ensemble_core.models.families import BLEND
 
 MODELS: tuple[str, ...] = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#8C8C3C", "#D55E00")
 MODELS += ("#2B7BBA", "#A0785A", "#44AA99", "#C9B800", "#B04A8C", "#6F8FAF")
@@ -21,10 +23,37 @@ MARGIN = {"l": 8, "r": 16, "t": 12, "b": 8}
 Trace = dict[str, Any]
 
 
-def colours(names: Iterable[str]) -> dict[str, str]:
-    """Each model's colour, by its place in the ensemble."""
-    found = {name: MODELS[at % len(MODELS)] for at, name in enumerate(names)}
-    return found | {BLEND: BLENDED, BASELINE: NEUTRAL}
+def colours(slots: Mapping[str, int]) -> dict[str, str]:
+    """Each model's colour, by its place in the palette. Anything else is grey."""
+    found = {name: MODELS[slot % len(MODELS)] for name, slot in slots.items()}
+    return defaultdict(lambda: NEUTRAL, found | {BLEND: BLENDED})
+
+
+def by_sign(values: Any) -> dict[str, Any]:
+    """A marker's colour as numbers, so that it follows a weighted sum."""
+    scale = [[0, LOWERS], [0.5, LOWERS], [0.5, RAISES], [1, RAISES]]
+    return {"color": np.asarray(values), "colorscale": scale, "cmin": -1e-12, "cmax": 1e-12}
+
+
+def scored(table: pd.DataFrame, score: float) -> str:
+    """A score of the metric that a diagnostic's frame is in."""
+    return f"{format_number(100 * score)}%" if table.attrs["is_share"] else format_number(score)
+
+
+def score_axis(table: pd.DataFrame, **settings: Any) -> dict[str, Any]:
+    direction = "lower" if table.attrs["sign"] > 0 else "higher"
+    form = {"tickformat": ".3~%"} if table.attrs["is_share"] else {}
+    return axis(f"{table.attrs['title']} ({direction} is better)", **form | settings)
+
+
+def heatmap(values: Any, **settings: Any) -> Trace:
+    look = {"colorscale": [[0, "#F1EDFC"], [1, BLENDED]], "showscale": False, "xgap": 2, "ygap": 2}
+    return {"type": "heatmap", "z": np.asarray(values)} | look | settings
+
+
+def in_order(table: pd.DataFrame, like: pd.DataFrame | None) -> pd.DataFrame:
+    """During a drag, bars keep the order that they had when it began."""
+    return table if like is None else table.reindex(like.index)
 
 
 def tint(strength: float) -> str:
@@ -53,7 +82,7 @@ def named_axis(
     names: Iterable[object], title: object = "", most: int = 34, **settings: Any
 ) -> dict[str, Any]:
     """Names at 0, 1, 2 and so on. Positions keep apart names that shorten to the same text."""
-    ticks = [text(name, most) for name in names]
+    ticks = [text(name, most + 5) for name in shortened_apart(names, most)]
     return axis(
         title,
         tickvals=list(range(len(ticks))),

@@ -1,20 +1,22 @@
 """Where steps run. Each backend is an Executor, plus a way to hand it a large value."""
 
 import functools
-import importlib
 import os
 import pickle
+import pkgutil
 import shutil
 import signal
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import cloudpickle
 import loky
 
 from ensemble_core.base.errors import InputError
@@ -40,8 +42,16 @@ class Backend:
     def release(self, handle: Any) -> None:
         """Forget a shared value."""
 
-    def recover(self) -> None:
-        """Get ready to retry after a worker was lost."""
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self.executor.submit(function, *arguments)
+
+    def stop(self, future: Future[Any]) -> None:
+        """End a running step that nobody wants, if that can be done."""
+
+    def recover(self) -> bool:
+        """Get ready to retry after a worker was lost. Returns whether shared values were lost
+        too."""
+        return False
 
     def close(self) -> None:
         self.executor.shutdown(wait=False, cancel_futures=True)
@@ -50,8 +60,8 @@ class Backend:
 class Threads(Backend):
     """For Python callers. The fitting code releases the GIL, and nothing has to start or copy."""
 
-    def __init__(self) -> None:
-        self.slots = loky.cpu_count()
+    def __init__(self, slots: int | None = None) -> None:
+        self.slots = slots or loky.cpu_count()
         self.executor = ThreadPoolExecutor(self.slots)
 
 
@@ -75,67 +85,6 @@ def run_step(function: Callable[..., Any], *arguments: Any) -> Any:
             _load.cache_clear()  # Reading a large table again costs less than holding it.
 
 
-class Processes(Backend):
-    """For the app: low-priority processes, so that training never slows a slider."""
-
-    spare_slots = 1
-    lost = (loky.BrokenProcessPool, loky.process_executor.ShutdownExecutorError)
-
-    def __init__(self) -> None:
-        self.slots = min(loky.cpu_count(), MOST_PROCESSES)
-        self.folder = Path(tempfile.mkdtemp(prefix="ensemble-lab-"))
-        self._start()
-
-    def _start(self) -> None:
-        self.executor = loky.ProcessPoolExecutor(
-            self.slots + self.spare_slots,
-            initializer=_become_worker,
-            initargs=(os.getpid(), self.folder),
-            env=ONE_THREAD | {"MALLOC_ARENA_MAX": "1"},
-        )
-
-    def share(self, shared: Shared) -> OnDisk:
-        handle = OnDisk(self.folder / shared.key)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        try:
-            with handle.path.open("wb") as file:
-                pickle.dump(shared.value, file, pickle.HIGHEST_PROTOCOL)
-        except OSError as error:
-            self.release(handle)
-            raise InputError(
-                f"The table cannot be handed to the workers: {error.strerror}. "
-                "Free some disk space and try again."
-            ) from error
-        return handle
-
-    def release(self, handle: OnDisk) -> None:
-        handle.path.unlink(missing_ok=True)
-
-    def recover(self) -> None:
-        self.executor.shutdown(wait=False)  # One killed worker breaks the whole pool for good.
-        self._start()
-
-    def close(self) -> None:
-        self.executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _become_worker(server: int, folder: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server decides when to stop.
-    if hasattr(os, "nice"):
-        os.nice(10)
-    threading.Thread(target=_follow_server, args=(server, folder), daemon=True).start()
-    importlib.import_module("ensemble_core.models.training").rehearse()
-
-
-def _follow_server(server: int, folder: Path) -> None:
-    import psutil
-
-    psutil.Process(server).wait()
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(0)
-
-
 class Cluster(Backend):
     """Dask distributed. Its workers need this package installed."""
 
@@ -157,6 +106,8 @@ class Cluster(Backend):
         except TimeoutError as error:
             self.client.close()
             raise InputError(f"The cluster at '{address}' has no workers. Start one.") from error
+        # Its memory manager would drop the spare copies of each table.
+        self.client.amm.stop()
         self.lost = (distributed.KilledWorker, distributed.CancelledError)
         self.executor = self.client.get_executor(pure=False)
         self.slots = sum(self.client.nthreads().values())
@@ -168,8 +119,90 @@ class Cluster(Backend):
     def release(self, handle: Any) -> None:
         handle.release()
 
-    def recover(self) -> None:
+    def recover(self) -> bool:
         time.sleep(0.5)  # Let the scheduler notice which workers are left.
+        return True
 
     def close(self) -> None:
         self.client.close()
+
+
+class Processes(Backend):
+    """For the app: low-priority processes, so that training never slows a slider.
+
+    Each has a pool to itself, so that one can be ended without harming the others' work.
+    """
+
+    spare_slots = 1
+    lost = (loky.BrokenProcessPool, loky.process_executor.ShutdownExecutorError)
+
+    def __init__(self, warm_up: str = "") -> None:
+        """`warm_up` names a function, as module:name, that each new worker runs first."""
+        self.slots, self.warm_up = min(loky.cpu_count(), MOST_PROCESSES), warm_up
+        self.folder = Path(tempfile.mkdtemp(prefix="ensemble-lab-"))
+        self.pools: dict[loky.ProcessPoolExecutor, Future[Any]] = {}  # With each one's last step.
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        for pool in [pool for pool, last in self.pools.items() if last.done()]:
+            try:
+                self.pools[pool] = future = pool.submit(function, *arguments)
+            except self.lost:
+                del self.pools[pool]
+            else:
+                return cast(Future[Any], future)
+        pool = loky.ProcessPoolExecutor(
+            1,
+            initializer=_become_worker,
+            initargs=(os.getpid(), self.folder, self.warm_up),
+            env=ONE_THREAD | {"MALLOC_ARENA_MAX": "1"},
+        )
+        self.pools[pool] = pool.submit(function, *arguments)
+        return self.pools[pool]
+
+    def stop(self, future: Future[Any]) -> None:
+        for pool in [pool for pool, last in self.pools.items() if last is future]:
+            del self.pools[pool]
+            pool.shutdown(wait=False, kill_workers=True)
+
+    def share(self, shared: Shared) -> OnDisk:
+        handle = OnDisk(self.folder / shared.key)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        try:
+            with handle.path.open("wb") as file:
+                cloudpickle.dump(shared.value, file, pickle.HIGHEST_PROTOCOL)
+        except OSError as error:
+            self.release(handle)
+            raise InputError(
+                f"The table cannot be handed to the workers: {error.strerror}. "
+                "Free some disk space and try again."
+            ) from error
+        return handle
+
+    def release(self, handle: OnDisk) -> None:
+        with suppress(OSError):  # Windows keeps a file that a worker has open. `close` gets it.
+            handle.path.unlink()
+
+    def close(self) -> None:
+        for pool in self.pools:
+            pool.shutdown(kill_workers=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _become_worker(server: int, folder: Path, warm_up: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server decides when to stop.
+    if hasattr(os, "nice"):
+        os.nice(10)
+    threading.Thread(target=_follow_server, args=(server, folder), daemon=True).start()
+    if warm_up:
+        pkgutil.resolve_name(warm_up)()
+
+
+def _follow_server(server: int, folder: Path) -> None:
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):  # It may have died while this worker was starting.
+        process = psutil.Process(server)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)

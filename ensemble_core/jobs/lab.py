@@ -26,6 +26,7 @@ class Lab:
             if is_shared
             else Memory(ALONE_BYTES, ALONE_BYTES)
         )
+        self.is_shared = is_shared
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
         self._preparing = threading.Lock()
         self._turns, self._next_turn = threading.Lock(), 0.0

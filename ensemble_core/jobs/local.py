@@ -56,6 +56,8 @@ def run(work: Work[Result]) -> Result:
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    if len(items := list(items)) < 2:
+        return list(map(function, items))
     with ThreadPoolExecutor(_cores()) as pool:
         return list(pool.map(function, items))
 

@@ -15,6 +15,7 @@ TRIES = 3
 TURN_SECONDS = 8.0  # After this much work, an owner lets those who have had less go first.
 LONG_STEP_SECONDS = 2.0
 IDLE_HANDLES = 24
+GRACE_SECONDS = 0.7  # A cancelled step may finish in this time. Starting a new worker takes longer.
 
 
 class Job(Generic[Result]):
@@ -41,6 +42,7 @@ class Running:
     owner: str
     generation: int
     started: float = field(default_factory=time.monotonic)
+    unwanted_since: float | None = None
 
 
 class Scheduler:
@@ -120,10 +122,19 @@ class Scheduler:
             self._wake.clear()
             for future in [future for future in list(self._running) if future.done()]:
                 self._collect(future)
+            self._stop_unwanted()
             while self._is_open and (running := self._next()):
                 self._start(running)
             self._tidy()
             self._places = self._number_the_queue()
+
+    def _stop_unwanted(self) -> None:
+        now = time.monotonic()
+        for future, running in list(self._running.items()):
+            if running.job.work is None:
+                running.unwanted_since = running.unwanted_since or now
+                if now - running.unwanted_since > GRACE_SECONDS:
+                    self.backend.stop(future)
 
     def _next(self) -> Running | None:
         with self._lock:
@@ -147,7 +158,7 @@ class Scheduler:
             arguments = [
                 self._handle(one) if isinstance(one, Shared) else one for one in step.arguments
             ]
-            future = self.backend.executor.submit(run_step, step.function, *arguments)
+            future = self.backend.submit(run_step, step.function, *arguments)
         except Exception as error:
             future = Future()
             future.set_exception(error)
@@ -182,9 +193,10 @@ class Scheduler:
             self._end(job, error=error)
 
     def _retry(self, running: Running) -> None:
-        if running.generation == self._generation:
+        if running.job.work is None:
+            return
+        if running.generation == self._generation and self.backend.recover():
             self._generation += 1
-            self.backend.recover()
             while self._handles:
                 self.backend.release(self._handles.popitem()[1])
         running.job.losses[running.step] += 1

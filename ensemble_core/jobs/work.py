@@ -1,8 +1,10 @@
 """A description of work, which says nothing about where it runs."""
 
 import hashlib
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -41,3 +43,19 @@ class Work(Generic[Result]):
     @staticmethod
     def single(key: str, function: Callable[..., Result], *arguments: Any) -> "Work[Result]":
         return Work(key, [Step(function, arguments)], lambda results: results[0], is_quick=True)
+
+    @staticmethod
+    def together(works: "Sequence[Work[Any]]") -> "Work[list[Any]]":
+        """Several pieces of work as one, whose result lists theirs."""
+        ends = list(itertools.accumulate((len(one.steps) for one in works), initial=0))
+
+        def finish(results: list[Any]) -> list[Any]:
+            return [
+                one.finish(results[start:stop])
+                for one, (start, stop) in zip(works, pairwise(ends), strict=True)
+            ]
+
+        steps = [step for one in works for step in one.steps]
+        return Work(
+            key_of([one.key for one in works]), steps, finish, all(one.is_quick for one in works)
+        )

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from ensemble_core import scoring
 from ensemble_core.blends.averaging import Weighted
 from ensemble_core.blends.conditional import Conditional
-from ensemble_core.dataset.dataset import Setup
-from ensemble_core.ensemble.ensemble import Library
-from ensemble_core.ensemble.outside import outside_team
-from ensemble_core.pipeline.recipe import BlendMethod
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.outside import outside_library
+from ensemble_core.metrics.scores import METRICS
+from ensemble_core.tables.frames import read_frame
 
 PEOPLE = 1200
 SOLO_R2 = 0.91
@@ -25,7 +26,7 @@ BLENDS: dict[str, BlendMethod] = {
 }
 
 
-def team(shared: float = USUAL_SHARED) -> Library:
+def library(shared: float = USUAL_SHARED) -> Library:
     """`shared` is the part of each model's error that the other makes too."""
     random = np.random.default_rng(0)
     age, common = random.uniform(10, 90, PEOPLE), random.normal(size=PEOPLE)
@@ -34,19 +35,13 @@ def team(shared: float = USUAL_SHARED) -> Library:
         own = random.normal(size=PEOPLE) * np.where(is_good, 1, 5)
         errors = np.sqrt(1 - shared) * own / own.std() + np.sqrt(shared) * common
         table[name] = age + errors * np.sqrt((1 - SOLO_R2) * age.var() / np.mean(errors**2))
-    return outside_team(table, Setup("age"), gates=[TRUE_AGE])
+    return outside_library(read_frame(table, {}), Setup("age"), gates=[TRUE_AGE])
 
 
 def r2_scores(members: Library) -> pd.Series:
-    evidence = members.evidence
-    lines = dict(zip(members.names, evidence.predictions, strict=True))
-    lines |= {
-        name: method.fit(evidence)(evidence.predictions, evidence.rows)
-        for name, method in BLENDS.items()
-    }
+    out_of_fold = members.out_of_fold
+    lines = dict(zip(members.names, out_of_fold.predictions, strict=True))
+    lines |= {name: method.learn(out_of_fold).blended for name, method in BLENDS.items()}
     return pd.Series(
-        {
-            name: scoring.scores(evidence.y, one, members.dataset.target)["r2"]
-            for name, one in lines.items()
-        }
+        {name: METRICS["r2"].score(out_of_fold.truth, one) for name, one in lines.items()}
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_core import scoring
+from ensemble_core.metrics.for_classes import FLOOR
 from ensemble_core.sentiment.classifier import chance
 
 PIXELS = 12
@@ -69,9 +69,7 @@ class Faces:
         if not self.sigmoid:
             return self.error(weights)
         right = 1 - abs(self.outputs(weights) - self.targets)
-        return np.asarray(
-            scoring.row_losses(self.targets, right, is_regression=False).mean(axis=-1)
-        )
+        return np.asarray(-np.log(np.maximum(right, FLOOR)).mean(axis=-1))
 
     @property
     def nudge(self) -> float:

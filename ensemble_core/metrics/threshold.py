@@ -1,17 +1,22 @@
 """The probability at which a row is called positive."""
 
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
 
-from ensemble_core import scoring
 from ensemble_core.base.errors import InputError
 
 
 class Costs(Struct, frozen=True):
-    """What each kind of mistake costs. The threshold with the lowest total is learnt."""
+    """What each kind of mistake costs. The threshold with the lowest total is learnt.
+
+    Parameters
+    ----------
+    false_positive, false_negative : float, default 1
+        The cost of a false alarm, and of a missed case.
+    """
 
     false_positive: float = 1.0
     false_negative: float = 1.0
@@ -22,36 +27,53 @@ class Costs(Struct, frozen=True):
             raise InputError(f"Costs must be zero or more, and not both zero, but got {costs}.")
 
 
-Threshold = float | Literal["f1"] | Costs
+Threshold = float | Literal["f1", "balanced_accuracy"] | Costs
 
 
-def checked(rule: object) -> Threshold:
+def checked_threshold(rule: Any) -> Threshold | None:
     if isinstance(rule, Real) and 0 <= float(rule) <= 1:
         return float(rule)
-    if isinstance(rule, Costs):
-        return rule
-    if rule != "f1":
-        raise InputError(f"The threshold must be from 0 to 1, 'f1' or Costs(...), not {rule!r}.")
-    return "f1"
+    if not (isinstance(rule, Costs) or rule in (None, "f1", "balanced_accuracy")):
+        raise InputError(
+            "The threshold must be from 0 to 1, 'f1', 'balanced_accuracy' or Costs(...), not "
+            f"{rule!r}."
+        )
+    return rule
 
 
-def choose(rule: Threshold, is_positive: np.ndarray, chances: np.ndarray) -> float:
-    if isinstance(rule := checked(rule), float):
+def sweep(
+    is_positive: np.ndarray, chances: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every distinct threshold from high to low, with the true and false positives it gives."""
+    order = np.argsort(-chances)
+    ranked = chances[order]
+    ends = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
+    if weights is None:
+        true = np.cumsum(is_positive[order])[ends]
+        return ranked[ends], true, ends + 1 - true
+    true, false = (np.cumsum((weights * side)[order])[ends] for side in (is_positive, ~is_positive))
+    return ranked[ends], true, false
+
+
+def best_threshold(
+    rule: Threshold, is_positive: np.ndarray, chances: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    if isinstance(rule, float):
         return rule
-    cuts, true, false = scoring.sweep(is_positive, chances)
+    if not len(chances):  # With nothing to learn from, trust the chances as they are.
+        return (
+            rule.false_positive / (rule.false_positive + rule.false_negative)
+            if isinstance(rule, Costs)
+            else 0.5
+        )
+    cuts, true, false = sweep(is_positive, chances, weights)
     # Cut halfway between neighbouring rows. The first choice calls no row positive.
     cuts = (np.append(1, cuts) + np.append(cuts, 0)) / 2
     true, false = np.append(0, true), np.append(0, false)
     if isinstance(rule, Costs):
         badness = rule.false_positive * false + rule.false_negative * (true[-1] - true)
+    elif rule == "f1":
+        badness = -2 * true / np.maximum(true + false + true[-1], 1e-300)
     else:
-        badness = -2 * true / np.maximum(true + false + true[-1], 1)
+        badness = false * true[-1] - true * false[-1]
     return float(cuts[badness.argmin()])
-
-
-def cross_fit(
-    rule: Threshold, is_positive: np.ndarray, chances: np.ndarray, fold: np.ndarray
-) -> np.ndarray:
-    """Each row's threshold, chosen without its fold."""
-    others = (fold != one for one in range(fold.max() + 1))
-    return np.array([choose(rule, is_positive[rows], chances[rows]) for rows in others])[fold]

@@ -5,16 +5,18 @@ from typing import Annotated
 
 import numpy as np
 
-from ensemble_core import scoring
 from ensemble_core.base.validation import require
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.metrics.scores import usual_loss
+from ensemble_core.metrics.truth import Truth
 from ensemble_core.models.boosting import BoostedTrees
-from ensemble_core.models.family import Family, Fitted, setting
+from ensemble_core.models.family import Family, Fitted
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.net import NeuralNet
 from ensemble_core.models.net_model import NetModel
+from ensemble_core.models.settings import setting
 from ensemble_core.models.tree_model import TreeModel
 
 Learner = DecisionTree | RandomForest | ExtraTrees | BoostedTrees | NeuralNet | Linear
@@ -29,14 +31,23 @@ class BagModel(Fitted, frozen=True, tag="bag"):
     def predict(self, rows: Rows) -> np.ndarray:
         return np.asarray(sum(bag.predict(rows) for bag in self.bags)) / len(self.bags)
 
-    def losses_by_count(self, rows: Rows, y: np.ndarray) -> np.ndarray:
+    def losses_by_count(self, rows: Rows, truth: Truth) -> np.ndarray:
         """The loss of the first bag, of the first two averaged, and so on."""
         totals = np.cumsum([bag.predict(rows) for bag in self.bags], axis=0)
-        return np.array([scoring.loss(y, total / count) for count, total in enumerate(totals, 1)])
+        return np.array([usual_loss(truth, total / count) for count, total in enumerate(totals, 1)])
 
 
 class Bagging(Family, frozen=True, tag="bagging"):
-    """Several copies of one model, each fitted on its own draw of rows and columns."""
+    """Several copies of one model, each fitted on its own draw of rows and columns.
+
+    Parameters
+    ----------
+    model : model, default DecisionTree(depth=8)
+    bags : int, default 10
+    row_share, column_share : float, default 1
+        The share of rows that each copy draws, with replacement, and of columns that it sees.
+    name : str, optional
+    """
 
     title = "Bagging"
     cost = 4.0
@@ -45,16 +56,20 @@ class Bagging(Family, frozen=True, tag="bagging"):
     row_share: Annotated[float, setting("Share of rows", 0.05, 1, "Drawn with replacement.")] = 1.0
     column_share: Annotated[float, setting("Share of columns", 0.05, 1, "Seen by each bag.")] = 1.0
 
-    def fit(self, examples: TrainingSet, seed: int) -> BagModel:
+    @property
+    def keeps_directions(self) -> bool:
+        return self.model.keeps_directions
+
+    def fit(self, training: TrainingSet, seed: int) -> BagModel:
         random = np.random.default_rng(seed)
-        usable = [at for at, column in enumerate(examples.columns) if column.kind != "text"]
+        usable = [at for at, column in enumerate(training.columns) if column.kind != "text"]
         left_out = len(usable) - max(1, round(self.column_share * len(usable))) if usable else 0
         bags = []
         for _ in range(self.bags):
             drawn = random.integers(
-                len(examples), size=max(4, round(self.row_share * len(examples)))
+                len(training), size=max(4, round(self.row_share * len(training)))
             )
             hidden = frozenset(random.permutation(usable)[:left_out].tolist())
-            bag = replace(examples[np.sort(drawn)], hidden=hidden)
+            bag = replace(training[np.sort(drawn)], hidden=hidden)
             bags.append(self.model.fit(bag, int(random.integers(2**31))))
         return BagModel(tuple(bags))

@@ -8,7 +8,9 @@ from msgspec import Meta
 from ensemble_core.base import late_imports
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models import inputs
-from ensemble_core.models.family import Family, link_for, setting
+from ensemble_core.models.encoding import Encoder
+from ensemble_core.models.family import Family, link_for, link_for_counts
+from ensemble_core.models.settings import setting
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.models.trees import from_lightgbm
 
@@ -20,10 +22,22 @@ CELL_BUDGET = 6e9  # Rows × inputs × trees that automatic rounds may visit.
 
 
 class BoostedTrees(Family, frozen=True, tag="boosting"):
-    """Small trees added one after another, with LightGBM."""
+    """Small trees added one after another, with LightGBM.
+
+    Parameters
+    ----------
+    leaves, learning_rate, rounds, column_share : optional
+        Left out, each follows the table's size.
+    random_cuts : bool, default False
+        Choose cut points at random, which smooths the fit.
+    loss : {"squared", "absolute", "huber"}, default "squared"
+        For a number. The default gives way to what the metric asks for.
+    name : str, optional
+    """
 
     title = "Boosted trees"
     cost = 3.0
+    can_be_monotone = True
     leaves: Annotated[int, setting("Leaves", 2, 512, "In each tree.")] | None = None
     learning_rate: (
         Annotated[float, setting("Learning rate", 0.001, 1, "How much of each tree is added.")]
@@ -43,25 +57,49 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
         "squared"
     )
 
-    def fit(self, examples: TrainingSet, seed: int) -> TreeModel:
+    def fit(self, training: TrainingSet, seed: int) -> TreeModel:
         lightgbm = late_imports.lightgbm()
-        learning, held = (examples, None) if self.rounds else examples.hold_out(seed)
+        learning, held = (training, None) if self.rounds else training.hold_out(seed)
         link = link_for(learning)
         encoder, encoded = inputs.for_trees(learning, seed, contrasts=CONTRASTS)
         trees = min(CELL_BUDGET / encoded.size, MOST_TREES)
         affordable = int(np.clip(trees / len(link.shift), 40, MOST_ROUNDS))
-        settings = self._settings(examples.classes, encoded.shape, affordable, seed)
-        training = lightgbm.Dataset(encoded, link.aims(learning.y))
+        settings = self._settings(training.classes, encoded.shape, affordable, seed)
+        settings |= self._for_objective(learning, encoder)
+        aims = link.aims
+        if settings["objective"] == "poisson":
+            link, mean = link_for_counts(learning)
+            aims = lambda y: y / mean  # noqa: E731
+        rows = lightgbm.Dataset(encoded, aims(learning.y), weight=learning.weights)
         stopping = {}
         if held is not None:
             patience = max(10, round(2.5 / settings["learning_rate"]))
             stopping = {
-                "valid_sets": [training.create_valid(encoder(held.rows.values), link.aims(held.y))],
+                "valid_sets": [
+                    rows.create_valid(encoder(held.rows.values), aims(held.y), held.weights)
+                ],
                 "callbacks": [lightgbm.early_stopping(patience, verbose=False)],
             }
         rounds = self.rounds or affordable
-        booster = lightgbm.train(settings, training, rounds, keep_training_booster=True, **stopping)
-        return TreeModel(encoder, from_lightgbm(booster.model_to_string(), len(link.shift)), link)
+        booster = lightgbm.train(settings, rows, rounds, keep_training_booster=True, **stopping)
+        plain = from_lightgbm(booster.model_to_string(), len(link.shift))
+        return TreeModel("boosted", encoder, plain, link).leant(training if held is None else held)
+
+    def _for_objective(self, training: TrainingSet, encoder: Encoder) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        if self.loss == "squared" and training.objective in ("absolute", "relative"):
+            settings = {
+                "objective": "fair",
+                "fair_c": 0.3,
+                "metric": "l1",
+            }  # A smooth absolute loss.
+        elif self.loss == "squared" and training.objective == "counts":
+            settings = {"objective": "poisson", "poisson_max_delta_step": 0.2}
+        if training.monotone:
+            settings["monotone_constraints"] = encoder.directions(training.monotone)
+            if self.loss == "absolute" and not training.classes:  # Its leaves are refitted freely.
+                settings |= {"objective": "fair", "fair_c": 0.1}
+        return settings
 
     def _settings(
         self, classes: int, shape: tuple[int, ...], affordable: int, seed: int

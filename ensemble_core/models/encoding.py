@@ -1,12 +1,12 @@
 """Turn coded rows into a model's inputs. An encoder is fitted inside each fold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from msgspec import Struct
 
+from ensemble_core.base.compiling import compiled
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.dataset.columns import DAY, EPOCH, Column
 
@@ -87,6 +87,11 @@ class Encoder(Struct, frozen=True):
                 names.append(form.get(one.operation, "{}").format(column.name))
         return names
 
+    def directions(self, monotone: Mapping[int, int]) -> list[int]:
+        """For each input, 1 or -1 if it carries a column that may only raise or lower, and else
+        0."""
+        return [monotone.get(one.source, 0) * (one.operation == NUMBER) for one in self.each()]
+
 
 def with_date_parts(values: np.ndarray, dates: Sequence[int]) -> np.ndarray:
     parts = []
@@ -101,7 +106,7 @@ def with_date_parts(values: np.ndarray, dates: Sequence[int]) -> np.ndarray:
     return np.column_stack([values, *parts]) if parts else np.ascontiguousarray(values)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _encode(values: np.ndarray, inputs: np.ndarray, tables: np.ndarray, out: np.ndarray) -> None:
     # One input at a time over a few rows, so that each inner loop is simple and stays in cache.
     mixed = np.empty(BLOCK)

@@ -19,6 +19,7 @@ from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel, Words
 from ensemble_core.models.tree_model import TreeModel
 
+# The table of families. Menus, checks and links are derived from it.
 Model = Learner | Bagging | Words
 FittedModel = TreeModel | NetModel | BagModel | TextModel | GivenModel
 FAMILIES: tuple[type[Model], ...] = get_args(Model)
@@ -37,7 +38,7 @@ def default_models(columns: Sequence[Column]) -> tuple[Model, ...]:
     return (RandomForest(), BoostedTrees(), NeuralNet(), smooth, Linear(), *readers)
 
 
-def checked(models: Sequence[Model]) -> tuple[Model, ...]:
+def checked_models(models: Sequence[Model]) -> tuple[Model, ...]:
     """Valid models with distinct names. Repeats of an unnamed family are numbered."""
     if not 1 <= len(models) <= MOST_MODELS:
         raise InputError(f"Choose from 1 to {MOST_MODELS} models, not {len(models)}.")

@@ -1,16 +1,26 @@
 """What every model family has: settings that can fit, and a fitted model that can predict."""
 
-from typing import Annotated, Any, ClassVar, Literal
+import re
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.metrics.for_numbers import weighted_median
 from ensemble_core.models.inputs import skew
+from ensemble_core.models.settings import settings_of
+
+UNMAPPED: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "number": np.asarray,
+    "exp": np.log,
+    "expm1": np.log1p,
+}
 
 
 class Family(
@@ -25,33 +35,67 @@ class Family(
 
     title: ClassVar[str]
     cost: ClassVar[float] = 1.0  # A rough relative training time, to start slow work first.
+    can_be_monotone: ClassVar[bool] = False  # Whether it can promise that a column only raises.
+
     name: Annotated[str, Meta(max_length=60)] = ""
 
     @property
     def label(self) -> str:
         return self.name or self.title
 
-    def fit(self, examples: TrainingSet, seed: int) -> "Fitted":
+    def fit(self, training: TrainingSet, seed: int) -> "Fitted":
         raise NotImplementedError
+
+    def objection(self, training: TrainingSet) -> str | None:
+        """Why it must be set aside for this table, if it must."""
+        if training.monotone and not self.keeps_directions:
+            return "it cannot promise that a column only raises or only lowers the prediction"
+        return None
+
+    @property
+    def keeps_directions(self) -> bool:
+        return self.can_be_monotone
+
+    @property
+    def fingerprint(self) -> object:
+        """Equal for two models only if they fit alike. A name is no part of it."""
+        return structs.replace(self, name="")
 
     def check(self) -> None:
         """Refuse settings outside their ranges, which Python's constructor lets through."""
         try:
             msgspec.convert(msgspec.to_builtins(self, enc_hook=lambda one: one.item()), type(self))
         except (msgspec.ValidationError, AttributeError) as error:
-            raise InputError(f"A setting of '{self.label}' is wrong: {error}.") from error
+            name = next(iter(re.findall(r"\$\.([\w.]+)", str(error))), "").split(".")[-1]
+            owner = getattr(self, "model", self) if "$.model." in str(error) else self
+            setting = settings_of(cast(type, type(owner))).get(name)
+            rule = f"{setting.title} ({name}) must be {setting.allowed}" if setting else str(error)
+            raise InputError(f"A setting of '{self.label}' is wrong: {rule}.") from error
 
 
 class Fitted(Struct, frozen=True, tag_field="model"):
+    @property
+    def view(self) -> str:
+        """Which look inside suits it."""
+        return str(self.__struct_config__.tag)
+
+    @property
+    def reads(self) -> Collection[int] | None:
+        """The only columns that new rows must have, or None for all of them."""
+        return None
+
     def predict(self, rows: Rows) -> np.ndarray:
         """Numbers or class probabilities, shaped (rows, outputs)."""
         raise NotImplementedError
+
+    def require_plain(self, name: str) -> None:
+        """Refuse to be saved, if it is not plain data."""
 
 
 class Link(Struct, frozen=True):
     """From a model's raw sums to its predictions: scale, shift, then map."""
 
-    kind: Literal["number", "exp", "logit", "softmax", "shares"]
+    kind: Literal["number", "exp", "expm1", "logit", "softmax", "shares"]
     shift: np.ndarray
     scale: float = 1.0
     cap: float = 1e300  # For "exp": the largest exponent, so that a far-off row stays sane.
@@ -62,9 +106,9 @@ class Link(Struct, frozen=True):
 
     def aims(self, y: np.ndarray) -> np.ndarray:
         """What training aims at: class positions, or the raw sums that would give these numbers."""
-        if self.kind not in ("number", "exp"):
+        if self.kind not in UNMAPPED:
             return y
-        return np.asarray(((np.log(y) if self.kind == "exp" else y) - self.shift) / self.scale)
+        return np.asarray((UNMAPPED[self.kind](y) - self.shift) / self.scale)
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         values = raw * self.scale + self.shift
@@ -72,6 +116,8 @@ class Link(Struct, frozen=True):
             return values
         if self.kind == "exp":
             return np.exp(np.minimum(values, self.cap))
+        if self.kind == "expm1":
+            return np.expm1(np.minimum(values, self.cap))
         if self.kind == "logit":
             second = 1 / (1 + np.exp(-np.clip(values, -30, 30)))
             return np.hstack([1 - second, second])
@@ -80,19 +126,43 @@ class Link(Struct, frozen=True):
         return np.asarray(values / values.sum(axis=1, keepdims=True))
 
 
-def link_for(examples: TrainingSet, *, may_log: bool = False) -> Link:
-    """The link for a task. Numbers are standardised, after a log if allowed and they are skewed."""
-    if examples.classes:
-        is_binary = examples.classes == 2
+def link_for(training: TrainingSet, *, may_log: bool = False) -> Link:
+    """The link for a task. Numbers are standardised, after a log where that suits the objective."""
+    if training.classes:
+        is_binary = training.classes == 2
         return (
-            Link("logit", np.zeros(1)) if is_binary else Link("softmax", np.zeros(examples.classes))
+            Link("logit", np.zeros(1)) if is_binary else Link("softmax", np.zeros(training.classes))
         )
-    y = examples.y
-    if may_log and y.min() > 0 and skew(y) > 1 and abs(skew(logs := np.log(y))) < 0.5:
-        return Link("exp", np.array([logs.mean()]), float(logs.std()), float(logs.max()))
-    return Link("number", np.array([y.mean()]), float(y.std()) or 1.0)
+    y, objective, kind = training.y, training.objective, "number"
+    if objective == "log":
+        kind = "expm1"
+    elif y.min() > 0 and (
+        objective == "relative"
+        # The mean of logs is near the median, which is what absolute error asks for.
+        or ((may_log or objective == "absolute") and skew(y) > 1 and abs(skew(np.log(y))) < 0.5)
+    ):
+        kind = "exp"
+    values = UNMAPPED[kind](y)
+    cap = 1e300 if kind == "number" else float(values.max())
+    return Link(cast(Any, kind), np.array([values.mean()]), float(values.std()) or 1.0, cap)
 
 
-def setting(title: str, low: float, high: float, help: str) -> Any:
-    """A setting's label, range and tooltip. The Train page builds its form from these."""
-    return Meta(title=title, ge=low, le=high, description=help)
+def link_for_counts(training: TrainingSet) -> tuple[Link, float]:
+    """The link for a Poisson fit, and the mean count, which its targets are divided by."""
+    mean = float(training.y.mean()) or 1.0
+    return Link("exp", np.log([mean]), 1.0, float(np.log(max(mean, training.y.max())))), mean
+
+
+def leaning(link: Link, training: TrainingSet, predicted: np.ndarray) -> Link:
+    """Move a fit of logs to the mean; or for relative error, below the median, where it is
+    lowest."""
+    if link.kind != "exp" or training.objective not in ("squared", "relative"):
+        return link
+    y, weights = (
+        training.y,
+        np.ones(len(training)) if training.weights is None else training.weights,
+    )
+    factor = weights @ y / (weights @ predicted)
+    if training.objective == "relative":
+        factor = weighted_median(y / predicted, weights * predicted / y)
+    return structs.replace(link, shift=link.shift + np.log(factor))

@@ -1,5 +1,7 @@
 """A model trained elsewhere, whose predictions arrive as columns of the table."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ensemble_core.base.errors import InputError
@@ -33,3 +35,7 @@ class GivenModel(Fitted, frozen=True, tag="given"):
         if (abs(totals - 1) > 0.05).any():
             raise InputError(f"The probabilities of '{self.name}' do not add up to 1 in every row.")
         return np.asarray(given / totals)
+
+    @property
+    def reads(self) -> Collection[int]:
+        return self.positions

@@ -35,14 +35,15 @@ Shape = Literal["number", "cycle", "category"]
 class Plan:
     """Collects inputs, then builds the encoder and the encoded training rows."""
 
-    def __init__(self, examples: TrainingSet, seed: int) -> None:
-        self.examples, self.seed = examples, seed
+    def __init__(self, training: TrainingSet, seed: int) -> None:
+        self.training, self.seed = training, seed
         self.dates = tuple(
             at
-            for at, column in enumerate(examples.columns)
-            if column.kind == "date" and at not in examples.hidden
+            for at, column in enumerate(training.columns)
+            if column.kind == "date" and at not in training.hidden
         )
-        self.rows = examples.rows.values
+        self.rows = training.rows.values
+        self.weights = np.ones(len(training)) if training.weights is None else training.weights
         self.inputs: list[Input] = []
         self.tables: list[np.ndarray] = []
         self.cross_fitted: dict[int, np.ndarray] = {}
@@ -50,10 +51,10 @@ class Plan:
 
     def columns(self) -> Iterator[tuple[int, Shape, np.ndarray]]:
         """Each column that varies in these rows, with the parts of dates at the end."""
-        values, columns = with_date_parts(self.rows, self.dates), self.examples.columns
+        values, columns = with_date_parts(self.rows, self.dates), self.training.columns
         for at in range(values.shape[1]):
             kind = columns[at].kind if at < len(columns) else "number"
-            if kind == "text" or at in self.examples.hidden:
+            if kind == "text" or at in self.training.hidden:
                 continue
             column = np.ascontiguousarray(values[:, at])
             if not (np.isnan(column).all() or (column == column[0]).all()):
@@ -74,28 +75,30 @@ class Plan:
         entries = _entries(codes)
         size, targets = entries.max() + 1, self._directions()
         has_many = np.count_nonzero(np.bincount(entries)) > MANY_LEVELS
+        weights = self.weights
         for target in targets.T[: max(1, np.count_nonzero(np.bincount(entries)) - 1)]:
-            counts, sums = np.bincount(entries, None, size), np.bincount(entries, target, size)
+            counts, sums = (np.bincount(entries, one, size) for one in (weights, weights * target))
             self.add_lookup(source, sums / (counts + SMOOTHING_ROWS))
             if has_many:
                 self.cross_fitted[len(self.inputs) - 1] = self._means_from_others(entries, target)
 
     def _means_from_others(self, entries: np.ndarray, target: np.ndarray) -> np.ndarray:
-        part = (self.examples.places(self.seed) * CROSS_FITS).astype(int)
+        part = (self.training.random_positions(self.seed) * CROSS_FITS).astype(int)
         means, size = np.empty(len(entries)), entries.max() + 1
         for one in range(CROSS_FITS):
             others = part != one
-            counts = np.bincount(entries[others], None, size) + SMOOTHING_ROWS
-            means[~others] = (np.bincount(entries[others], target[others], size) / counts)[
-                entries[~others]
-            ]
+            weights = self.weights * others
+            counts, sums = (np.bincount(entries, one, size) for one in (weights, weights * target))
+            means[~others] = (sums / (counts + SMOOTHING_ROWS))[entries[~others]]
         return means
 
     def _directions(self) -> np.ndarray:
         """Standardised targets. Many classes are folded into a few random contrasts."""
         if self._targets is None:
-            targets = self.examples.targets()
-            if targets.shape[1] == 2:
+            targets = self.training.targets()
+            if self.training.objective in ("log", "relative") and targets.min() >= 0:
+                targets = np.log1p(targets)
+            elif targets.shape[1] == 2:
                 targets = targets[:, 1:]
             elif targets.shape[1] > MOST_DIRECTIONS:
                 random = np.random.default_rng(self.seed)
@@ -107,7 +110,7 @@ class Plan:
     def finish(self) -> tuple[Encoder, np.ndarray]:
         inputs = self.inputs or [Input(0, scale=0.0, if_blank=0.0)]  # Libraries need one input.
         encoder = Encoder(
-            len(self.examples.columns),
+            len(self.training.columns),
             self.dates,
             np.array(inputs, float),
             np.concatenate([np.empty(0), *self.tables]),
@@ -119,33 +122,47 @@ class Plan:
 
 
 def _entries(codes: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(codes + 2, nan=1).astype(int)
+    """Positions in a lookup table: a rare or unseen label, a blank, then each level."""
+    return np.nan_to_num(np.where(codes < 0, 0, codes + 2), nan=1).astype(int)
 
 
 def for_trees(
-    examples: TrainingSet, seed: int, *, contrasts: int = 0
+    training: TrainingSet, seed: int, *, contrasts: int = 0
 ) -> tuple[Encoder, np.ndarray]:
     """Numbers as they are, blanks included, and categories ordered by their mean target."""
-    plan = Plan(examples, seed)
+    plan = Plan(training, seed)
     for source, shape, values in plan.columns():
         if shape == "category":
             plan.add_target_means(source, values)
         else:
-            # Single precision would blur large values that differ little, such as timestamps.
-            low, high = np.nanmin(values), np.nanmax(values)
-            plan.inputs.append(Input(source, centre=low if abs(low) > 10 * (high - low) else 0.0))
+            plan.inputs.append(_resolvable(source, values, source in training.monotone))
     plan.inputs += _contrasts(plan, contrasts) if contrasts else []
     return plan.finish()
 
 
+def _resolvable(source: int, values: np.ndarray, fills_blanks: bool) -> Input:
+    """A number, moved and stretched so that a tree can tell its values apart."""
+    # Single precision would blur large values that differ little, such as timestamps.
+    low, high = np.nanmin(values), np.nanmax(values)
+    centre = low if abs(low) > 10 * (high - low) else 0.0
+    # scikit-learn takes values within 1e-7 of each other as equal.
+    sizes = abs(values[:: len(values) // 200 + 1] - centre)
+    sizes = np.sort(sizes[sizes > 0])
+    small, scale = sizes[len(sizes) // 10] if len(sizes) else high - low, 1.0
+    if 0 < small < 1e-3:
+        scale = 2.0 ** np.floor(np.log2(min(1 / small, 1e30 / max(high - centre, centre - low))))
+    blank = (np.nanmedian(values) - centre) * scale if fills_blanks else np.nan
+    return Input(source, centre=centre, scale=scale, low=-LARGEST, high=LARGEST, if_blank=blank)
+
+
 def _contrasts(plan: Plan, most: int) -> list[Input]:
     """Ratios or differences of columns that move together, which trees cannot cut along."""
-    columns, sample = plan.examples.columns, plan.rows[:: len(plan.rows) // 3000 + 1]
+    columns, sample = plan.training.columns, plan.rows[:: len(plan.rows) // 3000 + 1]
     numeric = [
         one.source
         for one in plan.inputs[:200]
         if one.operation == NUMBER and one.source < len(columns)
-        if len(np.unique(sample[:, one.source])) > 10
+        if one.source not in plan.training.monotone and len(np.unique(sample[:, one.source])) > 10
     ]
     means = np.nanmean(sample[:, numeric], axis=0)
     centred = np.nan_to_num(sample[:, numeric] - means)
@@ -171,13 +188,13 @@ def _contrasts(plan: Plan, most: int) -> list[Input]:
 
 
 def for_nets(
-    examples: TrainingSet, seed: int, *, ramps: int = 0, logs: bool = True
+    training: TrainingSet, seed: int, *, ramps: int = 0, logs: bool = True
 ) -> tuple[Encoder, np.ndarray]:
     """Standardised numbers and an indicator for each common level.
 
     `ramps` also cuts each number at that many quantiles, so a small net can learn a sharp bend.
     """
-    plan = Plan(examples, seed)
+    plan = Plan(training, seed)
     for source, shape, values in plan.columns():
         if (blank := np.isnan(values)).any():
             plan.inputs.append(Input(source, BLANK))
@@ -185,10 +202,10 @@ def for_nets(
         if shape == "number":
             plan.inputs += _standardised(source, filled, logs) + _ramps(source, filled, ramps)
             continue
-        counts = np.bincount(filled.astype(int))
+        counts = np.bincount(filled[filled >= 0].astype(int))
         common = np.argsort(-counts, kind="stable")[:MOST_INDICATORS]
         common = common[counts[common] >= (3 if len(values) > 100 else 1)]
-        if np.count_nonzero(counts) == 2 and not blank.any():
+        if np.count_nonzero(counts) == 2 and counts.sum() == len(values):
             common = np.sort(common)[-1:]  # The other level would say the same.
         plan.inputs += [Input(source, EQUALS, level) for level in np.sort(common)]
         if np.count_nonzero(counts) > MANY_LEVELS:

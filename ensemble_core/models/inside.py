@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ensemble_core import scoring
 from ensemble_core.base.wording import format_number, signed
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.target import Target
+from ensemble_core.metrics.scores import usual_loss
+from ensemble_core.metrics.truth import Truth
 from ensemble_core.models import encoding
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
@@ -88,7 +89,9 @@ def _question(
     if threshold > 1e38:
         return f"{name} is filled in"
     is_plain = one.operation == encoding.NUMBER
-    return f"{name} ≤ {(column.show if is_plain else format_number)(threshold + one.centre)}"
+    # LightGBM parts zero from the rest at 1e-35.
+    cut = (0.0 if abs(threshold) < 1e-30 else threshold) / one.scale + one.centre
+    return f"{name} ≤ {(column.show if is_plain else format_number)(cut)}"
 
 
 def _node_value(model: TreeModel, node: int, target: Target) -> str:
@@ -96,7 +99,7 @@ def _node_value(model: TreeModel, node: int, target: Target) -> str:
     if model.link.kind == "shares":
         shown = target.positive if target.is_binary else int(values.argmax())
         return f"{values[shown]:.0%} {target.classes[shown]}"
-    if not model.is_boosted:
+    if model.kind != "boosted":
         return format_number(float(model.link(len(model.trees) * values[None].astype(float))[0, 0]))
     flip = -1 if target.is_binary and target.positive == 0 else 1
     return signed(flip * float(values[0]) * model.link.scale)
@@ -123,9 +126,11 @@ def stages(
     return rounds, np.array(found)
 
 
-def stage_losses(model: TreeModel, rows: Rows, y: np.ndarray) -> pd.Series:
+def stage_losses(model: TreeModel, rows: Rows, truth: Truth) -> pd.Series:
     rounds, predictions = stages(model, rows)
-    return pd.Series([scoring.loss(y, one) for one in predictions], pd.Index(rounds, name="round"))
+    return pd.Series(
+        [usual_loss(truth, one) for one in predictions], pd.Index(rounds, name="round")
+    )
 
 
 def coefficients(

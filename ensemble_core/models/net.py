@@ -4,13 +4,14 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
-from msgspec.structs import replace
 
-from ensemble_core import scoring
 from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.metrics.scores import training_metric
+from ensemble_core.metrics.truth import Truth
 from ensemble_core.models import inputs, net_training
-from ensemble_core.models.family import Family, link_for, setting
+from ensemble_core.models.family import Family, link_for, link_for_counts
 from ensemble_core.models.net_model import NetModel, count_parameters, forward, split_layers
+from ensemble_core.models.settings import setting
 
 CHECKS = 24  # Times that the held-out loss is measured.
 PATIENCE = 6
@@ -22,7 +23,19 @@ Units = Annotated[int, Meta(ge=1, le=512)]
 
 
 class NeuralNet(Family, frozen=True, tag="net"):
-    """A few small layers, trained by backpropagation."""
+    """A few small layers, trained by backpropagation.
+
+    Parameters
+    ----------
+    layers : sequence of int, optional
+        The size of each hidden layer.
+    epochs : int, optional
+        The most passes over the rows.
+    learning_rate : float, default 0.01
+    ramps : int, optional
+        Each number also enters as this many ramps between its quantiles.
+    name : str, optional
+    """
 
     title = "Neural net"
     cost = 4.0
@@ -35,17 +48,21 @@ class NeuralNet(Family, frozen=True, tag="net"):
         Annotated[int, setting("Ramps a number", 0, 64, "More ramps allow sharper bends.")] | None
     ) = None
 
-    def fit(self, examples: TrainingSet, seed: int) -> NetModel:
-        learning, held = examples.at_most(MOST_ROWS, seed).hold_out(seed)
-        numbers = sum(column.kind in ("number", "date") for column in examples.columns)
+    def fit(self, training: TrainingSet, seed: int) -> NetModel:
+        learning, held = training.at_most(MOST_ROWS, seed).hold_out(seed)
+        numbers = sum(column.kind in ("number", "date") for column in training.columns)
         ramps = min(32, len(learning) // 30, RAMP_INPUTS // max(1, numbers))
         ramps = ramps if self.ramps is None else self.ramps
         encoder, encoded = inputs.for_nets(learning, seed, ramps=ramps * (ramps * numbers <= 3000))
-        link = link_for(examples, may_log=True)
-        hidden = self.layers or ((128, 64) if examples.classes > 10 else (64, 32))
+        link = link_for(training, may_log=True)
+        if training.objective == "counts":
+            link = link_for_counts(learning)[0]
+        hidden = self.layers or ((128, 64) if training.classes > 10 else (64, 32))
         sizes = (len(encoder), *hidden, len(link.shift))
         net = NetModel(encoder, sizes, np.zeros(count_parameters(sizes), np.float32), link)
-        return self._trained(net, encoded, learning, held, np.random.default_rng(seed))
+        return self._trained(net, encoded, learning, held, np.random.default_rng(seed)).leant(
+            training
+        )
 
     def _trained(
         self,
@@ -67,20 +84,26 @@ class NeuralNet(Family, frozen=True, tag="net"):
         encoded -= means
         held_encoded = net.encoder(held.rows.values) - means
 
-        batches = self._batches(len(learning), len(net.parameters), random)
+        batches = self._batches(learning, len(net.parameters), random)
         progress = np.linspace(0, 1, batches[..., 0].size + 1)[1:].reshape(batches.shape[:2])
         rates = self.learning_rate * np.minimum(20 * progress, 1.02 - progress)
         scratch = np.zeros((3, batches.shape[2] * sum(net.sizes)), np.float32)
-        aims, held_y = net.link.aims(learning.y).astype(np.float32), held.y
-        loss_kind = net_training.LOSSES.get(net.link.kind, net_training.SQUARED)
+        is_counts = learning.objective == "counts"
+        aims = learning.y / np.exp(net.link.shift) if is_counts else net.link.aims(learning.y)
+        aims = aims.astype(np.float32)
+        loss_kind = net_training.LOSSES.get(
+            net.link.kind if learning.classes else learning.objective, net_training.SQUARED
+        )
         watched = slice(None, None, len(learning) // 500 + 1)
+        watched_truth, held_truth = Truth.of(learning)[watched], Truth.of(held)
+        metric = training_metric(learning)
 
         def predict(rows: np.ndarray, parameters: np.ndarray) -> np.ndarray:
             return net.link(
                 forward(np.ascontiguousarray(rows), net.sizes, parameters).astype(float)
             )
 
-        best, losses, watched_y = state[1].copy(), [], learning.y[watched]
+        best, losses = state[1].copy(), []
         for check in range(len(batches)):
             net_training.run_batches(
                 encoded,
@@ -93,18 +116,16 @@ class NeuralNet(Family, frozen=True, tag="net"):
                 decay,
                 scratch,
             )
-            training_loss = scoring.loss(watched_y, predict(encoded[watched], state[1]))
-            losses.append((training_loss, scoring.loss(held_y, predict(held_encoded, state[1]))))
+            training_loss = metric.score(watched_truth, predict(encoded[watched], state[1]))
+            losses.append(
+                (training_loss, metric.score(held_truth, predict(held_encoded, state[1])))
+            )
             since_best = check - np.argmin([held_loss for _, held_loss in losses])
             if since_best == 0:
                 best = state[1].copy()
             elif since_best >= PATIENCE:
                 break
 
-        link = net.link
-        if link.kind == "exp":  # A mean of logs falls short of the mean, so make up the gap.
-            gap = watched_y.mean() / predict(encoded[watched], best).mean()
-            link = replace(link, shift=link.shift + np.log(gap))
         first = split_layers(net.sizes, best)[0]
         first[-1] -= means @ first[:-1]
         epochs = np.arange(1, len(losses) + 1) * batches[0].size / len(learning)
@@ -115,10 +136,14 @@ class NeuralNet(Family, frozen=True, tag="net"):
                 strict=True,
             )
         )
-        return NetModel(net.encoder, net.sizes, best, link, curves)
+        return NetModel(net.encoder, net.sizes, best, net.link, curves)
 
-    def _batches(self, rows: int, weights: int, random: np.random.Generator) -> np.ndarray:
-        """Row positions, shaped (checks, steps between checks, batch)."""
+    def _batches(
+        self, training: TrainingSet, weights: int, random: np.random.Generator
+    ) -> np.ndarray:
+        """Row positions, shaped (checks, steps between checks, batch). A heavy row comes up
+        more."""
+        rows = len(training)
         batch = min(rows, int(np.clip(2 ** round(np.log2(rows**0.5)), 32, 256)))
         steps = min(
             np.clip(45 * rows**0.5, 1500, 10_000), max(500, WEIGHT_BUDGET / weights / batch)
@@ -126,4 +151,9 @@ class NeuralNet(Family, frozen=True, tag="net"):
         steps = max(1, int(self.epochs * rows / batch if self.epochs else steps))
         shape = (min(steps, CHECKS), max(1, steps // CHECKS), batch)
         passes = np.tile(np.arange(rows, dtype=np.int32), (int(np.prod(shape)) // rows + 1, 1))
+        if training.weights is not None:
+            ends = np.cumsum(training.weights)
+            passes = np.searchsorted(ends[:-1], passes + random.random((len(passes), 1))).astype(
+                np.int32
+            )
         return random.permuted(passes, axis=1).ravel()[: np.prod(shape)].reshape(shape)

@@ -2,13 +2,15 @@
 
 from itertools import pairwise
 
-import numba
 import numpy as np
+from msgspec import structs
 
+from ensemble_core.base.compiling import compiled
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.encoding import Encoder
-from ensemble_core.models.family import Fitted, Link
+from ensemble_core.models.family import Fitted, Link, leaning
 
 CHUNK_ROWS = 4096
 
@@ -36,6 +38,18 @@ class NetModel(Fitted, frozen=True, tag="net"):
     def layers(self) -> list[np.ndarray]:
         return split_layers(self.sizes, self.parameters)
 
+    @property
+    def view(self) -> str:
+        return "net" if self.sizes[1:-1] else "linear"
+
+    def leant(self, training: TrainingSet) -> "NetModel":
+        if self.link.kind != "exp":
+            return self
+        sample = training.at_most(CHUNK_ROWS, 0)
+        return structs.replace(
+            self, link=leaning(self.link, sample, self.predict(sample.rows)[:, 0])
+        )
+
 
 def count_parameters(sizes: tuple[int, ...]) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
@@ -56,7 +70,7 @@ def forward(values: np.ndarray, sizes: tuple[int, ...], parameters: np.ndarray) 
     return values
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def activate(value: np.float32) -> np.float32:
     """Hard swish: a smooth bend with no exponential to compute."""
     return value * min(
@@ -64,7 +78,7 @@ def activate(value: np.float32) -> np.float32:
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _apply_layer(values: np.ndarray, layer: np.ndarray, is_hidden: bool, out: np.ndarray) -> None:
     # Not BLAS, whose rounding depends on the batch: a row must score the same alone.
     inputs, units = values.shape[1], layer.shape[1]

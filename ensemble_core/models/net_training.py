@@ -1,22 +1,29 @@
 """Backpropagation and AdamW, compiled: on small tables a Python loop is most of the cost."""
 
-import numba
 import numpy as np
 
+from ensemble_core.base.compiling import compiled
 from ensemble_core.models.net_model import activate
 
-SQUARED, LOGISTIC, SOFTMAX = range(3)
-LOSSES = {"logit": LOGISTIC, "softmax": SOFTMAX}
+SQUARED, LOGISTIC, SOFTMAX, ABSOLUTE, POISSON = range(5)
+LOSSES = {
+    "logit": LOGISTIC,
+    "softmax": SOFTMAX,
+    "absolute": ABSOLUTE,
+    "relative": ABSOLUTE,
+    "counts": POISSON,
+}
+CORNER = 0.1  # Absolute loss is rounded within this many standard deviations of zero.
 ONE, ZERO = np.float32(1), np.float32(0)
-compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+fast = compiled(fastmath=True, error_model="numpy")
 
 
-@compiled
+@fast
 def _matrix(flat: np.ndarray, start: int, rows: int, columns: int) -> np.ndarray:
     return flat[start : start + rows * columns].reshape((rows, columns))
 
 
-@compiled
+@fast
 def _output_errors(raw: np.ndarray, y: np.ndarray, loss_kind: int) -> float:
     """Overwrite raw outputs with the mean loss's slope. Returns that loss."""
     loss, share = 0.0, np.float32(1 / len(raw))
@@ -25,6 +32,15 @@ def _output_errors(raw: np.ndarray, y: np.ndarray, loss_kind: int) -> float:
             error = raw[row, 0] - y[row]
             loss += error * error / 2
             raw[row, 0] = error * share
+        elif loss_kind == ABSOLUTE:
+            error = raw[row, 0] - y[row]
+            size = np.sqrt(error * error + CORNER * CORNER)
+            loss += size
+            raw[row, 0] = error / size * share
+        elif loss_kind == POISSON:
+            expected = np.exp(min(raw[row, 0], 8.0))
+            loss += expected - y[row] * raw[row, 0]
+            raw[row, 0] = (expected - y[row]) * share
         elif loss_kind == LOGISTIC:
             chance = 1 / (1 + np.exp(-min(max(raw[row, 0], -30.0), 30.0)))
             loss -= np.log(chance if y[row] else 1 - chance)
@@ -43,7 +59,7 @@ def _output_errors(raw: np.ndarray, y: np.ndarray, loss_kind: int) -> float:
     return loss / len(raw)
 
 
-@compiled
+@fast
 def loss_and_gradient(
     y: np.ndarray,
     loss_kind: int,
@@ -96,7 +112,7 @@ def loss_and_gradient(
     return loss
 
 
-@compiled
+@fast
 def run_batches(
     encoded: np.ndarray,
     y: np.ndarray,

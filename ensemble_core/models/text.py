@@ -3,15 +3,16 @@
 from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from scipy import sparse
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
-from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.columns import FEWEST_LABEL_ROWS, Rows
 from ensemble_core.dataset.training_set import TrainingSet
-from ensemble_core.models.family import Family, Fitted, Link, link_for, setting
+from ensemble_core.models.family import Family, Fitted, Link
 from ensemble_core.models.linear import fit_layer
+from ensemble_core.models.settings import setting
 from ensemble_core.text.phrases import Phrases, learn_phrases
 from ensemble_core.text.tokens import tokenise
 
@@ -48,36 +49,43 @@ class TextModel(Fitted, frozen=True, tag="text"):
 
 
 class Words(Family, frozen=True, tag="text"):
-    """Reads the table's free text, and nothing else."""
+    """Reads the table's free text, and nothing else.
+
+    Parameters
+    ----------
+    penalty : float, optional
+        How hard the words' weights are pulled towards zero.
+    name : str, optional
+    """
 
     title = "Text model"
     cost = 2.5
+    can_be_monotone = True  # It reads no number.
     penalty: (
         Annotated[float, setting("Penalty", 0.001, 1000, "Pulls weights towards zero.")] | None
     ) = None
 
-    def fit(self, examples: TrainingSet, seed: int) -> TextModel:
-        positions = [at for at, column in enumerate(examples.columns) if column.kind == "text"]
+    def fit(self, training: TrainingSet, seed: int) -> TextModel:
+        positions = [at for at, column in enumerate(training.columns) if column.kind == "text"]
         if not positions:
             raise InputError(
                 "A text model needs a column of free text. Set a column's kind to text."
             )
-        examples = examples.at_most(MOST_ROWS, seed)
-        rows, link = examples.rows, link_for(examples)
+        training = training.at_most(MOST_ROWS, seed)
+        rows, outputs = training.rows, training.classes if training.classes > 2 else 1
         learnt, blocks = [], []
         for at in positions:
             tokens = tokenise(_texts(rows.values[:, at], rows))
-            phrases, presence = learn_phrases(tokens, 2, MOST_WEIGHTS // len(link.shift))
+            phrases, found = learn_phrases(tokens, 2, MOST_WEIGHTS // outputs, FEWEST_LABEL_ROWS)
+            presence = phrases.presence(tokens, found)
             rarity = (1 + np.log((1 + len(rows)) / (1 + presence.sum(axis=0)))).astype(np.float32)
             learnt.append((at, phrases, rarity))
             blocks.append(_weighted(presence, rarity))
-        penalty = self.penalty or (0.2 if examples.classes else 2.0)
-        layer = fit_layer(
-            sparse.hstack(blocks, "csr"), link.aims(examples.y), examples.classes, penalty
-        )
+        penalty = self.penalty or (0.2 if training.classes else 2.0)
+        layer, link = fit_layer(sparse.hstack(blocks, "csr"), training, penalty)
         weights = np.split(layer[:-1], np.cumsum([block.shape[1] for block in blocks])[:-1])
         columns = tuple(TextColumn(*one, part) for one, part in zip(learnt, weights, strict=True))
-        return TextModel(columns, Link(link.kind, link.shift + layer[-1] * link.scale, link.scale))
+        return TextModel(columns, structs.replace(link, shift=link.shift + layer[-1] * link.scale))
 
 
 def _texts(codes: np.ndarray, rows: Rows) -> np.ndarray:

@@ -1,15 +1,22 @@
 """The fitted form of a tree, a forest or boosted trees."""
 
+from typing import Literal
+
 import numpy as np
+from msgspec import structs
 
 from ensemble_core.base.validation import require
 from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.encoding import Encoder
-from ensemble_core.models.family import Fitted, Link
+from ensemble_core.models.family import Fitted, Link, leaning
 from ensemble_core.models.trees import Trees
+
+LEANING_ROWS = 3000
 
 
 class TreeModel(Fitted, frozen=True, tag="trees"):
+    kind: Literal["tree", "forest", "boosted"]
     encoder: Encoder
     trees: Trees
     link: Link
@@ -21,9 +28,16 @@ class TreeModel(Fitted, frozen=True, tag="trees"):
         )
 
     @property
-    def is_boosted(self) -> bool:
-        """Whether the trees are added up, rather than averaged."""
-        return not self.curves and (len(self.trees) > 1 or self.link.kind in ("logit", "softmax"))
+    def view(self) -> str:
+        return self.kind
 
     def predict(self, rows: Rows) -> np.ndarray:
         return self.link(self.trees.total(self.encoder(rows.values)))
+
+    def leant(self, training: TrainingSet) -> "TreeModel":
+        if self.link.kind != "exp":
+            return self
+        sample = training.at_most(LEANING_ROWS, 0)
+        return structs.replace(
+            self, link=leaning(self.link, sample, self.predict(sample.rows)[:, 0])
+        )

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from msgspec import Struct
 
+from ensemble_core.base.compiling import compiled
 from ensemble_core.base.validation import require, require_array
 
 SMALL_TREE_NODES = 160
@@ -93,7 +94,7 @@ def _lay_out(rows: np.ndarray, block: np.ndarray) -> int:
     return len(rows)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_by_walking(
     encoded: np.ndarray,
     roots: np.ndarray,
@@ -128,7 +129,7 @@ def _add_by_walking(
                     sums[start + row, column] += values[nodes[row], output]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_by_selecting(
     encoded: np.ndarray,
     roots: np.ndarray,

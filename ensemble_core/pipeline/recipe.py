@@ -1,24 +1,67 @@
 """Everything that the user chose, as one small value that can be stored, linked and compared."""
 
-from msgspec import Struct
+from collections.abc import Collection, Mapping, Sequence
+from typing import cast
 
-from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted
+from msgspec import Struct, structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.conditional import Conditional
-from ensemble_core.blends.method import FittedBlend, OutOfFold
-from ensemble_core.blends.stacking import Stacking, StackNet
-from ensemble_core.dataset.dataset import Setup
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.dataset.columns import Column
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.metrics.threshold import Threshold
-from ensemble_core.models.families import Model
-
-BlendMethod = Average | Weighted | Optimised | Greedy | Conditional | Stacking | StackNet
+from ensemble_core.models.families import MOST_MODELS, Model, checked_models, default_models
 
 
 class Recipe(Struct, frozen=True, omit_defaults=True):
     setup: Setup
     models: tuple[Model, ...] | None = None  # None means the defaults for the table.
     blend: BlendMethod = Optimised()
-    threshold: Threshold = 0.5
+    threshold: Threshold | None = None  # None means whatever suits the metric.
+    metric: str | None = None  # What the blend is judged by, if not what the members trained for.
+    # A model's id outlasts its name and its settings. Left empty, they count from zero.
+    model_ids: tuple[int, ...] = ()
+
+    def lineup(self, columns: Sequence[Column]) -> dict[int, Model]:
+        """The models by id."""
+        models = self.models or default_models(columns)
+        is_known = len(set(self.model_ids)) == len(models)
+        return dict(zip(self.model_ids if is_known else range(len(models)), models, strict=True))
+
+    def with_lineup(self, before: Mapping[int, Model], after: Mapping[int, Model]) -> "Recipe":
+        """Change the models. The blend follows those that are renamed, and lets go of the
+        removed."""
+        labels = [model.label for model in after.values()]
+        for id_ in before.keys() & after.keys():
+            if after[id_].label != before[id_].label and labels.count(after[id_].label) > 1:
+                raise InputError(f"The name '{after[id_].label}' is taken. Choose another.")
+        after = dict(zip(after, checked_models(list(after.values())), strict=True))
+        blend = cast(BlendMethod, self.blend.with_names(new_names(before, after)))
+        return structs.replace(
+            self, models=tuple(after.values()), model_ids=tuple(after), blend=blend
+        )
+
+    def with_setup(self, setup: Setup) -> "Recipe":
+        """A new question starts the blend afresh. Any other change keeps what still applies."""
+        if (setup.target, setup.task) != (self.setup.target, self.setup.task):
+            return Recipe(
+                structs.replace(setup, metric=None), self.models, model_ids=self.model_ids
+            )
+        gate = getattr(self.blend, "column", None)
+        is_gone = gate in (*setup.drop, *setup.ids, *setup.monotone, setup.weight or "")
+        return structs.replace(self, setup=setup, blend=Conditional() if is_gone else self.blend)
 
 
-def learn_blend(method: BlendMethod, evidence: OutOfFold) -> FittedBlend:
-    return method.learn(evidence)
+def new_names(before: Mapping[int, Model], after: Mapping[int, Model]) -> dict[str, str]:
+    return {before[id_].label: after[id_].label for id_ in before.keys() & after.keys()}
+
+
+def fresh_id(lineup: Collection[int]) -> int:
+    """One above all in use, whose colour no model has."""
+    taken = {id_ % MOST_MODELS for id_ in lineup}
+    start = max(lineup, default=-1) + 1
+    return next(
+        (one for one in range(start, start + MOST_MODELS) if one % MOST_MODELS not in taken), start
+    )

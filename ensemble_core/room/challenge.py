@@ -2,18 +2,23 @@
 
 import threading
 from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
 
-import msgspec
+import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ensemble_core import scoring
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic, home
-from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import METRICS
 from ensemble_core.models.families import BLEND
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.storage.workspace import Project
+from ensemble_core.storage.documents import decode_document, encode_document
+from ensemble_core.storage.projects import Project
+from ensemble_core.storage.workspace import Folder, stored_file
 
 OWNER = "room"  # The folder that holds the offered table.
 LONGEST_NICKNAME = 24
@@ -24,7 +29,7 @@ class Entry(Struct, frozen=True):
     nickname: str
     recipe: Recipe
     basis: str
-    out_of_fold: float
+    out_of_fold: float  # With tuning set aside, so that every kind of blend is ranked alike.
     test: float
 
 
@@ -36,49 +41,78 @@ class Offer(Struct, frozen=True):
     is_revealed: bool = False
     metric: str = ""
     entries: dict[str, Entry] = {}  # By visitor.
-    version: int = 1
+    host: str = ""  # The visitor who offered it.
 
     @property
     def is_locked(self) -> bool:
         return self.is_challenge and not self.is_revealed
 
+    @property
+    def judge(self) -> Metric:
+        return METRICS[self.metric or "rmse"]
+
     def standings(self) -> pd.DataFrame:
         """Best first. Test scores and the change of rank appear only after the reveal."""
         lines = [
-            (one.nickname, one.recipe.blend.title, one.basis, one.out_of_fold, one.test)
+            (one.nickname, one.recipe.blend.title, one.out_of_fold, one.test)
             for one in self.entries.values()
         ]
-        table = pd.DataFrame(lines, columns=["nickname", "blend", "scored", "out of fold", "test"])
-        table.insert(0, "rank", table["out of fold"].rank(method="min").astype(int))
+        table = pd.DataFrame(lines, columns=["nickname", "blend", "out of fold", "test"])
+
+        def ranks(name: str) -> pd.Series:
+            # Scores that look the same are a tie.
+            shown = table[name].map(lambda score: float(f"{score:.{SHOWN_DIGITS}g}"))
+            return shown.rank(
+                method="min", ascending=not self.judge.higher_is_better, na_option="bottom"
+            ).astype(int)
+
+        table.insert(0, "rank", ranks("out of fold"))
         if not self.is_revealed:
             return table.drop(columns="test").sort_values("rank", kind="stable")
-        table["test rank"] = table["test"].rank(method="min").astype(int)
+        table["test rank"] = ranks("test")
         table["places gained"] = table["rank"] - table["test rank"]
         return table.sort_values("test rank", kind="stable")
 
 
+SHOWN_DIGITS = 5
+
+
 def current() -> Offer | None:
+    path = home() / "offer.json"
     try:
-        return msgspec.json.decode((home() / "offer.json").read_bytes(), type=Offer | None)
+        about = path.stat()
     except FileNotFoundError:
         return None
+    return _read(path, about.st_mtime_ns, about.st_ino)
+
+
+@lru_cache(1)
+def _read(path: Path, *_version: int) -> Offer | None:
+    if (data := path.read_bytes()) == b"null":
+        return None
+    return decode_document("offer", data, Offer, partial(stored_file, owner=OWNER))
 
 
 def update(change: Callable[[Offer | None], Offer | None]) -> None:
     with _writing:
         changed = change(current())
         with atomic(home() / "offer.json") as file:
-            file.write(msgspec.json.encode(changed))
+            file.write(b"null" if changed is None else encode_document("offer", changed))
+        _read.cache_clear()
 
 
-def entry_for(nickname: str, ensemble: Ensemble, test_scores: pd.DataFrame) -> Entry:
-    metric, line = scoring.headline(ensemble.target), ensemble.leaderboard.loc[BLEND]
+def withdraw() -> None:
+    update(lambda _: None)
+    Folder(OWNER).forget()
+
+
+def entry_for(nickname: str, blended: Blended) -> Entry:
+    """`blended` is judged by the challenge's metric."""
+    evaluation = blended.evaluation
+    test = blended.test_scores().loc[BLEND, evaluation.metric.name]
+    basis = blended.leaderboard.loc[BLEND, "basis"]
     return Entry(
-        nickname,
-        ensemble.recipe,
-        line["basis"],
-        float(line[metric]),
-        float(test_scores.loc[BLEND, metric]),
+        nickname, blended.recipe, basis, *np.nan_to_num([evaluation.fair_score, test]).tolist()
     )
 
 
@@ -88,9 +122,8 @@ def submit(visitor: str, project: Project, entry: Entry) -> None:
     def enter(offer: Offer | None) -> Offer:
         if offer is None or not offer.is_locked:
             raise InputError("The challenge is not open.")
-        assert offer.project.recipe is not None
-        given = (project.key, project.options, entry.recipe.setup)
-        if given != (offer.project.key, offer.project.options, offer.project.recipe.setup):
+        given = (project.id, project.options, entry.recipe.setup)
+        if given != (offer.project.id, offer.project.options, offer.project.chosen.setup):
             raise InputError(
                 "This blend is not on the challenge's table. Open the host's table first."
             )
@@ -99,6 +132,6 @@ def submit(visitor: str, project: Project, entry: Entry) -> None:
         others = {one.nickname.casefold() for who, one in offer.entries.items() if who != visitor}
         if entry.nickname.casefold() in others:
             raise InputError(f"The nickname '{entry.nickname}' is taken. Choose another.")
-        return msgspec.structs.replace(offer, entries=offer.entries | {visitor: entry})
+        return structs.replace(offer, entries=offer.entries | {visitor: entry})
 
     update(enter)

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 Role = Literal["guest", "host"]
 ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # Nothing that is misread from a projector.
-GUESSES_A_MINUTE = 10
+# A whole school may share one address. At this rate a code still takes 4,000 years to guess.
+GUESSES_A_MINUTE = 200
 
 
 class Keys(Struct, frozen=True):

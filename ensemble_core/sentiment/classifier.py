@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from ensemble_core.text.phrases import Phrases
-from ensemble_core.text.tokens import tokenise
+from ensemble_core.metrics.intervals import wilson_interval
+from ensemble_core.text.phrases import Phrases, presence_matrix
+from ensemble_core.text.tokens import Tokens, tokenise
 
 
 def chance(log_odds: Any) -> Any:
@@ -29,14 +31,21 @@ class HeldOut:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval."""
-        share, z2 = self.accuracy, 1.96**2 / len(self.is_right)
-        spread = np.sqrt(z2 * (share * (1 - share) + z2 / 4))
-        return (share + z2 / 2 - spread) / (1 + z2), (share + z2 / 2 + spread) / (1 + z2)
+        return wilson_interval(self.accuracy, len(self.is_right))
+
+    def answering(self, sureness: np.ndarray) -> pd.DataFrame:
+        """If the model answers only when it is at least so sure: how often, and how well."""
+        is_answered = chance(abs(self.log_odds)) >= sureness[:, None]
+        counts = is_answered.sum(axis=1)
+        right = (is_answered & self.is_right).sum(axis=1) / np.where(counts, counts, np.nan)
+        return pd.DataFrame(
+            {"answered": counts / len(self.is_right), "accuracy": right},
+            pd.Index(sureness, name="sureness"),
+        )
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextExplanation:
     """One text, taken apart. bias + contributions.sum() == log_odds."""
 
     pieces: list[tuple[str, float | None]]  # As written, with its pull. None if it is ignored.
@@ -55,10 +64,26 @@ class Classifier:
     bias: float
     labels: tuple[Any, Any]
     ties_are_positive: bool  # A text with no known word goes to the commoner side.
+    lengths_of_features: ClassVar[tuple[int, ...]] = (
+        1,
+    )  # In words, for each column of `features`.
+
+    def tokens(self, texts: Iterable[str | None]) -> Tokens:
+        return tokenise(texts)
+
+    def features(self, tokens: Tokens) -> np.ndarray:
+        return self.phrases.columns(tokens)
+
+    def scales(self, presence: sparse.csr_array) -> np.ndarray:
+        return np.ones(presence.shape[0])
+
+    def named(self, feature: int, words: list[str]) -> str:
+        return " ".join(words)
 
     def log_odds(self, texts: Iterable[str | None]) -> np.ndarray:
-        tokens = tokenise([texts] if isinstance(texts, str) else texts)
-        return np.asarray(self.phrases.presence(tokens) @ self.weights + self.bias)
+        tokens = self.tokens([texts] if isinstance(texts, str) else texts)
+        presence = presence_matrix(self.features(tokens), tokens.starts, len(self.weights))
+        return np.asarray(presence @ self.weights * self.scales(presence) + self.bias)
 
     def predict(self, texts: Iterable[str | None]) -> np.ndarray:
         """The original labels."""
@@ -76,24 +101,38 @@ class Classifier:
             np.column_stack([1 - positive, positive]), columns=pd.Index(self.labels)
         )
 
-    def explain(self, text: str) -> Reading:
+    def explain(self, text: str) -> TextExplanation:
         text = "" if pd.isna(text) else str(text)
-        written, tokens = text.replace("<br />", " ").split(), tokenise([text])
-        words, columns = tokens.words.take(tokens.ids).to_pylist(), self.phrases.columns(tokens)
-        contributions, pulls, is_read = {}, np.zeros(len(words)), np.zeros(len(words), bool)
-        for start, extra in zip(*np.nonzero(columns >= 0), strict=True):
-            span, weight = slice(start, start + extra + 1), self.weights[columns[start, extra]]
-            contributions[" ".join(words[span])] = weight
-            pulls[span] += weight / (extra + 1)
+        written, tokens = text.replace("<br />", " ").split(), self.tokens([text])
+        words, features = tokens.words.take(tokens.ids).to_pylist(), self.features(tokens)
+        scale = self.scales(presence_matrix(features, tokens.starts, len(self.weights)))[0]
+        moves, pulls, is_read = {}, np.zeros(len(words)), np.zeros(len(words), bool)
+        for start, kind in zip(*np.nonzero(features >= 0), strict=True):
+            feature, length = features[start, kind], self.lengths_of_features[kind]
+            span, weight = slice(start, start + length), scale * self.weights[feature]
+            moves[feature] = (self.named(feature, words[span]), weight)
+            pulls[span] += weight / length
             is_read[span] = True
-        starts = tokenise(written).starts
-        spans = (slice(start, stop) for start, stop in itertools.pairwise(starts))
+        spans = (
+            slice(start, stop) for start, stop in itertools.pairwise(self.tokens(written).starts)
+        )
         pieces = [
             (piece, float(pulls[span].sum()) if is_read[span].any() else None)
             for piece, span in zip(written, spans, strict=True)
         ]
-        return Reading(pieces, pd.Series(contributions, dtype=float), self.bias)
+        contributions = pd.Series(
+            [weight for _, weight in moves.values()],
+            [name for name, _ in moves.values()],
+            dtype=float,
+        )
+        return TextExplanation(pieces, contributions.groupby(level=0, sort=False).sum(), self.bias)
 
 
 def calls(log_odds: np.ndarray, ties_are_positive: bool) -> np.ndarray:
     return log_odds >= 0 if ties_are_positive else log_odds > 0
+
+
+def verdicts(log_odds: np.ndarray, sureness: float) -> np.ndarray:
+    """Positive or Negative where the model is at least so sure, and otherwise Unsure."""
+    is_sure = (chance(abs(log_odds)) >= sureness) & (log_odds != 0)
+    return np.where(is_sure, np.where(log_odds > 0, "Positive", "Negative"), "Unsure")

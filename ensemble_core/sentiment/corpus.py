@@ -8,17 +8,18 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 import pandas as pd
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.dataset import splits
 from ensemble_core.sentiment import best, network
-from ensemble_core.sentiment.classifier import Classifier, HeldOut, Reading, calls
+from ensemble_core.sentiment.classifier import Classifier, HeldOut, TextExplanation, calls
 from ensemble_core.sentiment.sides import NEITHER, choose_sides
 from ensemble_core.text.phrases import Phrases, presence_matrix
-from ensemble_core.text.tokens import Tokens, tokenise
+from ensemble_core.text.tokens import tokenise
 
 FEWEST_TEXTS = 10
+LESSON_TEXTS = 20_000  # From here up, the lesson's own settings do well.
 
 
 class NetSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,6 +28,7 @@ class NetSettings(Struct, frozen=True, forbid_unknown_fields=True):
     evidence_count: Annotated[int, Meta(ge=1)] = 50
     hidden: Annotated[int, Meta(ge=1, le=1000)] = 10
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.01
+    passes: Annotated[int, Meta(ge=1, le=200)] = 1
 
 
 class Corpus:
@@ -57,7 +59,7 @@ class Corpus:
                 f"Got {len(self.texts):,} texts and {len(sides.side):,} labels. Give one label "
                 "a text."
             )
-        self.labels, self.seed = sides.labels, seed
+        self.labels, self.seed, self.side = sides.labels, seed, sides.side
         self.training, self.held_out = self._split(sides.side, test_size, held_out)
         self.y, self.held_out_y = sides.side[self.training], sides.side[self.held_out]
         if len(self.y) < FEWEST_TEXTS or self.y.min() == self.y.max():
@@ -68,18 +70,14 @@ class Corpus:
 
         tokens = tokenise(self.texts.take([*self.training, *self.held_out]))
         self.words = np.array(tokens.words.to_pylist(), object)
-        self.tokens = Tokens(
-            tokens.words, tokens.ids[: tokens.starts[len(self.y)]], tokens.starts[: len(self.y) + 1]
-        )
+        ids, starts = tokens.ids[: tokens.starts[len(self.y)]], tokens.starts[: len(self.y) + 1]
         present = presence_matrix(tokens.ids[:, None], tokens.starts, len(self.words))
         every = network.Reviews(present.indices.view(np.uint32), present.indptr)
         self.reviews = every.between(0, len(self.y))
         self.held_out_reviews = every.between(len(self.y), len(every))
 
-        side = np.repeat(self.y.astype(np.int32), np.diff(self.tokens.starts))
-        by_side = np.bincount(2 * self.tokens.ids + side, minlength=2 * len(self.words)).reshape(
-            -1, 2
-        )
+        side = np.repeat(self.y.astype(np.int32), np.diff(starts))
+        by_side = np.bincount(2 * ids + side, minlength=2 * len(self.words)).reshape(-1, 2)
         self.counts = by_side.sum(axis=1)
         # Equal totals, or a common word would look polar wherever one label dominates.
         negatives, positives = (
@@ -105,7 +103,7 @@ class Corpus:
 
     @property
     def nbytes(self) -> int:
-        return int(self.texts.nbytes + 2 * self.tokens.ids.nbytes + 100 * len(self.words))
+        return int(self.texts.nbytes + 2 * self.reviews.words.nbytes + 100 * len(self.words))
 
     @property
     def ties_are_positive(self) -> bool:
@@ -124,7 +122,7 @@ class Corpus:
             raise InputError(
                 "These cutoffs leave no words. Lower the polarity cutoff or the minimum count."
             )
-        return network.one_pass(
+        return network.train(
             self.reviews,
             self.y,
             is_kept,
@@ -139,24 +137,35 @@ class Corpus:
             raise InputError("No texts were held out. Make the corpus with test_size=0.2.")
         return HeldOut(log_odds, calls(log_odds, self.ties_are_positive) == self.held_out_y)
 
-    def train(self, min_count: int = 20, polarity_cutoff: float = 0.05, **others: float) -> "Net":
-        """The lesson's net. Other settings: evidence_count=50, hidden=10 and learning_rate=0.01."""
+    def train(
+        self, min_count: int | None = None, polarity_cutoff: float | None = None, **others: float
+    ) -> "Net":
+        """The lesson's net. Other settings are evidence_count, hidden, learning_rate and passes.
+
+        Those left out follow the training texts. With a `min_count`, they are the lesson's.
+        """
         given = {"min_count": min_count, "polarity_cutoff": polarity_cutoff} | others
+        usual = structs.asdict(self.usual_settings if min_count is None else NetSettings())
         try:
             settings = msgspec.convert(
-                {name: np.asarray(one).item() for name, one in given.items()}, NetSettings
+                usual
+                | {name: np.asarray(one).item() for name, one in given.items() if one is not None},
+                NetSettings,
             )
         except msgspec.ValidationError as error:
             raise InputError(f"A setting of the net is wrong: {error}.") from error
         return self.train_with(settings)
 
     def train_with(self, settings: NetSettings) -> "Net":
-        return Net(self, settings, next(self.passes(settings, [len(self.y)])))
+        return Net(self, settings, next(self.passes(settings, [settings.passes * len(self.y)])))
 
     def train_best(self) -> Classifier:
         """The most accurate recipe, with its settings chosen on training texts alone."""
-        return Classifier(
-            *best.fit_best(self.tokens, self.y, self.seed), self.labels, self.ties_are_positive
+        phrases, weights, bias, sizes = best.fit_best(
+            self.texts.take(self.training), self.y, self.seed
+        )
+        return best.BestClassifier(
+            phrases, weights, bias, self.labels, self.ties_are_positive, sizes
         )
 
     def evaluate(self, model: "Classifier | Net") -> HeldOut:
@@ -164,6 +173,21 @@ class Corpus:
         if isinstance(model, Net) and model.corpus is self:
             return self.score(self.held_out_reviews.sums(model.training.log_odds_by_word()))
         return self.score(model.log_odds(self.texts.take(self.held_out)))
+
+    @property
+    def usual_settings(self) -> NetSettings:
+        """Fewer texts need rarer words, and more passes. Shorter ones need larger steps."""
+        words, length = len(self.reviews.words), max(1, len(self.reviews.words) / len(self.y))
+        if len(self.y) >= LESSON_TEXTS and length > 100:
+            return NetSettings()
+        min_count = min(20, words // 1_000_000)
+        return NetSettings(
+            min_count,
+            polarity_cutoff=0.3,
+            evidence_count=max(5, 2 * min_count),
+            learning_rate=float(f"{min(0.05, 0.5 / length):.1g}"),
+            passes=int(np.clip(900 / len(self.y) ** 0.5, 5, 50)),
+        )
 
 
 @dataclass(frozen=True)
@@ -215,5 +239,5 @@ class Net:
     def predict_proba(self, texts: Iterable[str | None]) -> pd.DataFrame:
         return self.classifier.predict_proba(texts)
 
-    def explain(self, text: str) -> Reading:
+    def explain(self, text: str) -> TextExplanation:
         return self.classifier.explain(text)

@@ -46,7 +46,7 @@ def grid(corpus: Corpus, settings: NetSettings) -> pd.DataFrame:
 def learning_curve(corpus: Corpus, settings: NetSettings) -> pd.DataFrame:
     """Held-out accuracy, and the training time so far, as the net reads more reviews."""
     stops = np.unique(
-        np.ceil(np.linspace(0, 1, STOPS + 1)[1:] ** 2 * len(corpus.y)).astype(int)
+        np.ceil(np.linspace(0, 1, STOPS + 1)[1:] ** 2 * settings.passes * len(corpus.y)).astype(int)
     ).tolist()
     reviews = corpus.held_out_reviews.keeping(corpus.kept(settings))
     accuracy = [
@@ -79,14 +79,19 @@ def best_with_score(corpus: Corpus) -> tuple[Classifier, HeldOut]:
 
 
 def histogram(corpus: Corpus, settings: NetSettings) -> np.ndarray:
-    """How many common words have each polarity. The far tails are folded into the end bins."""
-    has_polarity = (corpus.counts >= settings.evidence_count) & (corpus.counts > settings.min_count)
-    bins = round(2 * WIDEST_POLARITY / BIN_WIDTH)
-    return np.histogram(
-        corpus.polarity[has_polarity].clip(-WIDEST_POLARITY, WIDEST_POLARITY),
-        bins,
-        (-WIDEST_POLARITY, WIDEST_POLARITY),
-    )[0]
+    """Words by polarity, with the far tails in the end bins: those that the cutoff judges, and
+    those that are kept because they are too rare to judge."""
+    is_judged, is_common = (
+        corpus.counts >= settings.evidence_count,
+        corpus.counts > settings.min_count,
+    )
+    bins, ends = round(2 * WIDEST_POLARITY / BIN_WIDTH), (-WIDEST_POLARITY, WIDEST_POLARITY)
+    return np.array(
+        [
+            np.histogram(corpus.polarity[is_common & which].clip(*ends), bins, ends)[0]
+            for which in (is_judged, ~is_judged)
+        ]
+    )
 
 
 def words(net: Net) -> pd.DataFrame:

@@ -10,8 +10,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
+
+from ensemble_core.base.compiling import compiled
 
 CHUNK_REVIEWS = 1000
 
@@ -53,7 +54,7 @@ class Training:
         return np.asarray(self.by_word * (self.stretch * (self.direction @ self.direction)))
 
 
-def one_pass(
+def train(
     reviews: Reviews,
     y: np.ndarray,
     is_kept: np.ndarray,
@@ -62,15 +63,18 @@ def one_pass(
     seed: int,
     stops: list[int],
 ) -> Iterator[Training]:
-    """Train, pausing after each number of reviews in `stops`."""
+    """Train, pausing after each number of reviews in `stops`. After the last review comes the
+    first."""
     state = Training(np.random.default_rng(seed).normal(size=hidden), np.zeros(len(is_kept)))
     length = float(state.direction @ state.direction)
     # An empty call loads the compiled code, off the clock.
     _learn(reviews.words, reviews.starts, y[:0], state.by_word, 1.0, length, float(rate))
     for stop in stops:
         # A few reviews at a time, so that their kept words are still in the cache.
-        for first in range(state.reviews_read, stop, CHUNK_REVIEWS):
-            last = min(stop, first + CHUNK_REVIEWS)
+        while state.reviews_read < stop:
+            first = state.reviews_read % len(y)
+            last = min(len(y), first + min(CHUNK_REVIEWS, stop - state.reviews_read))
+            state.reviews_read += last - first
             kept = reviews.between(first, last).keeping(is_kept)
             started = time.perf_counter()
             state.stretch = _learn(
@@ -83,11 +87,10 @@ def one_pass(
                 float(rate),
             )
             state.seconds += time.perf_counter() - started
-        state.reviews_read = stop
         yield state
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _keep(
     words: np.ndarray,
     starts: np.ndarray,
@@ -103,7 +106,7 @@ def _keep(
         kept_starts[review + 1] = count
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _sum(words: np.ndarray, starts: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
     for review in range(len(totals)):
         total = 0.0
@@ -112,7 +115,7 @@ def _sum(words: np.ndarray, starts: np.ndarray, weights: np.ndarray, totals: np.
         totals[review] = total
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _learn(
     words: np.ndarray,
     starts: np.ndarray,

@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import io
 import re
+import ssl
 import tarfile
 import urllib.request
 from collections.abc import Callable
@@ -58,6 +59,12 @@ def download_imdb(
                 data += chunk
                 progress(min(1.0, len(data) / size))
     except (OSError, http.client.HTTPException) as error:
+        if isinstance(getattr(error, "reason", error), ssl.SSLCertVerificationError):
+            raise InputError(
+                f"The certificate of {url} cannot be checked. "
+                "Python may lack its certificate bundle: "
+                "on a Mac, run Install Certificates.command; elsewhere, install ca-certificates."
+            ) from error
         raise InputError(
             f"The reviews cannot be reached at {url}. Check your connection, and try again."
         ) from error

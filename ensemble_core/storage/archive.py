@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from contextlib import suppress
 from typing import IO, Any, Literal, TypeVar
 
 import msgspec
@@ -10,78 +11,105 @@ import numpy as np
 from msgspec import Struct
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require
+from ensemble_core.storage.migrations import VERSION, Json, in_schema, model_from_1
+from ensemble_core.storage.schema.v1 import Array
 
-FORMAT_VERSION = 1
 MOST_BYTES = 2**30
 MANIFEST = "manifest.json"
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    LookupError,
+    ValueError,
+    TypeError,
+    ArithmeticError,
+    MemoryError,
+    RuntimeError,
+)
 Content = TypeVar("Content")
 
 
 class Manifest(Struct):
     format: Literal["ensemble-lab"]
     version: int
-    content: msgspec.Raw
+    content: Any
 
 
-class StoredArray(Struct):
-    entry: str
-    dtype: Literal["<f8", "<f4", "<i8", "<i4", "<u4", "|i1"]
-    shape: tuple[int, ...]
+def is_archive(data: bytes) -> bool:
+    with suppress(*DAMAGE):
+        return data.startswith(b"PK") and MANIFEST in zipfile.ZipFile(io.BytesIO(data)).namelist()
+    return False
 
 
-def write(file: IO[bytes], content: Struct, *, compress: bool = True) -> None:
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+def write(file: IO[bytes], content: Struct, *, schema: str | None = None) -> None:
+    """Content with no schema is a cache, which only this release reads and which is not packed."""
+    method = zipfile.ZIP_DEFLATED if schema else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
 
         def store(value: Any) -> Any:
             if isinstance(value, np.generic):
                 return value.item()
             entry = f"arrays/{len(archive.filelist)}"
-            archive.writestr(entry, value.tobytes())
-            return StoredArray(entry, value.dtype.str, value.shape)
+            is_noise = value.dtype == np.float64 and value.size > 20_000  # It would hardly shrink.
+            archive.writestr(entry, value.tobytes(), zipfile.ZIP_STORED if is_noise else method)
+            return {"entry": entry, "dtype": value.dtype.str, "shape": value.shape}
 
-        encoded = msgspec.Raw(msgspec.json.encode(content, enc_hook=store))
-        archive.writestr(
-            MANIFEST, msgspec.json.encode(Manifest("ensemble-lab", FORMAT_VERSION, encoded))
+        plain = msgspec.to_builtins(content, enc_hook=store)
+        plain = in_schema(schema, plain) if schema else plain
+        archive.writestr(MANIFEST, msgspec.json.encode(Manifest("ensemble-lab", VERSION, plain)))
+
+
+class StoredArrays:
+    """An archive's arrays, and those that a migration adds."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive, self.unread = archive, set(archive.namelist())
+        self.added: dict[str, np.ndarray] = {}
+
+    def get(self, reference: Json) -> np.ndarray:
+        stored = msgspec.convert(reference, Array)
+        if stored.entry in self.added:
+            return self.added[stored.entry]
+        self.unread.remove(stored.entry)  # Once each, so that the size limit holds.
+        return (
+            np.frombuffer(self.archive.read(stored.entry), stored.dtype)
+            .reshape(stored.shape)
+            .copy()
         )
 
+    def put(self, array: np.ndarray) -> Json:
+        self.added[entry := f"added/{len(self.added)}"] = array
+        return {"entry": entry, "dtype": array.dtype.str, "shape": array.shape}
 
-def read(data: bytes, kind: type[Content], *, limited: bool = True) -> Content:
+
+def read_archive(
+    data: bytes, into: type[Content], *, schema: str | None = None, limited: bool = False
+) -> Content:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
-        if limited and sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
-            raise InputError(
-                "The model file is over the limit of 1 GB once unpacked. Open it from Python."
-            )
-        manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
-        if manifest.version > FORMAT_VERSION:
-            raise InputError(
-                f"The model file has format version {manifest.version}, and this Ensemble Lab "
-                "reads "
-                f"up to {FORMAT_VERSION}. Upgrade Ensemble Lab."
-            )
-        unread = set(archive.namelist())
-
-        def fetch(_: type, value: Any) -> np.ndarray:
-            stored = msgspec.convert(value, StoredArray)
-            unread.remove(stored.entry)  # Once each, so that the size limit holds.
-            return (
-                np.frombuffer(archive.read(stored.entry), stored.dtype).reshape(stored.shape).copy()
-            )
-
-        return msgspec.json.decode(manifest.content, type=kind, dec_hook=fetch)
-    except InputError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        LookupError,
-        ValueError,
-        RuntimeError,
-    ) as error:
+        too_large = limited and sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES
+        manifest = None if too_large else msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
+        if manifest and manifest.version <= VERSION:
+            require(manifest.version > 0)
+            content, arrays = manifest.content, StoredArrays(archive)
+            if schema:
+                content = in_schema(schema, content, manifest.version)
+                if manifest.version == 1:
+                    content = in_schema(schema, model_from_1(content, arrays))
+            return msgspec.convert(content, into, dec_hook=lambda _, value: arrays.get(value))
+    except DAMAGE as error:
         raise damaged() from error
+    if manifest is None:
+        raise InputError(
+            "The model file is over the limit of 1 GB once unpacked. Open it from Python."
+        )
+    raise InputError(
+        f"The model file has format version {manifest.version}, and this Ensemble Lab reads up to "
+        f"{VERSION}. Upgrade Ensemble Lab."
+    )
 
 
 def damaged() -> InputError:

@@ -4,58 +4,23 @@ import contextlib
 import hashlib
 import os
 import shutil
-from typing import IO, Literal, TypeVar
-
-import msgspec
-from msgspec import Struct
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import IO, Any, TypeVar
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic, home
-from ensemble_core.models.training import Member
-from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.models.member import Trained
 from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage import archive
-from ensemble_core.tables.options import ReadOptions
+from ensemble_core.storage.archive import read_archive
+from ensemble_core.storage.documents import decode_document, encode_document
+from ensemble_core.storage.projects import ABILITIES, Workspace
+from ensemble_core.tables.examples import example_path
 
 VISITOR_BYTES = 2**30
 TOTAL_BYTES = 5 * 2**30
-MOST_UPLOADS = 5
-Stored = TypeVar("Stored", "Workspace", Choice)
-Origin = Literal["example", "room", "table", "predictions", "model"]
-
-
-class Project(Struct, frozen=True, omit_defaults=True):
-    """One source of data, and everything that the visitor chose about it."""
-
-    origin: Origin
-    source: str  # An example's name, or the digest of a file.
-    name: str
-    options: ReadOptions = ReadOptions()
-    recipe: Recipe | None = None
-    train: bool = False  # The visitor has asked for these models.
-    reveals: int = 0
-    revealed: str = ""  # The key of the ensemble whose test scores are on show.
-
-    @property
-    def key(self) -> str:
-        return f"{self.origin}:{self.source}"
-
-    @property
-    def is_upload(self) -> bool:
-        return self.origin not in ("example", "room")
-
-
-class Workspace(Struct, frozen=True):
-    version: Literal[1] = 1
-    projects: tuple[Project, ...] = ()  # The current one is last.
-
-    def with_project(self, project: Project) -> "Workspace":
-        projects = [*(one for one in self.projects if one.key != project.key), project]
-        surplus = [one for one in projects if one.is_upload][:-MOST_UPLOADS]
-        return Workspace(projects=tuple(one for one in projects if one not in surplus))
-
-    def find(self, key: str) -> Project | None:
-        return next((one for one in self.projects if one.key == key), None)
+Stored = TypeVar("Stored", Workspace, Choice)
 
 
 class Folder:
@@ -73,38 +38,35 @@ class Folder:
         return atomic(path)
 
     def workspace(self) -> Workspace:
-        return self._read("workspace.json", Workspace)
+        return self._read("workspace", Workspace)
 
-    def _read(self, name: str, kind: type[Stored]) -> Stored:
-        path = self.path / name
+    def _read(self, kind: str, into: type[Stored]) -> Stored:
+        path = self.path / f"{kind}.json"
         try:
-            return msgspec.json.decode(path.read_bytes(), type=kind)
+            return decode_document(
+                kind, path.read_bytes(), into, partial(stored_file, owner=self.path.name)
+            )
         except OSError:
-            return kind()
-        except msgspec.DecodeError:
+            return into()
+        except ValueError:
             path.replace(path.with_suffix(".unreadable"))  # Perhaps a newer release wrote it.
-            return kind()
+            return into()
 
-    def save_project(self, project: Project) -> None:
-        """Merge into what is stored, so that two open tabs never erase each other's uploads."""
-        before = self.workspace()
-        after = before.with_project(project)
-        with self._write("workspace.json") as file:
-            file.write(msgspec.json.encode(after))
-        for source in {one.source for one in before.projects} - {
-            one.source for one in after.projects
-        }:
-            self.remove_file(source)
+    def save(self, kind: str, value: Workspace | Choice) -> None:
+        with self._write(f"{kind}.json") as file:
+            file.write(encode_document(kind, value))
+
+    def keep_only(self, digests: Collection[str]) -> None:
+        """Remove every file that nothing refers to."""
+        for path in self.path.glob("files/*"):
+            if path.name not in digests:
+                path.unlink(missing_ok=True)
 
     def reviews(self) -> Choice:
-        return self._read("reviews.json", Choice)
-
-    def save_reviews(self, choice: Choice) -> None:
-        with self._write("reviews.json") as file:
-            file.write(msgspec.json.encode(choice))
+        return self._read("reviews", Choice)
 
     def save_file(self, data: bytes) -> str:
-        digest = hashlib.sha256(data).hexdigest()
+        digest = digest_of(data)
         with self._write("files", digest) as file:
             file.write(data)
         self.trim()
@@ -116,22 +78,22 @@ class Folder:
         except OSError as error:
             raise InputError("That file is no longer stored here. Upload it again.") from error
 
-    def remove_file(self, digest: str) -> None:
-        (self.path / "files" / digest).unlink(missing_ok=True)
-
-    def member(self, key: str) -> Member | None:
+    def member(self, key: str) -> Trained | None:
         path = self.path / "members" / key
         try:
             os.utime(path)
-            return archive.read(path.read_bytes(), Member, limited=False)
+            return read_archive(path.read_bytes(), Trained)
         except (OSError, InputError):
             return None
 
-    def save_member(self, member: Member) -> None:
-        if (self.path / "members" / member.key).exists():
+    def save_member(self, trained: Trained) -> None:
+        """Only into a folder that exists, so that a late result cannot bring a forgotten one
+        back."""
+        key = trained.member.key
+        if not self.path.exists() or (self.path / "members" / key).exists():
             return
-        with contextlib.suppress(InputError), self._write("members", member.key) as file:
-            archive.write(file, member, compress=False)
+        with contextlib.suppress(InputError), self._write("members", key) as file:
+            archive.write(file, trained)
         self.trim()
 
     def forget(self) -> None:
@@ -153,3 +115,15 @@ class Folder:
                     if excess > 0:
                         path.unlink()
                         excess -= about.st_size
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def stored_file(project: Mapping[str, Any], owner: str) -> bytes:
+    """The table of a project that is still plain JSON."""
+    can = ABILITIES[project["origin"]]
+    if can.is_bundled:
+        return example_path(project["source"]).read_bytes()
+    return Folder(can.shared_folder or owner).file(project["source"])

@@ -30,13 +30,13 @@ FAIRLY_CONSISTENT = 0.3
 csv.field_size_limit(2**30)
 
 
-class Cells(NamedTuple):
+class Grid(NamedTuple):
     grid: pa.Table
     separator: str
     is_ragged: bool  # Whether rows differ in their number of cells.
 
 
-def split_cells(data: bytes, separator: str | None) -> Cells:
+def split_cells(data: bytes, separator: str | None) -> Grid:
     """Return every record of UTF-8 text as a row of cells."""
     sample = data[:SAMPLE_BYTES].decode(errors="ignore")
     if separator is None:
@@ -52,14 +52,14 @@ def split_cells(data: bytes, separator: str | None) -> Cells:
     if separator == " ":
         data = spaces.uncommented(data, width)
         grid = _split(spaces.single(data), separator, records, width)
-        return Cells(spaces.lined_up(grid, data, width), separator, False)
+        return Grid(spaces.lined_up(grid, data, width), separator, False)
     if f'{separator} "' in sample:  # Spaces before a quote would hide it.
         padded = rb'("(?:[^"]|"")*")|(' + re.escape(separator.encode()) + rb') +(?=")'
         data = re.sub(padded, rb"\1\2", data)
     grid = _split(data, separator, records, width)
     whole = [at for at, record in enumerate(records) if len(record) >= width] or [0]
     is_ragged = any(1 < len(one) < grid.num_columns for one in records[whole[0] + 1 : whole[-1]])
-    return Cells(grid, separator, is_ragged)
+    return Grid(grid, separator, is_ragged)
 
 
 def _split(data: bytes, separator: str, records: list[list[str]], width: int) -> pa.Table:
@@ -106,6 +106,10 @@ def _guess_separator(sample: str) -> str:
     width, agreeing = _usual_width(spaced)
     tabbed = [len(record) for record in readings["\t"] if len(record) > 1]
     is_tabbed = len(set(tabbed[1:-1])) == 1 and len(tabbed) > len(readings["\t"]) / 2
+    if re.search(r"(?m)^ *(?:[-\d.?]+ +){2,}[-\d.?]+ *\t", sample) and agreeing >= 0.9 * len(
+        spaced
+    ):
+        return " "  # Numbers between spaces, and a tab before the last cell.
     if (
         consistency(spaced) > consistency(readings[best])
         and agreeing >= 0.6 * len(spaced)

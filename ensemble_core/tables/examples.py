@@ -19,34 +19,39 @@ APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app" / "pages").exists() else _P
 class Example:
     title: str
     target: str
-    about: str
+    question: str
     credit: str
+    picture: tuple[str, str]  # The two columns that its card plots.
 
 
 EXAMPLES = {
     "concrete": Example(
         "Concrete strength",
         "compressive_strength",
-        "Predict a mix's strength in MPa from its ingredients and age.",
+        "How strong will a mix be, from its ingredients and age?",
         "Yeh 1998, UCI Machine Learning Repository, CC BY 4.0",
+        ("cement", "compressive_strength"),
     ),
     "census": Example(
         "Census income",
         "income",
-        "Predict whether an adult in the 1994 US census earned over $50,000.",
+        "Who earned over $50,000 in the 1994 US census?",
         "Becker and Kohavi 1996, UCI Machine Learning Repository, CC BY 4.0",
+        ("age", "hours-per-week"),
     ),
     "abalone": Example(
         "Abalone age",
         "rings",
-        "Predict a sea snail's rings, and so its age, from its size.",
+        "How old is a sea snail, from its size and weight?",
         "Nash et al. 1994, UCI Machine Learning Repository, CC BY 4.0",
+        ("length", "shell_weight"),
     ),
     "penguins": Example(
         "Penguins",
         "species",
-        "Tell three species of penguin apart by their measurements.",
+        "Which species is this penguin, from its measurements?",
         "Horst, Hill and Gorman 2020, Palmer Station LTER, CC0",
+        ("bill_length_mm", "flipper_length_mm"),
     ),
 }
 

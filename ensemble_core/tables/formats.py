@@ -1,20 +1,17 @@
-"""Read the formats that are not delimited text: Excel, Parquet, JSON and ARFF."""
+"""Read the formats that are not delimited text: Parquet, JSON and ARFF."""
 
 import csv
-import io
 import json
 import re
-import zipfile
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
-import python_calamine
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import listed
+from ensemble_core.tables.cells import cell_text
 from ensemble_core.tables.delimited import grid_of
 from ensemble_core.tables.options import Kind
 from ensemble_core.tables.source import check_unpacked_size, check_width
@@ -22,52 +19,6 @@ from ensemble_core.tables.source import check_unpacked_size, check_width
 ARFF_START = re.compile(rb"(?:\s*%[^\r\n]*[\r\n])*\s*@relation\s", re.IGNORECASE)
 JSON_WRAPPING = rb"(?m:^(?:```|//|#).*\n?)"  # Comment lines, and the fence of a pasted block.
 JSON_START = re.compile(rb"(?:\s|" + JSON_WRAPPING + rb')*+(?:\[\s*(?:[{\[]|\]\s*\Z)|\{\s*["}])')
-
-
-def cell_text(value: object) -> str:
-    """Write a stored value as a clean CSV would."""
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
-    return str(value)
-
-
-def read_workbook(
-    data: bytes, sheet: str | int | None, limited: bool
-) -> tuple[pa.Table, str, list[str]]:
-    """Return one sheet's grid, its name, and the names of all sheets."""
-    try:
-        if data.startswith(b"PK"):
-            _check_sheet_sizes(data, limited)
-        workbook = python_calamine.load_workbook(io.BytesIO(data))
-        names = workbook.sheet_names
-        if isinstance(sheet, int) and 0 <= sheet < len(names):
-            sheet = names[sheet]
-        if sheet is not None and sheet not in names:
-            raise InputError(f"There is no sheet {sheet!r}. Choose from {listed(names, 12)}.")
-        # Without a choice, skip empty sheets and cover pages.
-        for name in names if sheet is None else [str(sheet)]:
-            found = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            if found.width > 1 and found.height > 1:
-                break
-        check_width(found.width)
-        rows = found.to_python(skip_empty_area=False)
-    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            "The workbook is damaged or locked with a password. Save it again as .xlsx or CSV."
-        ) from error
-    return grid_of([[cell_text(cell) for cell in row] for row in rows]), name, names
-
-
-def _check_sheet_sizes(data: bytes, limited: bool) -> None:
-    # A sheet is held as a full rectangle, so one far-off cell can cost gigabytes.
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    for name in archive.namelist():
-        start = archive.open(name).read(4096) if name.startswith("xl/worksheets/") else b""
-        if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start):
-            width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-            check_unpacked_size(width * int(corner[2]) * 32, limited)
 
 
 def read_parquet(data: bytes, limited: bool) -> pa.Table:
@@ -78,17 +29,31 @@ def read_parquet(data: bytes, limited: bool) -> pa.Table:
         check_unpacked_size(max(stored, about.num_rows * about.num_columns * 8), limited)
         # Repeated text is stored once, so it is measured before it is written out.
         paths = [about.schema.column(at).path for at in range(about.num_columns)]
-        packed = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=paths).read()
+        packed = pyarrow.parquet.ParquetFile(
+            pa.BufferReader(data), read_dictionary=paths, coerce_int96_timestamp_unit="us"
+        ).read()
     except (pa.ArrowException, OSError) as error:
         raise InputError("The Parquet file is damaged or cut short. Save it again.") from error
     check_unpacked_size(
         sum(_text_bytes(one) for cells in packed.columns for one in cells.chunks), limited
     )
-    for at, field in enumerate(packed.schema):
-        if pa.types.is_nested(field.type):
-            texts = [cell_text(cell) or None for cell in packed[at].to_pylist()]
-            packed = packed.set_column(at, field.name, pa.array(texts, pa.string()))
-    return packed.select([name for name in packed.column_names if "__index_level_" not in name])
+    return _with_index_first(packed)
+
+
+def _with_index_first(table: pa.Table) -> pa.Table:
+    """An index that pandas wrote is a column, unless it only numbers the rows."""
+    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    for index in reversed(indexes):
+        if isinstance(index, dict):  # A range is described, not stored.
+            name, counts = index["name"], range(index["start"], index["stop"], index["step"])
+            if name is not None and len(counts) == len(table):
+                table = table.add_column(0, str(name), pa.array(counts))
+        elif index in table.column_names:
+            cells, table = table[index], table.drop_columns(index)
+            is_unnamed = index.startswith("__index_level_")
+            if not (is_unnamed and pa.types.is_integer(cells.type)):
+                table = table.add_column(0, "index" if is_unnamed else index, cells)
+    return table
 
 
 def _text_bytes(values: pa.Array) -> int:

@@ -1,31 +1,51 @@
-"""Give a DataFrame from elsewhere the same reading as a file."""
+"""Give a table from Python the same reading as a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.dataset.dataset import Setup
-from ensemble_core.dataset.target import guess_task
-from ensemble_core.tables.kinds import type_columns
+from ensemble_core.tables.cells import Cells, Typed, as_series, stored_column
+from ensemble_core.tables.kinds import kind_of, type_columns
 from ensemble_core.tables.layout import unique_names
-from ensemble_core.tables.options import ReadOptions, Spelling
+from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.options import Kind, ReadOptions
+from ensemble_core.tables.reading import Provenance, Reading
+
+# A pandas, Polars or Arrow table, or a two-dimensional array.
+Table = Any
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, np.ndarray) and (table.ndim == 2 or table.dtype.names):
+        return pd.DataFrame(table).infer_objects()
+    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
+        arrow = pa.table(table)
+        columns = [as_series(stored_column(cells)) for cells in arrow.columns]
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(arrow.column_names, axis=1)
+    raise InputError(
+        f"Expected a DataFrame or a two-dimensional array, but got {type(table).__name__}. "
+        "For a file, try ec.read_table(path)."
+    )
 
 
 def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     """Each column under a distinct text name."""
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(
-            f"Expected a pandas DataFrame, but got {type(frame).__name__}. Try ec.read_table(path)."
-        )
     names = unique_names([str(name) for name in frame.columns], [])
     return {name: values for name, (_, values) in zip(names, frame.items(), strict=True)}
 
 
-def column_names(columns: Sequence[object] | None) -> tuple[str, ...]:
+def column_names(columns: object) -> tuple[str, ...]:
     if columns is None:
         return ()
-    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+    is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
+    return (str(columns),) if is_one else tuple(map(str, columns))  # type: ignore[call-overload]
 
 
 def as_given(read: pd.Series, given: pd.Series) -> pd.Series:
@@ -37,23 +57,70 @@ def as_given(read: pd.Series, given: pd.Series) -> pd.Series:
     return read.map(commonest).astype(pd.CategoricalDtype(commonest.tolist()))
 
 
-def type_frame(
-    frame: pd.DataFrame, setup: Setup
-) -> tuple[pd.DataFrame, list[str], dict[str, Spelling]]:
-    """The typed table, what was done to it, and how its columns were spelt."""
-    columns = named_columns(frame)
-    typed = type_columns(columns, ReadOptions(kinds=setup.kinds))
-    for name, column in typed.items():
-        if column.question and name not in setup.drop:
-            raise InputError(f"{column.question.text} Convert it first, or use ec.read_table.")
-    if (given := columns.get(setup.target)) is not None:
-        read = typed[setup.target].values
-        if read.dtype.kind in "iufb" and (setup.task or guess_task(read)) == "classification":
-            typed[setup.target].values = as_given(read, given)
-    table = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
-    notes = [*frame.attrs.get("notes", ())]
-    notes += [note.text for column in typed.values() for note in column.notes]
-    # read_table leaves the file's spellings here, for new files that give no clue of their own.
-    spellings = {name: column.spelling for name, column in typed.items()}
-    spellings |= {name: Spelling(**one) for name, one in frame.attrs.get("spellings", {}).items()}
-    return table.set_axis(frame.index), notes, spellings
+def _origin(frame: pd.DataFrame) -> Reading | None:
+    found = frame.attrs.get("ensemble_lab")
+    return found.reading if isinstance(found, Provenance) else None
+
+
+def _unchanged(frame: pd.DataFrame, origin: Reading) -> tuple[np.ndarray, set[str]]:
+    """Where a frame's rows were in its file, and the columns that still hold what was read."""
+    if (
+        frame.index.dtype.kind != "i"
+        or not len(frame)
+        or not 0 <= frame.index.min() <= frame.index.max() < len(origin.table)
+    ):
+        return np.zeros(0, int), set()
+    read = (
+        origin.table if frame.index.equals(origin.table.index) else origin.table.take(frame.index)
+    )
+    same = {
+        name
+        for name, values in named_columns(frame).items()
+        if name in read and values.equals(read[name])
+    }
+    return frame.index.to_numpy(), same
+
+
+def written_columns(table: Table) -> tuple[dict[str, Cells], Dots, ReadOptions]:
+    """A table's columns for a model to read: the file's own cells, where they are still known."""
+    frame = as_frame(table)
+    columns: dict[str, Cells] = dict(named_columns(frame))
+    if (origin := _origin(frame)) is None or origin.sheet is None:
+        return columns, "usually decimal", ReadOptions()
+    rows, same = _unchanged(frame, origin)
+    is_whole = frame.index.equals(origin.table.index)
+    for name in same:
+        cells = origin.sheet.cells[name]
+        columns[name] = stored_column(cells if is_whole else cells.take(rows))
+    return columns, origin.sheet.dots, origin.options
+
+
+def read_frame(table: Table, kinds: dict[str, Kind]) -> Reading:
+    """Type a table. Columns that `read_table` has typed already are taken as they are."""
+    frame = as_frame(table)
+    columns: dict[str, Cells] = dict(named_columns(frame))
+    origin, kept = _origin(frame), {}
+    if origin and origin.sheet:
+        rows, same = _unchanged(frame, origin)
+        for name in same:
+            if name in kinds and kinds[name] != kind_of(origin.table[name]):
+                columns[name] = stored_column(origin.sheet.cells[name].take(rows))
+                continue
+            lost = origin.unreadable.get(name)
+            lost = None if lost is None else lost.reindex(rows).reset_index(drop=True).dropna()
+            kept[name] = Typed(frame[name].reset_index(drop=True), unreadable=lost)
+    row_names = None
+    if frame.index.dtype.kind == "M" and str(frame.index.name or "date") not in columns:
+        row_names = str(frame.index.name or "date")  # As a column, it can decide the split.
+        columns[row_names] = pd.Series(frame.index)
+    rest = {name: cells for name, cells in columns.items() if name not in kept}
+    options = ReadOptions(kinds={name: kind for name, kind in kinds.items() if name not in kept})
+    typed = kept | type_columns(rest, options)
+    reading = Reading.of(
+        {name: typed[name] for name in columns}, None, origin.notes if origin else []
+    )
+    if origin:
+        for name in origin.spellings.keys() & columns:
+            if name in kept or kind_of(typed[name].values) == kind_of(origin.table[name]):
+                reading.spellings[name] = origin.spellings[name]
+    return replace(reading, table=reading.table.set_axis(frame.index), row_names=row_names)

@@ -43,7 +43,18 @@ BLANK_WORDS = pa.array(
         "#null!",
     ]
 )
-BLANK_LABELS = pa.array(["?", "#N/A", "\\N"])
+ERROR_CELLS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
+BLANK_LABELS = pa.array(["?", "\\N", *ERROR_CELLS])
+TRUTHS = dict.fromkeys(["yes", "y", "true", "t", "1"], "1") | dict.fromkeys(
+    ["no", "n", "false", "f", "0"], "0"
+)
+COMMON_ROWS, COMMON_SHARE = 5, 0.2  # Beside a label's commonest spelling, this many are no slip.
+
+
+def truth_digits(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Yes as 1 and no as 0, however they are spelt. Any other cell becomes null."""
+    found = pc.index_in(pc.utf8_lower(cells), pa.array(list(TRUTHS), cells.type))
+    return pc.take(pa.array(list(TRUTHS.values()), cells.type), found)
 
 
 def is_blank_word(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -78,14 +89,31 @@ def to_category(name: str, cells: pa.ChunkedArray, merge: bool) -> tuple[pd.Seri
     notes, kept = [], labels
     if keys.has_duplicates:
         counts = np.bincount(trimmed[written[written >= 0]], minlength=len(labels))
-        spellings = pd.DataFrame({"key": keys, "label": labels, "count": counts})
-        ranked = spellings.sort_values(["count", "label"], ascending=[False, True])
-        kept = pd.Index(ranked.groupby("key")["label"].transform("first").sort_index())
-        merged = [f"{old} → {new}" for old, new in zip(labels, kept, strict=True) if old != new]
-        text = f"Merged spellings in '{name}': {listed(merged, 50)}."
-        notes.append(Note(text, name, "unmerged"))
+        kept = _usual_spellings(labels, keys, counts)
+        if merged := [
+            f"{old} → {new}" for old, new in zip(labels, kept, strict=True) if old != new
+        ]:
+            notes.append(
+                Note(f"Merged spellings in '{name}'", listed(merged, 50), name, "unmerged")
+            )
+    if len(errors := labels[labels.isin(ERROR_CELLS)]):
+        notes.append(Note(f"Read the error cells of '{name}' as blank", listed(errors), name))
     codes, levels = pd.factorize(
         kept.where(~labels.isin(["", *BLANK_LABELS.to_pylist()])), sort=True
     )
     codes = np.append(codes[trimmed], -1).astype(np.min_scalar_type(-len(levels) - 1))[written]
     return pd.Series(pd.Categorical.from_codes(codes, levels, validate=False)), notes
+
+
+def _usual_spellings(labels: pd.Index, keys: pd.Index, counts: np.ndarray) -> pd.Index:
+    """Spaces and a final dot never matter. Case does where each form is common, as in AA and Aa."""
+    cased = labels.str.replace("[\\s\u00a0]+|\\.$", "", regex=True).str.normalize("NFC")
+    table = pd.DataFrame({"key": keys, "cased": cased, "label": labels, "count": counts})
+    table["uses"] = table.groupby("cased")["count"].transform("sum")
+    most = table.groupby("key")["uses"].transform("max")
+    is_own = (table["uses"] >= np.maximum(COMMON_ROWS, COMMON_SHARE * most)) & ~keys.isin(
+        ["yes", "no"]
+    )
+    ranked = table.sort_values(["uses", "count", "label"], ascending=[False, False, True])
+    by_key, by_case = (ranked.groupby(one)["label"].transform("first") for one in ("key", "cased"))
+    return pd.Index(by_case.sort_index().where(is_own, by_key.sort_index()))

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, listed
-from ensemble_core.tables import dates, numbers
-from ensemble_core.tables.extra_rows import drop_extra_rows, drop_units
+from ensemble_core.tables import dates
+from ensemble_core.tables.cells import count
+from ensemble_core.tables.extra_rows import UNIT, drop_extra_headers, drop_extra_rows
 from ensemble_core.tables.options import Note, ReadOptions
 from ensemble_core.tables.patch import HEAD_ROWS, Patch
 
@@ -24,11 +25,17 @@ class Layout:
 
 
 def find_table(
-    grid: pa.Table, options: ReadOptions, *, is_ragged: bool = False, keep_gaps: bool = False
+    grid: pa.Table,
+    options: ReadOptions,
+    *,
+    is_ragged: bool = False,
+    keep_gaps: bool = False,
+    can_slip: bool = True,
 ) -> Layout:
     """`is_ragged` says that the rows were written with different numbers of cells.
 
-    `keep_gaps` keeps the empty rows that lie between filled ones.
+    `keep_gaps` keeps the empty rows that lie between filled ones. Cells `can_slip` to the right
+    in delimited text, but not in a workbook.
     """
     if (
         not grid.num_columns
@@ -46,23 +53,28 @@ def find_table(
 
     notes = []
     if titles := [" ".join(filter(None, row)) for row in head.text[:top] if any(row)]:
-        text = f"Skipped {counted(len(titles), 'row')} above the table: {listed(titles)}."
-        notes.append(Note(text, undo="header_row"))
+        summary = f"Skipped {counted(len(titles), 'row')} above the table"
+        notes.append(Note(summary, listed(titles), undo="header_row"))
     header = list(Patch.of(grid.slice(top, 1)).text[0]) if has_header else [""] * grid.num_columns
     if not has_header:
-        notes.append(Note("Found no header, so the columns are numbered.", undo="header_row"))
+        notes.append(Note("Found no header, so the columns are numbered", undo="header_row"))
     body = grid.slice(top + has_header)
     if not options.keep_rows and len(body):
         body = drop_extra_rows(body, header, notes, keep_gaps)
-        body = drop_units(body, notes) if has_header and len(body) > 2 else body
+        body = drop_extra_headers(body, notes) if has_header and len(body) > 2 else body
     if not len(body):
         raise InputError("The file has a header but no rows. Choose a file with some rows.")
 
     used = [at for at, name in enumerate(header) if name or _has_content(body.column(at))]
-    if has_header:
-        _refuse_long_rows(header, body, used, top + 2, 0 if is_ragged else 0.9)
     if len(used) < len(header):
-        notes.append(Note(f"Left out {counted(len(header) - len(used), 'empty column')}."))
+        notes.append(Note(f"Left out {counted(len(header) - len(used), 'empty column')}"))
+    if has_header:
+        remarks = _remarks_beside(header, body, used, can_slip)
+        if cells := [one for at in remarks for one in body.column(at).drop_null().to_pylist()]:
+            notes.append(Note("Left out the notes beside the table", listed(cells)))
+        used = [at for at in used if at not in remarks]
+        if can_slip:
+            _refuse_long_rows(header, body, used, top + 2, 0 if is_ragged else 0.9)
     names = unique_names([header[at] for at in used], notes if has_header else [])
     return Layout(body.select(used).rename_columns(names), top + 1 if has_header else 0, notes)
 
@@ -83,14 +95,14 @@ def unique_names(header: list[str], notes: list[Note]) -> list[str]:
             taken.add(name)
         names.append(name)
     if changed := [new for old, new in zip(header, names, strict=True) if old != new]:
-        notes.append(Note(f"Named the empty or repeated headers {listed(changed)}."))
+        notes.append(Note(f"Named the empty or repeated headers {listed(changed)}"))
     return names
 
 
 def _has_content(cells: pa.ChunkedArray) -> bool:
     if cells.null_count == len(cells):
         return False
-    return any(numbers.count(pc.match_substring_regex(part, r"\S")) for part in (cells[:99], cells))
+    return any(count(pc.match_substring_regex(part, r"\S")) for part in (cells[:99], cells))
 
 
 def _refuse_long_rows(
@@ -127,7 +139,7 @@ def _first_wide_row(head: Patch) -> int:
 def _find_header(head: Patch) -> tuple[int, bool]:
     """The table's first row, and whether that row is a header."""
     top = _first_wide_row(head)
-    holds_values = head.is_value[top + 1 :].sum(axis=0) > head.is_word[top + 1 :].sum(axis=0)
+    holds_values = head.holds_values(slice(top + 1, None))
     counts = head.filled.sum(axis=1)
     # A subtitle such as "Exported, 2024-01-01" can look wide. The header is the fullest row
     # that has words where the rows below have values.
@@ -135,7 +147,10 @@ def _find_header(head: Patch) -> tuple[int, bool]:
     is_clear = names & ~head.is_value.any(axis=1)
     for row in range(top + 1, min(top + 8, len(counts) - 1)):
         is_set_apart = counts[row - 1] == 0 or head.text[row - 1, 0].endswith(":")
-        is_likelier = head.is_value[top].any() and len(set(head.text[row])) >= counts[row]
+        is_likelier = len(set(head.text[row])) >= counts[row] and (
+            head.is_value[top].any()
+            or (row == top + 1 and _is_title(head.text[top], head.text[row]))
+        )
         is_fullest = counts[row] >= counts[row:].max()
         if is_clear[row] and (
             counts[row] > counts[top] or (is_fullest and (is_set_apart or is_likelier))
@@ -193,3 +208,22 @@ def _is_header(head: Patch, top: int, holds_values: np.ndarray) -> bool:
         is_novel = not all(cell in below[:, at] for at, cell in enumerate(row))
         return bool(((are_years or is_count) and is_novel) or (repetitive and (steps > 0).all()))
     return bool(len(repetitive) > 1 or (repetitive and all(cell.isdecimal() for cell in values)))
+
+
+def _is_title(upper: np.ndarray, lower: np.ndarray) -> bool:
+    """Of two rows of words, the header is the terser, unless that one gives units."""
+    above, below = ([cell for cell in row if cell] for row in (upper, lower))
+    if any(UNIT.fullmatch(cell) for cell in below) or len(below) < len(above):
+        return False
+    words = [np.mean([len(cell.split()) for cell in row]) for row in (above, below)]
+    return bool(words[0] > words[1] and words[1] <= 2)
+
+
+def _remarks_beside(
+    header: list[str], body: pa.Table, used: list[int], can_slip: bool
+) -> list[int]:
+    """Nearly empty columns with no name, to the right of the table."""
+    last = max((at for at, name in enumerate(header) if name), default=len(header))
+    if can_slip and last + 1 in used:  # With no gap, these may be cells of rows that slipped.
+        return []
+    return [at for at in used if at > last and body.column(at).null_count > 0.8 * len(body)]

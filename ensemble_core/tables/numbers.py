@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensemble_core.tables.cells import count
 from ensemble_core.tables.options import Decimal
 
 _MONEY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽]|USD|EUR|GBP|CHF|kr\.?|zł)"
@@ -11,6 +12,7 @@ _GAP = r"[ \x{a0}\x{202f}]"
 _GROUP_MARKS = " \u00a0\u202f'’"
 _DASH_ZERO = rf"{_MONEY}{_GAP}*-|-{_GAP}*{_MONEY}"  # How Excel's accounting format writes 0.
 _DECORATION = "$€£¥₹₩₽%+() \u00a0\u202f"
+_BOUND = r"^(?:[<>]=?|[≤≥]) ?(.*\d.*)$|^(.*\d) ?(?:\+|or (?:more|less|over|under))$"
 
 
 def _pattern(decimal: Decimal) -> str:
@@ -26,10 +28,6 @@ def _pattern(decimal: Decimal) -> str:
 def fits(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
     """Which cells are numbers when `decimal` is the decimal mark."""
     return pc.match_substring_regex(cells, _pattern(decimal))
-
-
-def count(mask: pa.ChunkedArray) -> int:
-    return int(pc.sum(mask).as_py() or 0)
 
 
 def decimal_clue(cells: pa.ChunkedArray) -> Decimal | None:
@@ -61,11 +59,23 @@ def is_contested(cells: pa.ChunkedArray, decimal: Decimal, support: float) -> bo
     return count(pc.and_not(theirs, ours)) > 0 or len(proofs) < support * open_cells
 
 
-def parse(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
+def fit_either(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(fits(cells, "."), fits(cells, ","))
+
+
+def without_bounds(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Read >100 as 100 and 4+ as 4: the nearest value that is known."""
+    return pc.replace_substring_regex(cells, _BOUND, r"\1\2")
+
+
+def parse(
+    cells: pa.ChunkedArray, decimal: Decimal, *, percent_points: bool = False
+) -> pa.ChunkedArray:
     """Numbers as plain digits that Arrow can cast. Any other cell becomes null."""
     cells = pc.if_else(fits(cells, decimal), cells, None)
     present = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
     is_decorated = bool(present.translate(None, b"0123456789.,-"))
+    is_share = b"%" in present and not percent_points and pc.match_substring(cells, "%")
     if is_decorated and b"-" in present:
         cells = pc.replace_substring_regex(cells, f"^(?:{_DASH_ZERO})$", "0")
     if b"(" in present or (b"-" in present and count(pc.ends_with(cells, "-"))):
@@ -82,6 +92,9 @@ def parse(cells: pa.ChunkedArray, decimal: Decimal) -> pa.ChunkedArray:
             pc.cast(cells, pa.float64())
         except pa.ArrowInvalid:
             cells = pc.replace_substring(pc.replace_substring_regex(cells, _MONEY, ""), "−", "-")
+    if is_share is not False:  # As an exponent, so that 7% is exactly what 0.07 would be.
+        hundredths = pc.replace_substring_regex(cells, r"^([^eE]*)$", r"\1e-2")
+        cells = pc.if_else(is_share, hundredths, cells)
     return cells
 
 

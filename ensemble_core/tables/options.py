@@ -1,8 +1,8 @@
 """What a user can tell the reader, and what the reader tells the user."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 Kind = Literal["number", "category", "date", "text"]
 KINDS: tuple[Kind, ...] = ("number", "category", "date", "text")
@@ -18,17 +18,35 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     sheet: str | int | None = None
     decimal: Decimal | None = None
     day_first: bool | None = None
+    year_first: bool | None = None
     kinds: dict[str, Kind] = {}
     keep_rows: bool = False  # Keep totals, footnotes, repeated headers and empty rows.
     unmerged: tuple[str, ...] = ()  # Columns whose near-identical labels stay apart.
 
+    def with_choices(self, **choices: Any) -> "ReadOptions":
+        """Let go of what a change makes meaningless: another sheet has its own header and
+        columns."""
+        if "sheet" in choices:
+            choices = {"header_row": None, "keep_rows": False} | choices
+        if choices.keys() & {"sheet", "separator", "header_row", "encoding"}:
+            choices = {"kinds": {}, "unmerged": ()} | choices
+        return structs.replace(self, **choices)
+
 
 class Note(Struct, frozen=True):
-    """One thing that the reader did. `undo` names the option that reverses it."""
+    """One thing that was done to a table. `undo` names the reading option that reverses it.
 
-    text: str
+    Cells are quoted in `quoted` alone, so that a shared file can leave them out.
+    """
+
+    summary: str
+    quoted: str = ""
     column: str | None = None
     undo: Literal["keep_rows", "unmerged", "kinds", "header_row"] | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.summary}: {self.quoted}." if self.quoted else f"{self.summary}."
 
 
 class Question(Struct, frozen=True):
@@ -36,12 +54,13 @@ class Question(Struct, frozen=True):
 
     text: str
     column: str
-    option: Literal["decimal", "day_first"]
+    option: Literal["decimal", "day_first", "year_first"]
 
     def with_fix(self) -> str:
         fixes = {
             "decimal": 'Pass decimal="." or decimal="," (--decimal on the command line).',
             "day_first": "Pass day_first=True or False (--day-first or --month-first).",
+            "year_first": "Pass year_first=True or False (--year-first or --year-last).",
         }
         return f"{self.text} {fixes[self.option]}"
 
@@ -51,3 +70,10 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
 
     decimal: Decimal | None = None
     day_first: bool | None = None
+    year_first: bool | None = None  # As in 24/01/31.
+    has_zone: bool | None = None
+    unit: str | None = None  # Such as "kg" or "%", or CLOCK.
+    percent_points: bool = False  # 84% is 84, as models from format version 1 learnt it.
+
+
+CLOCK = "h:mm:ss"  # The unit of times of day and durations, which are read as seconds.

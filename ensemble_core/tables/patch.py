@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.tables import dates, labels, numbers
+from ensemble_core.tables import dates, labels, numbers, units
 
 HEAD_ROWS = 120
 
@@ -29,7 +29,11 @@ class Patch:
             return values.to_numpy().reshape(grid.num_columns, -1).T
 
         text = shaped(cells)
-        is_value = shaped(dates.fits(cells))
-        is_value = is_value | shaped(numbers.fits(cells, ".")) | shaped(numbers.fits(cells, ","))
+        is_value = shaped(dates.fits(cells)) | shaped(units.are_clocks(cells))
+        is_value |= shaped(numbers.fit_either(numbers.without_bounds(cells)))
         is_word = (text != "") & ~is_value & ~shaped(labels.is_blank_word(cells))
         return cls(text, text != "", is_value, is_word)
+
+    def holds_values(self, rows: slice = slice(None)) -> np.ndarray:
+        """Which columns have more numbers and dates than words."""
+        return np.asarray(self.is_value[rows].sum(axis=0) > self.is_word[rows].sum(axis=0))

@@ -1,7 +1,8 @@
 """The one reader, for the app, the command line and Python."""
 
 import re
-from dataclasses import dataclass, field
+import uuid
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -10,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.tables import formats, source
+from ensemble_core.tables import formats, source, statistical, workbooks
+from ensemble_core.tables.cells import Cells, Typed, stored_column
 from ensemble_core.tables.delimited import SEPARATORS, split_cells
-from ensemble_core.tables.kinds import DEFAULTS, Dots, type_columns
+from ensemble_core.tables.kinds import DEFAULTS, type_columns
 from ensemble_core.tables.layout import find_table, unique_names
+from ensemble_core.tables.number_columns import Dots
 from ensemble_core.tables.options import Kind, Note, Question, ReadOptions, Spelling
-
-USUAL = (Spelling(), Spelling(decimal="."))
+from ensemble_core.tables.pasted import without_frame
 
 
 @dataclass
@@ -29,15 +31,14 @@ class Sheet:
     encoding: str | None = None
     separator: str | None = None
     header_row: int | None = None
+    sample_word: str = ""  # One that shows whether a guessed encoding is right.
     name: str | None = None
     names: list[str] = field(default_factory=list)  # Every sheet of the workbook.
     kinds: dict[str, Kind] = field(default_factory=dict)  # What the file itself declares.
 
-    def columns(self) -> dict[str, pa.ChunkedArray | pd.Series]:
-        return {
-            name: cells if cells.type == pa.string() else _stored_column(cells)
-            for name, cells in zip(self.cells.column_names, self.cells.columns, strict=True)
-        }
+    def columns(self) -> dict[str, Cells]:
+        pairs = zip(self.cells.column_names, self.cells.columns, strict=True)
+        return {name: stored_column(cells) for name, cells in pairs}
 
     @property
     def dots(self) -> Dots:
@@ -60,29 +61,69 @@ class Reading:
     """A typed table, what was done to get it, and what only the user can decide."""
 
     table: pd.DataFrame
-    sheet: Sheet
+    sheet: Sheet | None  # None for a table that came as a DataFrame.
     notes: list[Note]
     questions: list[Question]
     spellings: dict[str, Spelling]
+    unreadable: dict[str, pd.Series]  # By column, the words that were read as blank.
+    row_names: str | None = None  # A column that was the DataFrame's index.
+    options: ReadOptions = DEFAULTS
 
-    def settled(self) -> pd.DataFrame:
-        """The table, unless part of it could be read in two ways."""
-        if self.questions:
-            raise InputError(self.questions[0].with_fix())
-        return self.table
+    @classmethod
+    def of(cls, typed: dict[str, Typed], sheet: Sheet | None, notes: list[Note]) -> "Reading":
+        return cls(
+            pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False),
+            sheet,
+            notes + [note for column in typed.values() for note in column.notes],
+            [column.question for column in typed.values() if column.question],
+            {name: column.spelling for name, column in typed.items()},
+            {name: one.unreadable for name, one in typed.items() if one.unreadable is not None},
+        )
+
+
+class Provenance(dict[str, str]):
+    """Travels in a DataFrame's `attrs`, so that a model can see the cells behind its values.
+
+    pandas copies attrs at every step and writes them into Parquet files, so to pandas this is
+    only a small dict.
+    """
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading=uuid.uuid4().hex)
+        self.reading = reading
+
+    def __deepcopy__(self, _: object) -> "Provenance":
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return dict, ()
 
 
 def read_table(file: source.Source, **options: Any) -> pd.DataFrame:
-    """Read a path, bytes or an open file as a typed DataFrame.
+    """Read a file as a typed DataFrame.
 
-    Options override the guesses: separator, encoding, header_row, sheet, decimal, day_first,
-    kinds, keep_rows and unmerged. A file that can be read in two ways raises InputError.
+    Parameters
+    ----------
+    file : path, bytes or open file
+        Delimited text, Excel, Parquet, JSON, ARFF, SPSS, Stata or SAS.
+    **options
+        Overrides for the guesses: `separator`, `encoding`, `header_row`, `sheet`, `decimal`,
+        `day_first`, `year_first`, `kinds`, `keep_rows` and `unmerged`.
+
+    Returns
+    -------
+    pandas.DataFrame
+
+    Raises
+    ------
+    InputError
+        If the file is no table, or can be read in two ways.
     """
     reading = read(file, read_options(options))
-    table = reading.settled()
-    # Plain values, since pandas writes attrs into Parquet files as JSON.
-    table.attrs["spellings"] = msgspec.to_builtins(reading.spellings)
-    table.attrs["notes"] = [note.text for note in reading.notes]
+    if reading.questions:
+        raise InputError(reading.questions[0].with_fix())
+    table = reading.table.copy(deep=False)
+    table.attrs["ensemble_lab"] = Provenance(reading)
     return table
 
 
@@ -97,15 +138,16 @@ def read(file: source.Source, options: ReadOptions = DEFAULTS) -> Reading:
     sheet = open_sheet(file, options)
     options = msgspec.structs.replace(options, kinds=sheet.kinds | options.kinds)
     typed = type_columns(sheet.columns(), options, dots=sheet.dots)
-    table = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
-    spellings = {name: one.spelling for name, one in typed.items() if one.spelling not in USUAL}
-    return Reading(
-        table,
-        sheet,
-        sheet.notes + [note for column in typed.values() for note in column.notes],
-        [column.question for column in typed.values() if column.question],
-        spellings,
-    )
+    return replace(Reading.of(typed, sheet, sheet.notes), options=options)
+
+
+def sheet_names(data: bytes) -> list[str]:
+    """A workbook's sheets, even if none of them can be read. Other files have none."""
+    try:
+        data = source.unpack(data, limited=True)
+        return workbooks.sheet_names(data) if source.is_workbook(data) else []
+    except InputError:
+        return []
 
 
 def open_sheet(
@@ -121,9 +163,11 @@ def open_sheet(
         raise InputError("The file is empty. Choose a file with a header and some rows.")
     if data.startswith(b"PAR1"):
         return _named(formats.read_parquet(data, limited), "Parquet")
+    if found := statistical.format_of(data):
+        return _named(statistical.read_statistical(data, found[1], limited), found[0])
     if source.is_workbook(data):
-        grid, name, names = formats.read_workbook(data, options.sheet, limited)
-        layout = find_table(grid, options, keep_gaps=keep_gaps)
+        grid, name, names = workbooks.read_workbook(data, options.sheet, limited)
+        layout = find_table(grid, options, keep_gaps=keep_gaps, can_slip=False)
         return Sheet(
             layout.cells,
             "Excel",
@@ -141,11 +185,16 @@ def open_sheet(
         sheet = _named(cells, "ARFF")
         sheet.kinds = kinds
         return sheet
-    grid, separator, is_ragged = split_cells(data, options.separator)
+    grid, separator, is_ragged = split_cells(without_frame(data), options.separator)
     empty_row = rb'\n(?:%s+|"")\r?\n' % re.escape(separator.encode())
     keep_gaps = keep_gaps and bool(re.search(empty_row, data))
     layout = find_table(grid, options, is_ragged=is_ragged, keep_gaps=keep_gaps)
     sheet = Sheet(layout.cells, "Text", layout.notes, encoding, separator, layout.header_row)
+    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
+        word = re.search(rb"[\w\x80-\xff]{0,12}[\x80-\xff][\w\x80-\xff]{0,30}", data)
+        sheet.sample_word = word[0].decode(errors="ignore") if word else ""
+        summary = f"Read the file as {encoding}. If its words look wrong, choose another encoding"
+        sheet.notes.append(Note(summary, sheet.sample_word))
     if separator == " " and not layout.header_row and _is_matrix(layout.cells):
         sheet.kinds = dict.fromkeys(layout.cells.column_names, "number")
     return sheet
@@ -165,11 +214,3 @@ def _is_matrix(cells: pa.Table) -> bool:
         pc.all(pc.match_substring_regex(column[:1000], r"^(?:[-+.\deE]+|\?)$")).as_py()
         for column in cells.columns
     )
-
-
-def _stored_column(cells: pa.ChunkedArray) -> pa.ChunkedArray | pd.Series:
-    if pa.types.is_decimal(cells.type):
-        cells = cells.cast(pa.float64())
-    values = cells.to_pandas(date_as_object=False)
-    # Text gets the same reading as in any other format.
-    return values.astype("str") if isinstance(values.dtype, pd.CategoricalDtype) else values

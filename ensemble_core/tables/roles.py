@@ -7,7 +7,9 @@ import pandas as pd
 
 from ensemble_core.tables.kinds import kind_of
 
-ID_NAME = re.compile(r"(?i)(^|[\W_])(id|unnamed)([\W_]|$)|id$|^(index|key|row)$")
+ID_NAME = re.compile(
+    r"(?i)(^|[\W_])(id|unnamed)([\W_]|$)|(?<!pa)(?<!b)(?<!ac)(?<!br)(?<!al)id$|^(index|key|row)$"
+)
 TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|time|timestamp|day|week|month|period)([\W_]|$)")
 
 
@@ -23,12 +25,16 @@ def is_id(name: str, values: pd.Series) -> bool:
         return True
     if (filled % 1 != 0).any() or TIME_NAME.search(name):
         return False
-    if ID_NAME.search(name) and not name.lower().endswith(("paid", "bid", "acid")):
+    if is_named_like_id(name):
         return True
     # A count in file order. A short one is as likely to be a measure.
     steps = np.diff(filled.to_numpy())
     is_long = len(values) > 100 or re.fullmatch(r"column_\d+", name)
     return bool(is_long and (steps > 0).all() and (steps == 1).mean() > 0.9)
+
+
+def is_named_like_id(name: str) -> bool:
+    return bool(ID_NAME.search(name))
 
 
 def unusable(name: str, values: pd.Series) -> str | None:

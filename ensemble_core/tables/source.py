@@ -22,7 +22,10 @@ MAX_UNPACKED_BYTES = 2**30
 MAX_COLUMNS = 5_000
 BLOCK_BYTES = 2**16
 UTF8 = ["utf-8", "utf-8-sig"]
-ENCODINGS = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+# What Excel writes in each country. With every encoding allowed, rare ones win on Western files.
+LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+LEGACY += ["gb18030", "cp932", "cp949"]
+ENCODINGS = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", *LEGACY]
 
 
 def fetch(source: Source) -> tuple[bytes, bool]:
@@ -61,7 +64,8 @@ def check_width(columns: int) -> None:
 
 def is_workbook(data: bytes) -> bool:
     if data.startswith(b"PK\x03\x04"):
-        return "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
+        names = zipfile.ZipFile(io.BytesIO(data)).namelist()
+        return any(name.lower().endswith(("workbook.xml", "workbook.bin")) for name in names)
     return data.startswith(b"\xd0\xcf\x11\xe0")
 
 

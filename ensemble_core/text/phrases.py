@@ -1,15 +1,14 @@
 """Words, word pairs and longer phrases as the columns of a sparse matrix."""
 
-import numba
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from msgspec import Struct
 from scipy import sparse
 
+from ensemble_core.base.compiling import compiled
 from ensemble_core.base.validation import require_array
 from ensemble_core.text.tokens import Tokens
-
-FEWEST_USES = 2
 
 
 class Phrases(Struct, frozen=True):
@@ -39,6 +38,14 @@ class Phrases(Struct, frozen=True):
         columns = self.columns(tokens) if columns is None else columns
         return presence_matrix(columns, tokens.starts, len(self))
 
+    def spelt(self, column: int) -> str:
+        if column < len(self.words):
+            return self.words[column]
+        firsts = np.cumsum([0, len(self.words), *map(len, self.longer)])
+        level = int(np.searchsorted(firsts, column, "right")) - 1
+        before, last = divmod(int(self.longer[level - 1][column - firsts[level]]), len(self.words))
+        return f"{self.spelt(firsts[level - 1] + before)} {self.words[last]}"
+
     def _side_by_side(self, levels: list[np.ndarray]) -> np.ndarray:
         firsts = np.cumsum([0, len(self.words), *map(len, self.longer)], dtype=np.int32)
         return np.column_stack(
@@ -64,7 +71,7 @@ def presence_matrix(columns: np.ndarray, starts: np.ndarray, width: int) -> spar
     return sparse.csr_array(parts, shape=(len(starts) - 1, width))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _distinct(
     columns: np.ndarray,
     starts: np.ndarray,
@@ -83,31 +90,57 @@ def _distinct(
 
 
 def learn_phrases(
-    tokens: Tokens, longest: int, most: int | None = None
-) -> tuple[Phrases, sparse.csr_array]:
-    """The repeated phrases of these texts, at `most` so many of each length, and their presence."""
-    kept, words = _common(tokens.ids, len(tokens.words), most)
+    tokens: Tokens, longest: int, most: int | None = None, fewest_texts: int = 2
+) -> tuple[Phrases, np.ndarray]:
+    """The phrases that several texts share, at `most` so many of each length, and their `columns`.
+
+    They are sorted, since the order in which they first occur would spell the first texts out.
+    """
+    text = tokens.text_of_each()
+    in_order = pc.sort_indices(tokens.words).to_numpy()
+    kept, words = _common(
+        tokens.ids, text, len(tokens.words), most, fewest_texts, in_order.argsort()
+    )
     levels, longer = [words], []
     for length in range(2, longest + 1):
-        places, keys = _keys(levels[-1], words, length, len(kept), tokens)
+        starts, keys = _keys(levels[-1], words, length, len(kept), tokens)
         codes, distinct = pd.factorize(keys)
-        common, positions = _common(codes, len(distinct), most)
+        common, positions = _common(
+            codes, text[starts], len(distinct), most, fewest_texts, distinct
+        )
         levels.append(np.full(len(tokens.ids), -1, np.int32))
-        levels[-1][places] = positions
+        levels[-1][starts] = positions
         longer.append(distinct[common])
     phrases = Phrases(tuple(tokens.words.take(kept).to_pylist()), tuple(longer))
-    return phrases, phrases.presence(tokens, phrases._side_by_side(levels))
+    return phrases, phrases._side_by_side(levels)
 
 
-def _common(codes: np.ndarray, distinct: int, most: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The codes worth keeping, and each code's position among those, or -1."""
-    counts = np.bincount(codes, minlength=distinct)
-    kept = np.flatnonzero(counts >= FEWEST_USES)
+def _common(
+    codes: np.ndarray,
+    text: np.ndarray,
+    distinct: int,
+    most: int | None,
+    fewest: int,
+    ranks: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes worth keeping, in order of `ranks`, and each code's position among those, or -1."""
+    counts = _texts_with_each(codes.astype(np.int32), text, distinct)
+    kept = np.flatnonzero(counts >= fewest)
     if most is not None and len(kept) > most:
-        kept = np.sort(kept[np.argsort(-counts[kept], kind="stable")[:most]])
+        kept = kept[np.argsort(-counts[kept], kind="stable")[:most]]
+    kept = kept[np.argsort(ranks[kept])]
     positions = np.full(distinct, -1, np.int32)
     positions[kept] = np.arange(len(kept))
     return kept, positions[codes]
+
+
+@compiled
+def _texts_with_each(codes: np.ndarray, text: np.ndarray, distinct: int) -> np.ndarray:
+    seen = np.zeros((distinct, 2), np.int32)  # How many texts, and the last of them plus one.
+    for at in range(len(codes)):
+        seen[codes[at], 0] += seen[codes[at], 1] != text[at] + 1
+        seen[codes[at], 1] = text[at] + 1
+    return seen[:, 0]
 
 
 def _keys(

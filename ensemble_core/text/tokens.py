@@ -1,7 +1,9 @@
 """Split texts into words, once. Everything after this works on integers."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +13,10 @@ import pyarrow.compute as pc
 from ensemble_core.base.errors import InputError
 
 # Scripts that are written without spaces count each character as a word.
-ALONE = r"[!?\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
-NOT_A_WORD = r"[^\p{L}\p{N}\p{M}'!?]+"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+EMOJI = r"\x{1F300}-\x{1F3FA}\x{1F400}-\x{1FAFF}\x{2600}-\x{27BF}\x{2B50}"  # Without skin tones.
+HALVED_BYTES = 2_000_000  # From here on, two threads take half of the texts each.
+PUNCTUATION = '.,;:"*/()'
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,35 @@ class Tokens:
         return np.asarray(found.fill_null(-1).to_numpy()[self.ids])
 
 
-def tokenise(texts: Iterable[str | None]) -> Tokens:
+def _joined(first: Tokens, second: Tokens) -> Tokens:
+    words = pc.dictionary_encode(pa.concat_arrays([first.words, second.words]))
+    moved = words.indices.to_numpy()[len(first.words) :]
+    return Tokens(
+        words.dictionary,
+        np.concatenate([first.ids, moved[second.ids]]),
+        np.concatenate([first.starts, first.starts[-1] + second.starts[1:]]),
+    )
+
+
+def tokenise(
+    texts: Iterable[str | None], *, punctuation: bool = False, emoji: bool = True
+) -> Tokens:
     if isinstance(texts, pd.DataFrame):
         raise InputError('Pass one column of texts, such as table["review"].')
     cells = pa.array(pd.Series(texts, dtype="str").fillna(""), pa.large_string())
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    read = partial(_read, symbols="!?" + PUNCTUATION * punctuation + EMOJI * emoji)
+    if cells.nbytes < HALVED_BYTES:
+        return read(cells)
+    with ThreadPoolExecutor(2) as threads:
+        return _joined(*threads.map(read, (cells[: len(cells) // 2], cells[len(cells) // 2 :])))
+
+
+def _read(cells: pa.Array, symbols: str) -> Tokens:
     # Splitting at spaces is fast, and the few distinct pieces then get the careful treatment.
     split = pc.ascii_split_whitespace(cells)
     pieces = pc.dictionary_encode(split.flatten())
-    parts = _words_of(pieces.dictionary)
+    parts = _words_of(pieces.dictionary, symbols)
     words = pc.dictionary_encode(parts.flatten())
 
     piece_ids, part_starts = pieces.indices.to_numpy(), parts.offsets.to_numpy()
@@ -55,11 +79,16 @@ def tokenise(texts: Iterable[str | None]) -> Tokens:
     )
 
 
-def _words_of(pieces: pa.Array) -> pa.ListArray:
+def _words_of(pieces: pa.Array, symbols: str) -> pa.ListArray:
+    """Each of the `symbols` is a word by itself."""
     text = pc.utf8_lower(pc.utf8_normalize(pieces, "NFKC"))
-    text = pc.replace_substring_regex(pc.replace_substring(text, "’", "'"), r"<br\b", " ")
-    text = pc.replace_substring_regex(text, NOT_A_WORD, " ")
-    lists = pc.ascii_split_whitespace(pc.replace_substring_regex(text, ALONE, r" \0 "))
+    text = pc.replace_substring_regex(pc.replace_substring(text, "’", "'"), r"<br\b/?|/>", " ")
+    if EMOJI in symbols:
+        text = pc.replace_substring(text, "\ufe0f", "")  # It only asks for an emoji in colour.
+    text = pc.replace_substring_regex(text, rf"[^\p{{L}}\p{{N}}\p{{M}}'{symbols}]+", " ")
+    lists = pc.ascii_split_whitespace(
+        pc.replace_substring_regex(text, f"[{symbols}{UNSPACED}]", r" \0 ")
+    )
     words = pc.utf8_trim(lists.flatten(), "'")
     is_word = pc.greater(pc.binary_length(words), 0)
     kept = np.concatenate([[0], np.cumsum(is_word.to_numpy(zero_copy_only=False))])

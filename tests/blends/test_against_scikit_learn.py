@@ -23,7 +23,13 @@ def pair(make_table, task):
     models = [ec.Linear(name=name, penalty=penalty) for name, penalty in PENALTIES.items()]
     model = ec.fit(table, "y", models=models, test_size=0)
     peers = [(name, peer(task, penalty)) for name, penalty in PENALTIES.items()]
-    return model, peers, table.drop(columns="y"), table["y"], PredefinedSplit(model.dataset.fold)
+    return (
+        model,
+        peers,
+        table.drop(columns="y"),
+        table["y"],
+        PredefinedSplit(model.parts.library.rows.fold),
+    )
 
 
 def out_of_fold(estimator, x, y, folds):
@@ -34,7 +40,7 @@ def out_of_fold(estimator, x, y, folds):
 def test_the_out_of_fold_matrix_matches_cross_val_predict(pair):
     model, peers, *data = pair
     expected = [out_of_fold(one, *data) for _, one in peers]
-    np.testing.assert_allclose(model.team.evidence.predictions, expected, atol=5e-3)
+    np.testing.assert_allclose(model.parts.library.out_of_fold.predictions, expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("weights", [None, [7, 3]])
@@ -46,7 +52,11 @@ def test_averages_match_voting(pair, task, weights):
         else ensemble.VotingClassifier(peers, voting="soft", weights=weights)
     )
     blend = ec.Average() if weights is None else dict(zip(PENALTIES, weights, strict=True))
-    np.testing.assert_allclose(model.with_blend(blend).shown, out_of_fold(voting, *data), atol=5e-3)
+    np.testing.assert_allclose(
+        model.with_blend(blend).parts.evaluation.fitted.blended,
+        out_of_fold(voting, *data),
+        atol=5e-3,
+    )
 
 
 def test_the_stacker_matches_stacking(pair, task):
@@ -58,7 +68,11 @@ def test_the_stacker_matches_stacking(pair, task):
     }
     kind = ensemble.StackingRegressor if task == "regression" else ensemble.StackingClassifier
     stacking = kind(peers, peer(task, 20.0, FunctionTransformer(logs[task])), cv=folds).fit(x, y)
-    stacker = model.with_blend(ec.Stacking(ec.Linear(penalty=20.0))).learnt.blend.layers[0][0].final
+    stacker = (
+        model.with_blend(ec.Stacking(ec.Linear(penalty=20.0)))
+        .parts.evaluation.blend.layers[0][0]
+        .final
+    )
     found = stacker.layers()[0][:-1].T * stacker.link.scale
     np.testing.assert_allclose(found, np.atleast_2d(stacking.final_estimator_[-1].coef_), atol=0.02)
 
@@ -68,7 +82,7 @@ def test_outside_predictions_blend_as_our_own_do(model):
     table = table.drop(columns=[name for name in table if name.startswith("Blend")])
     outside = ec.blend_predictions(table, "y")
     pd.testing.assert_series_equal(outside.weights, model.weights, atol=1e-4)
-    expected = model.decide(model.shown)
+    expected = model.parts.predictor.decide(model.parts.evaluation.fitted.blended)
     assert outside.predict(table.drop(columns="y")).tolist() == pytest.approx(
         expected.tolist(), abs=1e-3
     )

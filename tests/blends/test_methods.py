@@ -9,28 +9,30 @@ from sklearn.metrics import confusion_matrix
 
 import ensemble_core as ec
 from ensemble_core.blends import search
-from ensemble_core.evaluation import standings, verdict
+from ensemble_core.evaluation import verdict
 from ensemble_core.lessons import ages
-from ensemble_core.metrics import threshold
+from ensemble_core.metrics.scores import suited_metrics
+from ensemble_core.metrics.threshold import best_threshold
 
 
 def test_no_weights_on_a_grid_beat_the_optimised_ones(model):
-    evidence = model.team.evidence
+    library = model.parts.library
     grid = np.array([one for one in itertools.product(range(9), repeat=5) if sum(one) == 8]) / 8
-    best = search.best_weights(evidence.actual, evidence.y, evidence.is_regression)
-    assert evidence.loss(best @ evidence.actual) <= evidence.loss(grid @ evidence.actual).min()
-    assert best.min() >= 0
-    assert best.sum() == pytest.approx(1)
+    for metric in suited_metrics(model.target, library.out_of_fold.y):
+        if metric.has_row_losses:
+            out_of_fold = library.judged_by(metric, 0.5)
+            best = search.best_weights(out_of_fold)
+            assert out_of_fold.loss(out_of_fold.average(best)) <= min(
+                map(out_of_fold.loss, out_of_fold.average(grid))
+            )
+            assert best.min() >= 0
+            assert best.sum() == pytest.approx(1)
 
 
 def test_greedy_selection_starts_from_the_best_member_and_never_loses_to_it(model):
-    solos = model.team.scores.iloc[:-1, 0]
+    solos = model.leaderboard.drop(["Blend", "No model"]).iloc[:, 0]
     assert model.with_blend(ec.Greedy(steps=1)).weights[solos.idxmin()] == 1
-    evidence = model.team.evidence
-    assert (
-        evidence.loss(model.with_blend(ec.Greedy()).weights.to_numpy() @ evidence.actual)
-        <= solos.min()
-    )
+    assert model.with_blend(ec.Greedy()).parts.evaluation.tuning_score <= solos.min()
 
 
 @pytest.mark.parametrize(
@@ -39,18 +41,18 @@ def test_greedy_selection_starts_from_the_best_member_and_never_loses_to_it(mode
     ids=lambda one: one.title,
 )
 def test_a_cross_fitted_row_does_not_depend_on_its_own_folds_targets(model, method):
-    evidence, y = model.team.evidence, model.dataset.y.copy()
-    own = model.dataset.fold == 0
+    out_of_fold = model.parts.library.out_of_fold
+    y, own = out_of_fold.y.copy(), out_of_fold.fold == 0
     y[own] = y[own][::-1]
-    altered = replace(evidence, examples=replace(evidence.examples, all_y=y))
-    first, second = (method.learn(one).cross_fitted for one in (evidence, altered))
-    np.testing.assert_array_equal(first[evidence.fold == 0], second[evidence.fold == 0])
+    altered = replace(out_of_fold, truth=replace(out_of_fold.truth, y=y))
+    first, second = (method.learn(one).cross_fitted for one in (out_of_fold, altered))
+    np.testing.assert_array_equal(first[out_of_fold.fold == 0], second[out_of_fold.fold == 0])
     assert not np.array_equal(first, second)
 
 
 def test_the_best_gate_is_found():
-    gated = ec.Conditional().fit(ages.team().evidence)
-    assert ages.team().dataset.columns[gated.gate.position].name == ages.TRUE_AGE
+    gated = ec.Conditional().fit(ages.library().out_of_fold)
+    assert ages.library().rows.columns[gated.gate.position].name == ages.TRUE_AGE
     assert not gated.gate.is_member
     assert gated.cut == pytest.approx(50, abs=4)
     assert gated.below[0] > 0.8 < gated.above[1]
@@ -59,7 +61,7 @@ def test_the_best_gate_is_found():
 def test_restacking_adds_the_raw_columns_and_every_earlier_layer(fitted):
     layers = [[ec.Linear(), ec.DecisionTree()], [ec.Linear()]]
     for restack, widths in ((False, [5, 2]), (True, [10, 12])):
-        blend = fitted["regression"].with_blend(ec.StackNet(layers, restack)).learnt.blend
+        blend = fitted["regression"].with_blend(ec.StackNet(layers, restack)).parts.evaluation.blend
         assert [layer[0].final.encoder.width for layer in blend.layers] == widths
 
 
@@ -69,6 +71,14 @@ def test_only_weights_set_by_hand_are_labelled_as_tuned(fitted):
     assert model.leaderboard.loc["Blend", "basis"] == "cross-fitted"
     assert by_hand.leaderboard.loc["Blend", "basis"] == "tuning score"
     assert by_hand.verdict.gain == pytest.approx(model.verdict.gain)
+    assert by_hand.parts.evaluation.fair_score == pytest.approx(model.parts.evaluation.fair_score)
+
+
+def test_a_tuning_score_is_one_figure_under_a_learnt_threshold(fitted):
+    model = fitted["binary"].with_blend({"Linear model": 1, "Random forest": 1}, ec.Costs(1, 5))
+    table = model.out_of_fold()
+    expected = metrics.f1_score(table["y"] == "Yes", table["Blend"] >= model.threshold)
+    assert model.leaderboard.loc["Blend", "f1"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -103,10 +113,10 @@ def test_thresholds_match_brute_force():
     def cost(cut):
         return ((chances >= cut) & ~y).sum() + 5 * ((chances < cut) & y).sum()
 
-    assert metrics.f1_score(y, chances >= threshold.choose("f1", y, chances)) == pytest.approx(
+    assert metrics.f1_score(y, chances >= best_threshold("f1", y, chances)) == pytest.approx(
         max(metrics.f1_score(y, chances >= cut) for cut in cuts)
     )
-    assert cost(threshold.choose(ec.Costs(1, 5), y, chances)) == min(map(cost, cuts))
+    assert cost(best_threshold(ec.Costs(1, 5), y, chances)) == min(map(cost, cuts))
 
 
 def test_predict_honours_the_threshold(fitted, make_table):
@@ -116,21 +126,23 @@ def test_predict_honours_the_threshold(fitted, make_table):
 
 
 def test_the_verdicts_interval_matches_a_plain_bootstrap():
-    evidence = ages.team().evidence
-    blended = evidence.predictions.mean(axis=0)
-    found = verdict.compare(evidence, blended)
-    draws = np.random.default_rng(1).integers(len(evidence.y), size=(2000, len(evidence.y)))
+    out_of_fold = ages.library().out_of_fold
+    blended = out_of_fold.predictions.mean(axis=0)
+    found = verdict.compare(out_of_fold, out_of_fold.truth, blended)
+    draws = np.random.default_rng(1).integers(len(out_of_fold.y), size=(2000, len(out_of_fold.y)))
     rival, blend = (
-        np.sqrt(((one - evidence.y) ** 2)[draws].mean(axis=1))
-        for one in (evidence.actual[evidence.member(found.rival)], blended[:, 0])
+        np.sqrt(((one - out_of_fold.y) ** 2)[draws].mean(axis=1))
+        for one in (out_of_fold.reduced[out_of_fold.member(found.rival)], blended[:, 0])
     )
     assert (found.low, found.high) == pytest.approx(
         np.quantile(rival - blend, [0.025, 0.975]), abs=0.06
     )
     assert found.word == "better"
-    assert verdict.compare(evidence, blended + 9).word == "worse"
+    assert verdict.compare(out_of_fold, out_of_fold.truth, blended + 9).word == "worse"
     assert (
-        verdict.compare(evidence, evidence.predictions[evidence.member(found.rival)]).word
+        verdict.compare(
+            out_of_fold, out_of_fold.truth, out_of_fold.predictions[out_of_fold.member(found.rival)]
+        ).word
         == "within noise"
     )
 
@@ -149,4 +161,4 @@ def test_the_cost_of_mistakes_matches_the_confusion_matrix(fitted):
     table, positive = model.out_of_fold(), model.target.classes[model.target.positive]
     _, alarms, misses, _ = confusion_matrix(table["y"] == positive, table["Blend"] >= 0.3).ravel()
     expected = (2 * alarms + 7 * misses) / len(table)
-    assert standings.mean_cost(model, ec.Costs(2, 7), 0.3) == pytest.approx(expected)
+    assert model.parts.evaluation.mean_cost(ec.Costs(2, 7), 0.3) == pytest.approx(expected)

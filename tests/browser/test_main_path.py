@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 import ensemble_core as ec
-from ensemble_core import scoring
 from tests.browser.driver import (
     PHONE,
     Server,

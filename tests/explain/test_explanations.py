@@ -8,12 +8,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.inspection import partial_dependence, permutation_importance
 
 import ensemble_core as ec
-from ensemble_core.blends.method import NEW
-from ensemble_core.dataset import segments
 from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.splits import NEW
 from ensemble_core.explain.dependence import DependenceStudy
 from ensemble_core.explain.importance import ImportanceStudy
-from ensemble_core.models.training import Member
+from ensemble_core.explain.reasons import top_reasons
+from ensemble_core.models.member import Member
+from ensemble_core.tables.frames import written_columns
 
 
 def brute_force(predict, row, background):
@@ -52,9 +53,9 @@ def test_contributions_are_the_shapley_values_of_predict(blended, make_table):
 
 
 def test_a_training_row_adds_up_to_its_out_of_fold_prediction(blended):
-    why = blended.explain(blended.dataset.names[blended.dataset.scored[7]])
+    why = blended.explain(blended.parts.library.rows.ids[blended.parts.library.rows.scored[7]])
     assert why.baseline + why.contributions.sum() == pytest.approx(
-        blended.shown[7, why.output], rel=1e-9
+        blended.parts.evaluation.fitted.blended[7, why.output], rel=1e-9
     )
     if why.by_model is not None:
         np.testing.assert_allclose(why.by_model.sum(axis=1), why.contributions, atol=1e-12)
@@ -82,9 +83,11 @@ def test_sampled_bars_are_repeatable_close_and_zero_for_an_unused_column(wide):
     assert (abs(why.contributions - exact) <= 4 * why.errors + 1e-9).all()
     assert why.errors.max() > 0
     assert why.baseline + why.contributions.sum() == pytest.approx(why.prediction, rel=1e-9)
-    used = {test // 2 for tree in model.team.members[0].by_fold for test in tree.trees.test}
+    used = {
+        test // 2 for tree in model.parts.library.members[0].by_fold for test in tree.trees.test
+    }
     assert why.contributions.iloc[list(set(range(10)) - used)].abs().max() == 0
-    model.team.answers.clear()
+    model.parts.library.results.clear()
     assert model.explain(row).contributions.equals(why.contributions)
 
 
@@ -118,17 +121,19 @@ class OutOfFold(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, x):
-        predictions = np.array([one.predict(Rows(x), self.fold) for one in self.model.team.members])
-        return self.model.learnt.blend(predictions, Rows(x), self.fold)[:, 0]
+        predictions = np.array(
+            [one.predict(Rows(x), self.fold) for one in self.model.parts.library.members]
+        )
+        return self.model.parts.evaluation.blend(predictions, Rows(x), self.fold)[:, 0]
 
 
 def test_importance_matches_scikit_learn(fitted):
     model = fitted["regression"]
-    study = ImportanceStudy.of(model.dataset)
+    study = ImportanceStudy.of(model.parts.library.subjects)
     peer = permutation_importance(
         OutOfFold(model, study.fold),
         study.rows.values,
-        study.y,
+        study.truth.y,
         scoring="neg_root_mean_squared_error",
         n_repeats=10,
         random_state=0,
@@ -140,7 +145,10 @@ def test_importance_matches_scikit_learn(fitted):
 
 def test_dependence_matches_scikit_learn(fitted):
     model = fitted["regression"]
-    study, curves = DependenceStudy.of(model.dataset, "size"), model.dependence("size")
+    study, curves = (
+        DependenceStudy.of(model.parts.library.subjects, "size"),
+        model.dependence("size"),
+    )
     peer = partial_dependence(
         OutOfFold(model, study.fold),
         study.rows.values,
@@ -154,10 +162,34 @@ def test_dependence_matches_scikit_learn(fitted):
     assert model.dependence("member").labels == ["False", "True"]
 
 
-def test_errors_by_segment_match_pandas(fitted, make_table):
-    model = fitted["regression"]
-    rows = make_table().iloc[model.dataset.scored]
-    squares = ((model.shown[:, 0] - rows["y"]) ** 2).groupby(rows["colour"].fillna("(blank)"))
-    found = segments.errors_by_segment(model.team.evidence, model.shown, 2)
-    assert found["loss"].to_dict() == pytest.approx(np.sqrt(squares.mean()).to_dict())
-    assert found["rows"].to_dict() == squares.size().to_dict()
+def test_the_top_reason_is_the_waterfalls(wide):
+    model, rows = (
+        ec.fit(wide, "y", models=[ec.BoostedTrees(), ec.Linear()], blend=ec.Average()),
+        wide[:40],
+    )
+    parts = model.parts
+    coded = parts.predictor.read(*written_columns(rows)).rows
+    reasons = top_reasons(
+        parts.predictor, parts.library.subjects, coded, np.full(40, NEW), np.zeros(40, int)
+    )
+    agreeing = 0
+    for at, reason in enumerate(reasons["reason_1"]):
+        bars = model.explain(rows.iloc[[at]]).contributions
+        name = bars.abs().idxmax()
+        agreeing += reason.startswith(f"{name} = ") and ("raises" in reason) == (bars[name] > 0)
+    assert agreeing >= 39
+
+
+def test_alternatives_are_what_predict_says_of_the_changed_row(fitted):
+    model = fitted["binary"]
+    row = pd.DataFrame(
+        {"size": [0.4], "weight": 1.5, "colour": "red", "member": True, "noise": 0.0}
+    )
+    found = model.alternatives(row, change=["colour", "size"])
+    assert found["prediction"].is_monotonic_increasing
+    assert found["prediction"].max() < model.predict_proba(row)["Yes"][0]
+    assert {"colour": "blue"} in found["changes"].tolist()
+    for changes, prediction in zip(found["changes"], found["prediction"], strict=True):
+        assert set(changes) <= {"colour", "size"}
+        assert model.predict_proba(row.assign(**changes))["Yes"][0] == pytest.approx(prediction)
+    assert (model.alternatives(row, "size", goal="up")["changes"][0])["size"] > 0.4

@@ -8,14 +8,10 @@ import pyarrow as pa
 import pytest
 
 import ensemble_core as ec
-from ensemble_core.cli import main
-from ensemble_core.export import batch, script, spreadsheets
+from ensemble_core.export import scoring, script, spreadsheets
 from ensemble_core.figures import report
 from ensemble_core.tables.options import ReadOptions
-
-
-def run(*arguments):
-    return main([str(one) for one in arguments])
+from tests.helpers import row_counts, run
 
 
 @pytest.fixture
@@ -49,7 +45,7 @@ def test_every_row_comes_back_as_written(saved, fitted, tmp_path):
         {"size": [-1.5], "weight": [None], "colour": ["red"], "member": [True], "noise": [0.1]}
     )
     assert float(first[9]) == fitted["binary"].predict_proba(clean)["Yes"][0]
-    assert first[10].startswith("size = -1.5 (−")
+    assert first[10].startswith("size = -1.5 lowers it by ")
     assert first[-1] == ""
     for flagged in ("size is far outside", "weight is not a number", "colour is a new category"):
         assert flagged in second[-1]
@@ -139,7 +135,7 @@ def test_the_report_escapes_names(make_table):
             f"y{hostile}",
             models=[ec.Linear(name=hostile), ec.DecisionTree()],
             blend=ec.Conditional(hostile),
-        )
+        ).parts
     )
     assert "<img src=x" not in page
     for heading in ("Data", "Leaderboard", "Blend", "Test score", "Importance", "Sample rows"):
@@ -169,7 +165,7 @@ def test_inspect_fit_and_report(make_table, tmp_path, capsys):
         )
         == 0
     )
-    assert ec.load(out).row_counts == (400, 0)
+    assert row_counts(ec.load(out)) == (400, 0)
     assert run("report", out, "--out", page := tmp_path / "r.html") == 0
     assert "no test score" in page.read_text("utf-8")
 
@@ -198,7 +194,9 @@ def test_a_submission_holds_the_id_and_the_target():
         "probability_No": [0.2],
         "probability_Yes": [0.8],
     }
-    shapes = batch.submissions(batch.Scored(pa.table(columns), list(columns)[2:], []), "id", "y")
+    shapes = scoring.submissions(
+        scoring.Scored(pa.table(columns), list(columns)[2:], []), "id", "y"
+    )
     assert [shape.to_pylist()[0] for shape in shapes.values()] == [
         {"id": "a", "y": "Yes"},
         {"id": "a", "y": 0.2},
@@ -212,7 +210,7 @@ def test_a_submission_holds_the_id_and_the_target():
     [("a,b\n1,2\n,\n3,4\n,\n,\n", ["1", None, "3"]), ("a,b\n1,2\n\n3,4\n\n", ["1", "3"])],
 )
 def test_a_row_of_blanks_keeps_its_place_among_new_rows(text, expected):
-    sheet = batch.open_new_rows(text.encode(), ["a", "b"], ReadOptions())
+    sheet = scoring.open_new_rows(text.encode(), ["a", "b"], ReadOptions())
     assert sheet.cells["a"].to_pylist() == expected
 
 

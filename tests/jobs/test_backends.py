@@ -18,15 +18,16 @@ def test_processes_give_the_same_numbers_even_if_one_is_killed(fitted):
     model = fitted["multiclass"]
     with closing(Scheduler(backend := backends.Processes())) as scheduler:
         jobs = [
-            scheduler.submit(training_work(model.dataset, spec)) for spec in model.recipe.models
+            scheduler.submit(training_work(model.parts.library.rows, spec))
+            for spec in model.recipe.models
         ]
         while not any(job.progress for job in jobs):
             time.sleep(0.005)
         worker = psutil.Process(next(iter(backend.executor._processes)))
         assert worker.nice() > psutil.Process().nice()
         worker.kill()
-        for job, member in zip(jobs, model.team.members, strict=True):
-            np.testing.assert_array_equal(job.outcome.result(120).out_of_fold, member.out_of_fold)
+        for job, expected in zip(jobs, model.parts.library.out_of_fold.predictions, strict=True):
+            np.testing.assert_array_equal(job.outcome.result(120).out_of_fold, expected)
         assert any(job.losses for job in jobs)
     assert not backend.folder.exists()
 
@@ -40,7 +41,9 @@ def test_a_full_disk_gives_a_clear_message(fitted, monkeypatch):
         closing(Scheduler(backends.Processes())) as scheduler,
         pytest.raises(ec.InputError, match=r"No space left.*Free some"),
     ):
-        scheduler.submit(training_work(fitted["binary"].dataset, ec.Linear())).outcome.result(30)
+        scheduler.submit(
+            training_work(fitted["binary"].parts.library.rows, ec.Linear())
+        ).outcome.result(30)
 
 
 @pytest.fixture

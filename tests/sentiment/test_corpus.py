@@ -107,7 +107,7 @@ def test_phrases_match_count_vectorizer(reviews):
     counts = (
         CountVectorizer(ngram_range=(1, 3), token_pattern=r"\w+").fit_transform(texts).toarray()
     )
-    repeated = counts[:, counts.sum(axis=0) >= 2] > 0
+    repeated = counts[:, (counts > 0).sum(axis=0) >= 2] > 0
     np.testing.assert_array_equal(
         (presence.astype(int) @ presence.T).toarray(), repeated.astype(int) @ repeated.T
     )

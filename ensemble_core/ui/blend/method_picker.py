@@ -1,38 +1,30 @@
-"""The Blend page's choices: the method, its settings, and the threshold."""
+"""The Blend page's choices: the method, its settings, the metric and the threshold."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from ensemble_core.base.wording import format_number
-from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted
-from ensemble_core.blends.conditional import Conditional
+from ensemble_core.base.wording import rough
+from ensemble_core.blends.conditional import Conditional, usable_gates
+from ensemble_core.blends.methods import METHODS, BlendMethod
 from ensemble_core.blends.stacking import MOST_LAYERS, Stacking, StackNet
-from ensemble_core.ensemble.ensemble import Ensemble, Library
-from ensemble_core.evaluation.standings import LADDER, mean_cost
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.metrics.scores import METRICS
 from ensemble_core.metrics.threshold import Costs
 from ensemble_core.models.bagging import Learner
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.net import NeuralNet
-from ensemble_core.pipeline.recipe import BlendMethod
-from ensemble_core.room.hosting import hosting
-from ensemble_core.storage.workspace import Project
-from ensemble_core.ui.data import source
+from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import projects, state
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
-from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets import controls, notices
+from ensemble_core.ui.widgets.board import Board
 
-NAMES = {
-    Average: "Average",
-    Weighted: "By hand",
-    Optimised: "Optimised",
-    Greedy: "Greedy",
-    Conditional: "Conditional",
-    Stacking: "Stacking",
-    StackNet: "StackNet",
-}
 # Small and cautious: a stacker has few inputs, and overfits easily.
 STACKERS: dict[str, Learner] = {
     one.title: one
@@ -45,102 +37,143 @@ STACKERS: dict[str, Learner] = {
         NeuralNet(layers=(16,), ramps=0),
     )
 }
-AUTOMATIC_GATE = "The best gate, found automatically"
+COSTS = Kept("costs", Costs(1, 5))
 
 
 def _use(method: BlendMethod) -> None:
-    state.change_recipe(blend=method)
+    state.change_recipe("the method", blend=method)
 
 
-def method_picker(team: Library, method: BlendMethod) -> None:
-    starts: dict[type, BlendMethod] = {type(one): one for one in LADDER} | {
-        Weighted: Weighted(dict.fromkeys(team.names, 0.5))
-    }
+def method_picker(project: Project, board: Board) -> None:
+    by_name, method = {one.menu: one for one in METHODS}, project.chosen.blend
 
     def switch(name: str) -> None:
-        # Coming back to a method brings back its settings.
-        state.set_scratch(f"method {team.key} {NAMES[type(method)]}", method)
-        kind = next(kind for kind in NAMES if NAMES[kind] == name)
-        _use(state.scratch(f"method {team.key} {name}", starts[kind]))
-
-    controls.bound(
-        st.segmented_control,
-        "Method",
-        NAMES[type(method)],
-        switch,
-        options=list(NAMES.values()),
-        required=True,
-        label_visibility="collapsed",
-        wrap=True,
-    )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if isinstance(method, Conditional):
-            _gate_picker(team, method)
-        elif isinstance(method, Stacking):
-            controls.bound(
-                st.selectbox,
-                "Second-level model",
-                method.model.title,
-                lambda name: _use(Stacking(STACKERS[name])),
-                options=list(STACKERS),
-                width=260,
+        def changed(latest: Project) -> Project:
+            # By hand starts from the weights on screen. Any other method comes back as it was left.
+            kind = by_name[name]
+            left = (one for one in latest.other_blends if type(one) is kind)
+            return latest.with_recipe(
+                "the method",
+                blend=next(left, kind.usual()[-1]) if kind.usual() else board.on_screen(),
             )
-        elif isinstance(method, StackNet):
-            _layer_picker(method)
+
+        state.change(changed)
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        controls.bound(
+            st.selectbox,
+            "method",
+            "Method",
+            method.menu,
+            switch,
+            options=by_name,
+            width=150,
+            help="\n\n".join(f"**{one.menu}.** {one.about}" for one in METHODS),
+        )
+        _metric_picker(project, board)
+        if settings := SETTINGS.get(type(method)):
+            settings(board, method)
 
 
-def _gate_picker(team: Library, method: Conditional) -> None:
-    gates = {AUTOMATIC_GATE: Conditional()}
-    gates |= {f"Prediction of {name}": Conditional(model=name) for name in team.names}
-    if not team.is_outside:
-        gates |= {
-            f"Column {one.name}": Conditional(column=one.name)
-            for one in team.dataset.columns
-            if one.kind != "text"
-        }
-    chosen = next(
-        (
-            name
-            for name, one in gates.items()
-            if (one.column, one.model) == (method.column, method.model)
-        ),
-        AUTOMATIC_GATE,
+def _metric_picker(project: Project, board: Board) -> None:
+    out_of_fold, offer = board.out_of_fold, projects.current_offer()
+    is_set_by_host = bool(offer and offer.is_locked and offer.project.id == project.id)
+    notices.metric_picker(
+        "board metric",
+        out_of_fold.target,
+        out_of_fold.y,
+        out_of_fold.metric,
+        lambda name: state.change_recipe("the metric", metric=name),
+        width=260,
+        disabled=is_set_by_host,
     )
+    metric, trained_for = out_of_fold.metric, METRICS[project.chosen.setup.metric or "rmse"]
+    if (
+        metric.objective != trained_for.objective
+        and project.can.can_train
+        and project.can.can_set_up
+    ):
+        st.button(
+            plain(f"Retrain for {metric.title}"),
+            help=f"The models were trained for {trained_for.title}. "
+            "Only the weights have been retuned.",
+            on_click=projects.change_setup,
+            args=("retraining",),
+            kwargs={"metric": metric.name, "train": True},
+        )
+
+
+def _gate_picker(board: Board, method: Conditional) -> None:
+    gates = [
+        one for one in usable_gates(board.out_of_fold) if one.model or not board.library.is_outside
+    ]
+    options = [(None, None), *((one.column, one.model) for one in gates)]
     controls.bound(
         st.selectbox,
-        "Gate",
-        chosen,
-        lambda name: _use(gates[name]),
-        options=list(gates),
-        width=380,
-        label_visibility="collapsed",
+        "gate",
+        "Switch on",
+        asked if (asked := (method.column, method.model)) in options else options[0],
+        lambda pair: _use(Conditional(*pair)),
+        options=options,
+        longest=40,
+        width=280,
+        format_func=lambda pair: (
+            f"Prediction of {pair[1]}"
+            if pair[1]
+            else f"Column {pair[0]}"
+            if pair[0]
+            else "Whatever works best"
+        ),
     )
 
 
-def _layer_picker(method: StackNet) -> None:
+def _stackers(board: Board) -> list[str]:
+    return [
+        name
+        for name, one in STACKERS.items()
+        if one.keeps_directions or not board.out_of_fold.monotone
+    ]
+
+
+def _stacker_picker(board: Board, method: Stacking) -> None:
+    controls.bound(
+        st.selectbox,
+        "stacker",
+        "Stacked by",
+        method.model.title,
+        lambda name: _use(Stacking(STACKERS[name])),
+        options=dict.fromkeys([*_stackers(board), method.model.title]),
+        width=180,
+    )
+
+
+def _layer_picker(board: Board, method: StackNet) -> None:
     layers = [[model.title for model in layer] for layer in method.layers]
     layers += [[] for _ in range(MOST_LAYERS - len(layers))]
 
     def set_layer(at: int, names: list[str]) -> None:
-        changed = [*layers[:at], names, *layers[at + 1 :]]
-        kept = tuple(tuple(STACKERS[name] for name in layer) for layer in changed if layer)
-        _use(StackNet(kept or method.layers, method.restack))
+        changed = [
+            *method.layers[:at],
+            tuple(STACKERS[name] for name in names),
+            *method.layers[at + 1 :],
+        ]
+        _use(StackNet(tuple(filter(None, changed)) or method.layers, method.restack))
 
-    with st.popover(
-        " → ".join(" + ".join(layer) for layer in layers if layer), icon=":material/layers:"
-    ):
+    with st.popover("Layers", icon=":material/layers:", key="layers"):
         for at, names in enumerate(layers):
             controls.bound(
                 st.multiselect,
+                f"layer {at}",
                 f"Layer {at + 1}",
                 names,
                 partial(set_layer, at),
-                options=list(STACKERS),
+                options=dict.fromkeys([*_stackers(board), *names]),
                 placeholder="No models",
                 width=420,
             )
     controls.bound(
         st.toggle,
+        "restack",
         "Restack",
         method.restack,
         lambda on: _use(StackNet(method.layers, on)),
@@ -148,78 +181,61 @@ def _layer_picker(method: StackNet) -> None:
     )
 
 
-def threshold_rule(ensemble: Ensemble) -> None:
-    if not ensemble.target.is_binary:
-        return
-    rule = ensemble.recipe.threshold
-    costs = rule if isinstance(rule, Costs) else state.scratch("costs", Costs(1, 5))
-    buttons, notice = st.columns([2, 3], vertical_alignment="center")
-    notice.caption(plain(f"{ensemble.threshold_notice()} {_cost_notice(ensemble)}"))
-    with buttons, st.container(horizontal=True):
-        st.button(
-            "Best for F1",
-            on_click=state.change_recipe,
-            kwargs={"threshold": "f1"},
-            type="primary" if rule == "f1" else "secondary",
-        )
-        with (
-            st.popover(
-                "Best for these costs",
-                key=f"costs {rule}",
-                type="primary" if isinstance(rule, Costs) else "secondary",
-            ),
-            st.form("costs", border=False),
+SETTINGS: dict[type, Callable[[Board, Any], None]] = {
+    Conditional: _gate_picker,
+    Stacking: _stacker_picker,
+    StackNet: _layer_picker,
+}
+
+
+def threshold_rule(board: Board) -> None:
+    rule = board.require_blend().evaluation.rule
+    costs = rule if isinstance(rule, Costs) else COSTS.get()
+
+    def set_costs() -> None:
+        def changed(project: Project) -> Project:
+            COSTS.set(
+                chosen := Costs(state.widget(f"alarm {costs}"), state.widget(f"miss {costs}"))
+            )
+            return project.with_recipe("the threshold", threshold=chosen)
+
+        state.change(changed)
+
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.popover(
+            "Best threshold", key=f"threshold {rule if not isinstance(rule, float) else ''}"
         ):
-            alarm = st.number_input(
-                "Cost of a false alarm",
-                0.0,
-                value=float(costs.false_positive),
-                step=1.0,
-                format="%g",
+            st.button(
+                "Best for F1",
+                on_click=state.change_recipe,
+                args=("the threshold",),
+                kwargs={"threshold": "f1"},
+                help=METRICS["f1"].about,
             )
-            miss = st.number_input(
-                "Cost of a missed case",
-                0.0,
-                value=float(costs.false_negative),
-                step=1.0,
-                format="%g",
-            )
-            if st.form_submit_button("Set the threshold", type="primary"):
-                with state.messages():
-                    state.set_scratch("costs", Costs(alarm, miss))
-                    state.change_recipe(threshold=Costs(alarm, miss))
-                    st.rerun()
+            with st.form("costs"):
+                st.number_input(
+                    "Cost of a false alarm",
+                    0.0,
+                    value=float(costs.false_positive),
+                    step=1.0,
+                    format="%g",
+                    key=f"alarm {costs}",
+                )
+                st.number_input(
+                    "Cost of a missed case",
+                    0.0,
+                    value=float(costs.false_negative),
+                    step=1.0,
+                    format="%g",
+                    key=f"miss {costs}",
+                )
+                st.form_submit_button("Best for these costs", on_click=set_costs)
+        board.followers.sentence("threshold", _threshold_notice, style="quiet")
 
 
-def _cost_notice(ensemble: Ensemble) -> str:
-    if not isinstance(rule := ensemble.recipe.threshold, Costs):
-        return ""
-    chosen, usual = (format_number(mean_cost(ensemble, rule, one)) for one in (rule, 0.5))
-    return f"Mistakes cost {chosen} a row, against {usual} at 0.5."
-
-
-def own_predictions() -> None:
-    with st.popover("Bring your own predictions", icon=":material/upload:", type="tertiary"):
-        st.write(
-            "Upload a table with the target and one column of out-of-fold predictions for each "
-            "model. "
-            "For two classes, give the positive class's probability; for more, name columns "
-            "like `model: label`."
-        )
-        controls.uploader("Out-of-fold predictions", _receive_predictions)
-
-
-def _receive_predictions(data: bytes, name: str) -> None:
-    source.receive("predictions", data, name)
-    state.set_scratch("uploads", state.scratch("uploads", 0) + 1)
-    st.switch_page("pages/data.py")
-
-
-def share_link(project: Project | None) -> None:
-    if project and project.origin == "example" and project.recipe:
-        with st.popover("Link", icon=":material/link:", type="tertiary"):
-            st.write("This link opens the same example, models, seed and weights.")
-            address = hosting.address or (st.context.url or "").rsplit("/", 1)[0]
-            st.code(
-                f"{address}/blend?{projects.link_query(project)}", None, wrap_lines=True, width=460
-            )
+def _threshold_notice(blended: Blended) -> str:
+    evaluation = blended.evaluation
+    if not isinstance(rule := evaluation.rule, Costs):
+        return evaluation.threshold_notice()
+    chosen, usual = (rough(evaluation.mean_cost(rule, one)) for one in (rule, 0.5))
+    return f"{evaluation.threshold_notice()} Mistakes cost {chosen} a row, against {usual} at 50%."

@@ -1,158 +1,125 @@
-"""What stands beside the blend board: the verdict, the charts, the ladder and the test rows."""
+"""What stands around the blend board: the verdict, the charts, the ladder and the ways in and
+out."""
 
+from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from ensemble_core import figures
-from ensemble_core.base.wording import counted
-from ensemble_core.blends.conditional import Gated
-from ensemble_core.blends.stacking import Layers
-from ensemble_core.ensemble import saving
-from ensemble_core.ensemble.ensemble import Ensemble, Library
-from ensemble_core.evaluation import standings
-from ensemble_core.figures.blend import metric_title
-from ensemble_core.jobs.work import Shared, key_of
-from ensemble_core.storage.workspace import Project
-from ensemble_core.ui.session import ensembles, projects, state, waiting
-from ensemble_core.ui.session.text import plain
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
+from ensemble_core.figures.diagnostics import diagnostics_for
+from ensemble_core.jobs.work import key_of
+from ensemble_core.room.hosting import hosting
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.data import source
+from ensemble_core.ui.session import projects, state, waiting
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
 
-HEIGHT = 400
-FOR_CLASSES = {
-    "ROC": figures.roc,
-    "Precision-recall": figures.precision_recall,
-    "Calibration": figures.calibration,
-}
+HEIGHT = 440
+BROUGHT = Kept("brought predictions", False)
 
 
-def cautions(project: Project, team: Library) -> None:
-    if len(team.names) == 1:
+def verdict(board: Board) -> None:
+    if len(board.library.names) < 2:
         st.info(
             "There is only one model, so there is nothing to mix. Add another on the Train page."
         )
-    if not team.is_outside:
-        projects.warn_of_leaks(project, team.dataset, retrain=True)
-
-
-def verdict(ensemble: Ensemble) -> None:
-    if len(ensemble.team.names) < 2:
         return
-    found = ensemble.verdict
-    colour = {"better": "green", "worse": "red", "within noise": "gray"}[found.word]
-    basis = "Cross-fitted: each row is blended with what was learnt on the other folds."
-    if ensemble.recipe.blend.is_by_hand:
-        basis = (
-            "Weights set by hand cannot be cross-fitted, so the gain is reduced by what a "
-            "weight search gains from tuning alone."
-        )
-    sentence = plain(found.sentence(metric_title(ensemble.target)))
-    st.markdown(
-        f":{colour}-badge[{found.word.capitalize()}] {sentence}",
-        help=f"{basis} The interval is a paired bootstrap.",
+    board.followers.sentence(
+        "verdict",
+        lambda one: one.verdict.sentence(),
+        style="strong",
+        more=lambda one: one.verdict.detail(one.evaluation.metric),
     )
 
 
-def side_panel(project: Project, ensemble: Ensemble) -> None:
-    blend, target = ensemble.learnt.blend, ensemble.target
-    own = (
-        figures.stacknet
-        if isinstance(blend, Layers)
-        else figures.winners
-        if isinstance(blend, Gated)
-        else figures.weight_sweep
-    )
-    first = {figures.stacknet: "Layers", figures.winners: "Who wins where"}.get(own, "One weight")
-    charts = (
-        {first: own, "Shared errors": figures.error_correlation}
-        if len(ensemble.team.names) > 1
-        else {}
-    )
-    names = [*charts, "Ladder", *([*FOR_CLASSES, "Confusion"] if target.classes else [])]
-    view = controls.views("Blend view", names + ["Test rows"] * bool(ensemble.row_counts[1]))
-    with state.messages():
-        if view == "Ladder":
-            _ladder(ensemble)
-        elif view == "Test rows":
-            test_rows(project, ensemble)
-        elif view in FOR_CLASSES:
-            label = (
-                controls.remembered(st.selectbox, "Class", target.classes)
-                if target.outputs > 2
-                else None
-            )
-            controls.chart(
-                FOR_CLASSES[view](ensemble, None if label is None else target.position(label)),
-                "side",
-                HEIGHT - 70 * (label is not None),
-            )
-        else:
-            controls.chart(charts.get(view, figures.confusion)(ensemble), "side", HEIGHT)
-        if view in (*FOR_CLASSES, "Confusion", "One weight"):
-            st.caption("Like the tuning score, this is from the rows that you tune on.")
+def side_panel(board: Board) -> None:
+    charts = diagnostics_for(board.require_blend(), "blend")
+    view = controls.views("blend view", [*charts, "Ladder"])
+    if view in charts:
+        board.followers.diagnostic("side", charts[view], HEIGHT)
+    else:
+        _ladder(board)
 
 
-def _ladder(ensemble: Ensemble) -> None:
-    team, chosen = ensemble.team, ensemble.recipe.blend
+def _ladder(board: Board) -> None:
+    blended = board.require_blend()
+    chosen = cast(BlendMethod, blended.evaluation.method)
     # The chosen method stands in for the usual one of its kind.
-    is_like = [one.title == chosen.title and not chosen.is_by_hand for one in standings.LADDER]
-    methods = [chosen if like else one for one, like in zip(standings.LADDER, is_like, strict=True)]
-    works = {
-        ensembles.learnt_key(team, one): partial(ensembles.learning_work, team, one)
-        for one in methods
-    }
-    learnt = list(zip(methods, waiting.results(works, "Trying every method"), strict=True))
-    table = state.remember(
-        key_of("ladder", list(works)), lambda: standings.ladder(team.evidence, learnt)
-    )
-    if not any(is_like):
-        table = pd.concat([table, standings.ladder(team.evidence, [(chosen, ensemble.learnt)])])
-    title = chosen.title if any(is_like) else table.index[-1]
-    controls.chart(figures.ladder(table, title), "ladder", HEIGHT - 50, lambda: table)
-    best = min(learnt, key=lambda one: table.loc[one[0].title, "loss"])[0]
+    methods = [
+        chosen if one.title == chosen.title and not chosen.is_by_hand else one
+        for one in ladder_methods(board.out_of_fold)
+    ]
+    with st.container():
+        key = key_of(
+            "ladder",
+            blended.library.key,
+            blended.evaluation.metric.key,
+            blended.evaluation.rule,
+            methods,
+        )
+        usual = state.lab().memory.get(key)
+        if usual is None:
+            usual = replace(
+                blended, runner=partial(waiting.run, label="Trying every method")
+            ).ladder(methods)
+            state.lab().memory.put(key, usual, state.visitor().id)
+
+    def with_the_chosen(latest: Blended) -> pd.DataFrame:
+        if latest.evaluation.method in methods:
+            return usual
+        return latest.evaluation.described(pd.concat([usual, ladder_table([latest.evaluation])]))
+
+    def draw(table: pd.DataFrame, _: object) -> go.Figure:
+        return figures.ladder(table, table.index[-1] if len(table) > len(usual) else chosen.title)
+
+    board.followers.chart("ladder", with_the_chosen, draw, HEIGHT - 70)
+    best = methods[int(usual["loss"].argmin())]
     st.button(
         f"Use {best.title.lower().replace('stacknet', 'StackNet')}",
         on_click=state.change_recipe,
+        args=("the method",),
         kwargs={"blend": best},
         disabled=best == chosen,
     )
 
 
-def test_scores(ensemble: Ensemble) -> pd.DataFrame:
-    if isinstance(ensemble, saving.SavedEnsemble):
-        return ensemble.test_scores()
-    key = key_of("test scores", ensemble.key)
-    return waiting.computed(
-        key, "Scoring the test rows", standings.test_scores, Shared(ensemble.key, ensemble)
-    )
+def own_predictions() -> None:
+    if BROUGHT.get():
+        BROUGHT.set(False)
+        st.switch_page("pages/data.py")
 
+    def receive(data: bytes, name: str) -> None:
+        source.receive("predictions", data, name)
+        BROUGHT.set(True)
 
-def reveal(ensemble: Ensemble) -> None:
-    if (project := state.project()) and project.revealed != ensemble.key:
-        state.change(reveals=project.reveals + 1, revealed=ensemble.key)
-
-
-def test_rows(project: Project, ensemble: Ensemble) -> None:
-    rows, looks = ensemble.row_counts[1], counted(project.reveals, "time")
-    if not rows:
-        return
-    if projects.test_is_locked(project):
-        st.info(
-            "The host has locked the test rows until the challenge ends.", icon=":material/lock:"
-        )
-    elif project.revealed == ensemble.key:
-        controls.scores_table(test_scores(ensemble), most=3)
-        st.caption(
-            f"Scores on {rows:,} test rows. You have revealed them {looks}. Each look that "
-            "changes your choices makes them less of a test."
-        )
-    else:
+    with st.popover("Bring your own predictions", icon=":material/upload:", type="tertiary"):
         st.write(
-            f"{rows:,} rows are locked away: no model or blend has seen them. Reveal their "
-            "scores when you have finished choosing."
+            "Upload a table with the target and one column of out-of-fold predictions for each "
+            "model. "
+            "For two classes, give the positive class's probability; for more, name columns "
+            "like `model: label`."
         )
-        st.button(
-            "Reveal the test scores", on_click=reveal, args=(ensemble,), icon=":material/lock_open:"
-        )
-        st.caption(f"Revealed {looks} so far.")
+        controls.uploader("Out-of-fold predictions", receive)
+
+
+def share_link(project: Project) -> None:
+    # It is drawn when opened, so that it has the latest weights.
+    popover = st.popover(
+        "Link", icon=":material/link:", type="tertiary", key="link", on_change="rerun"
+    )
+    if popover.open:
+        with popover:
+            st.write("This link opens the same example, models, seed and weights.")
+            address = hosting.address or (st.context.url or "").rsplit("/", 1)[0]
+            st.code(
+                f"{address}/blend?{projects.link_query(project)}", None, wrap_lines=True, width=460
+            )

@@ -1,6 +1,9 @@
 // The blend board. It moves the points and reports gestures; every score comes from Python.
 
 const GLIDE_MS = 450;
+const CHART_MS = 60; // Python redraws the other charts this often, so that scores can come faster.
+
+const asPercent = (share) => `${Math.round(100 * share)}%`;
 
 function picture(parent, data, now) {
   const members = data.members.map(floats);
@@ -20,6 +23,7 @@ function picture(parent, data, now) {
       let sum = 0;
       for (let at = 0; at < members.length; at++) sum += now.sides[side][at] * members[at][row];
       blended[row] = sum / totals[side];
+      if (now.sharpness !== 1 && data.positive !== null) blended[row] = 1 / (1 + (1 / blended[row] - 1) ** now.sharpness);
     }
     return true;
   }
@@ -49,33 +53,39 @@ function board(root, data) {
   const line = channel(data.id);
   const count = data.names.length;
   const sides = (data.cuts ? [0, 1] : [0]).map(() => Array(count).fill(1 / count));
-  const now = { sides, cut: 0, threshold: 0.5, isEdited: false, showsResiduals: false };
+  const now = { sides, cut: 0, threshold: 0.5, sharpness: 1, isEdited: false, showsResiduals: false };
   const touched = new Set();
   const beforeMute = [];
-  let [glide, hasSettled] = [0, false];
+  let [glide, hasSettled, chartsAsked] = [0, false, 0];
+  line.beforeSending = (request) => {
+    request.wantsCharts = performance.now() - chartsAsked > CHART_MS;
+    if (request.wantsCharts) chartsAsked = performance.now();
+  };
 
   root.className = `root board${data.axes ? "" : " compact"}`;
   const controls = make("div", root, { className: "controls" });
   const stage = make("div", root, { className: "stage" });
   const scoreLine = make("div", stage, { className: "scores" });
-  make("span", scoreLine, { className: "metric", textContent: data.metric });
+  make("span", scoreLine, { className: "metric", textContent: data.metric, title: data.metricHelp });
   const score = make("strong", scoreLine, { className: "score" });
   score.dataset.testid = "blend-score";
   const basis = make("span", scoreLine, { className: "basis" });
-  const details = make("span", scoreLine, { className: "details" });
+  const goal = make("span", scoreLine, { className: "goal", role: "status" });
   const problem = make("div", stage, { className: "problem", role: "alert" });
 
   function report(what, final) {
     cancelAnimationFrame(glide);
     touched.add(what);
     now.isEdited ||= what === "weights";
-    details.classList.add("stale");
+    const total = now.sides[0].reduce((sum, weight) => sum + weight, 0);
+    if (what === "weights" && total && !data.cuts) for (const follower of followers().values()) follower.mix?.(now.sides[0].map((weight) => weight / total));
     line.request({ ...structuredClone(now), touched: [...touched], last: what, cannotWait: what === "best" }, final);
     show();
   }
 
   function setWeights(weightAt) {
     now.sides = now.sides.map((weights, side) => weights.map((weight, at) => weightAt(at, weight, side)));
+    now.sharpness = 1;
     report("weights", true);
   }
 
@@ -87,7 +97,7 @@ function board(root, data) {
     row.style.setProperty("--colour", data.colours.members[at]);
     const head = make("div", row, { className: "head" });
     make("span", head, { className: "name dotted", textContent: name, title: name });
-    make("span", head, { className: "solo", textContent: data.solos[at], title: `${data.metric} on its own, out of fold` });
+
     const button = (text, onclick) => {
       const element = make("button", head, { className: "small", textContent: text, onclick });
       element.setAttribute("aria-label", `${text} ${name}`);
@@ -99,6 +109,7 @@ function board(root, data) {
       if (isOn) beforeMute[at] = now.sides.map((weights) => weights[at]);
       setWeights((other, weight, side) => (other !== at ? weight : isOn ? 0 : (beforeMute[at]?.[side] ?? 0.5)));
     });
+    make("span", head, { className: "solo", textContent: data.solos[at], title: `${data.metric} on its own, out of fold` });
     const tracks = make("div", row, { className: "tracks" });
     const parts = sides.map((_, side) => {
       const label = data.cuts ? `${name} ${side ? "above" : "below"} the cut` : name;
@@ -115,6 +126,10 @@ function board(root, data) {
   make("button", buttons, { textContent: "Equal weights", onclick: () => setWeights(() => 0.5) });
   make("button", buttons, { textContent: "Best weights", className: "primary", onclick: () => report("best", true) });
 
+  const sharpening = make("label", controls, { className: "note", hidden: true, title: "An average of probabilities can be too timid or too bold. This moves them all, in the same order." });
+  const isSharpened = make("input", sharpening, { type: "checkbox", checked: true, onchange: () => ((now.sharpness = 1), report("weights", true)) });
+  const sharpness = make("span", sharpening);
+
   const frame = data.axes && make("div", stage, { className: "picture" });
   if (frame) frame.dataset.testid = "blend-picture";
   const plot = frame && picture(frame, data, now);
@@ -126,7 +141,7 @@ function board(root, data) {
   const cut = data.cuts && stopSlider(foot, "Cut", data.cuts.stops, data.cuts.labels, moved("cut"));
   const steps = Array.from({ length: 101 }, (_, step) => step / 100);
   const hasThreshold = plot && data.positive !== null;
-  const threshold = hasThreshold && stopSlider(foot, "Threshold", steps, steps.map((step) => step.toFixed(2)), moved("threshold"));
+  const threshold = hasThreshold && stopSlider(foot, "Threshold", steps, steps.map(asPercent), moved("threshold"));
   const note = make("div", stage, { className: "note" });
   make("span", note, { textContent: data.note });
   if (plot && data.isRegression) {
@@ -137,6 +152,9 @@ function board(root, data) {
   }
 
   function show() {
+    Object.assign(sharpening, { hidden: now.sharpness === 1 });
+    isSharpened.checked = true;
+    write(sharpness, `${now.sharpness > 1 ? "Sharpen" : "Soften"} the probabilities (×${now.sharpness.toFixed(2)})`);
     list.classList.toggle("idle", data.isStacked && !now.isEdited);
     const totals = now.sides.map((weights) => weights.reduce((sum, weight) => sum + weight, 0));
     rows.forEach(({ parts, mute }, at) => {
@@ -169,21 +187,20 @@ function board(root, data) {
     write(problem, reply.problem ?? "");
     write(basis, reply.basis);
     basis.title = reply.basisHelp;
-    if (reply.askAgainMs > 1000) details.textContent = "The room is busy: the rest will follow.";
-    details.classList.toggle("stale", !(reply.askAgainMs > 1000) && !reply.settled);
+    write(goal, reply.goal?.text ?? "");
+    goal.classList.toggle("beaten", Boolean(reply.goal?.isBeaten));
     const isHeld = [...root.querySelectorAll("input")].some((input) => input.isHeld);
     const settled = reply.settled;
     if (!settled || !isLatest || isHeld || settled.sides.length !== sides.length) return;
     touched.clear();
-    details.textContent = settled.details;
-    details.classList.remove("stale");
-    Object.assign(now, { cut: settled.cut, threshold: settled.threshold, isEdited: false });
+
+    Object.assign(now, { cut: settled.cut, threshold: settled.threshold, sharpness: settled.sharpness, isEdited: false });
     sideNames.forEach((element, side) => {
       element.title = settled.sideNames[side];
       element.textContent = cut ? ["Up to the cut", "Above the cut"][side] : element.title;
     });
     if (cut) cut.set(now.cut, settled.sideNames[0]);
-    if (threshold) threshold.set(now.threshold, now.threshold.toFixed(2));
+    if (threshold) threshold.set(now.threshold, asPercent(now.threshold));
     if (JSON.stringify(settled.sides) !== JSON.stringify(now.sides) || !hasSettled) glideTo(structuredClone(settled.sides));
     else show();
   });

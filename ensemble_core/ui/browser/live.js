@@ -20,6 +20,7 @@ function channel(id) {
         if (this.flying || !this.waiting || !this.send) return;
         this.ticket = Math.max(this.ticket + 1, Date.now());
         [this.flying, this.waiting] = [{ ...this.waiting, ticket: this.ticket }, null];
+        this.beforeSending?.(this.flying.value);
         this.send(this.flying);
         clearTimeout(this.timer);
         this.timer = setTimeout(() => this.resend(), RESEND_MS);
@@ -35,6 +36,7 @@ function channel(id) {
         if (reply?.askAgainMs) this.timer = setTimeout(() => this.request(this.last.value, true, true), reply.askAgainMs);
         this.flush();
         this.listener?.(reply, !this.flying);
+        for (const [key, update] of Object.entries(reply?.followers ?? {})) followers().get(key)?.update(update);
       },
       listen(listener) {
         this.listener = listener;
@@ -47,6 +49,31 @@ function channel(id) {
     });
   }
   return channels.get(id);
+}
+
+// The charts and sentences that follow the weights, by key.
+function followers() {
+  return (window.ensembleLabFollowers ??= new Map());
+}
+
+function follow(key, follower) {
+  followers().set(key, follower);
+  return () => followers().get(key) === follower && followers().delete(key);
+}
+
+// Tabs tell each other which revision of the visitor's work they show.
+function tabs() {
+  if (!window.ensembleLabTabs) {
+    const others = new BroadcastChannel("ensemble-lab");
+    const line = (window.ensembleLabTabs = {
+      revision: 0,
+      announce(revision) {
+        if (revision > this.revision) others.postMessage((this.revision = revision));
+      },
+    });
+    others.onmessage = ({ data }) => data > line.revision && line.onStale?.((line.revision = data));
+  }
+  return window.ensembleLabTabs;
 }
 
 function make(tag, parent, properties = {}) {
@@ -172,7 +199,7 @@ function plotArea(parent, describe, paint) {
       context.fillStyle = "rgba(138,143,152,0.25)";
       context.fillRect(x(at), top, 1, bottom - top);
       context.fillStyle = style.color;
-      context.fillText(text, x(at), bottom + 12);
+      context.fillText(across.isShare ? `${Math.round(100 * at)}%` : text, x(at), bottom + 12);
     }
     context.textAlign = "right";
     for (const [at, text] of upTicks) {

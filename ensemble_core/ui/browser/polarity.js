@@ -3,7 +3,7 @@
 function polarity(root, data) {
   const line = channel(data.id);
   const now = {};
-  let counts = [];
+  let [counts, rare] = [[], []];
 
   const readouts = make("div", root, { className: "readouts" });
   const shown = Object.fromEntries(
@@ -18,7 +18,7 @@ function polarity(root, data) {
   const frame = make("div", root, { className: "picture short" });
   const axes = () => [
     { title: "polarity: negative words on the left, positive on the right", low: -data.widest, high: data.widest },
-    { title: "words", low: 0, high: 1.05 * Math.max(1, ...counts) },
+    { title: "words", low: 0, high: 1.05 * Math.max(1, ...counts.map((count, bin) => count + rare[bin])) },
   ];
   const plot = plotArea(frame, axes, (context, { x, y, guide, up }) => {
     const width = (2 * data.widest) / counts.length;
@@ -31,8 +31,11 @@ function polarity(root, data) {
         if (right > left) context.fillRect(x(left), y(count), x(right) - x(left), y(0) - y(count));
       });
     }
+    context.fillStyle = data.rare;
+    rare.forEach((count, bin) => context.fillRect(x(bin * width - data.widest), y(counts[bin] + count), x(0.9 * width) - x(0), y(0) - y(count)));
     for (const edge of [-cutoff, cutoff]) guide(edge, 0, edge, up.high);
   });
+  const legend = make("div", root, { className: "note" });
 
   const sliders = data.sliders.map(({ name, title, help, stops }) => {
     const control = stopSlider(root, title, stops, stops.map(String), (value, final) => {
@@ -45,7 +48,8 @@ function polarity(root, data) {
   });
 
   line.listen((reply, isLatest) => {
-    counts = reply.histogram;
+    [counts, rare] = [reply.histogram, reply.rare];
+    write(legend, reply.legend);
     problem.textContent = reply.problem ?? "";
     for (const [name, parts] of Object.entries(shown)) parts.forEach((part, at) => (part.textContent = reply[name]?.[at] ?? "–"));
     if (reply.settled && isLatest && !sliders.some(([, control]) => control.input.isHeld)) {

@@ -4,5 +4,6 @@ export default function ({ data, setStateValue }) {
   const line = channel(data.id);
   line.send = (request) => setStateValue("request", request);
   line.receive(data.ticket, data.reply);
+  tabs().announce(data.revision);
   return () => line.close();
 }

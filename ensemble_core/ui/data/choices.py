@@ -1,268 +1,330 @@
-"""The Data page's second step: the target, each column's kind and role, and the split."""
+"""The Data page's second step: what to predict, how to judge it, and how to split the rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from msgspec import structs
 
-from ensemble_core.base.wording import shortened
-from ensemble_core.checks import leaks
-from ensemble_core.dataset import summary
-from ensemble_core.dataset.dataset import Dataset, Setup
-from ensemble_core.dataset.splits import Split
-from ensemble_core.dataset.target import Target, guess_task
-from ensemble_core.figures.data import relation
+from ensemble_core.base.errors import InputError
+from ensemble_core.dataset.building import UnreadableTargetError
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.setup import Direction, Setup
+from ensemble_core.dataset.splits import MOST_FOLDS, Split
+from ensemble_core.dataset.target import MAX_CLASSES, guess_task, stray_labels
 from ensemble_core.jobs.work import key_of
-from ensemble_core.storage.workspace import Project
-from ensemble_core.tables.options import KINDS
-from ensemble_core.ui.data import source
+from ensemble_core.metrics.scores import METRICS, metric_for
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.projects import Project
+from ensemble_core.tables.kinds import kind_of
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.text import plain
-from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets import controls, notices
 
-ROLES = ["feature", "id", "left out", "target"]
-SPLITS = {"random": "At random", "time": "By time", "group": "By group"}
+SPLITS = {
+    "automatic": "Automatic",
+    "random": "At random",
+    "time": "By time",
+    "group": "By group",
+    "copies": "Keep copies together",
+}
+HOW = {
+    "random": "Each fold gets a fair share of every class, or of high and low targets. "
+    "Copies of a row stay together.",
+    "time": "The latest rows are the test rows, and each fold is predicted from earlier rows only.",
+    "group": "All rows of a group stay on one side, so scores are for groups that the models have "
+    "never met.",
+    "copies": "Rows whose features are equal stay on one side, even if their targets differ.",
+    "custom": "A splitter in Python made the folds.",
+}
 
 
-def target_row(project: Project, table: pd.DataFrame, target: Target | None) -> None:
-    assert project.recipe is not None
-    setup, is_fixed = project.recipe.setup, project.origin == "room"
+def set_target(name: str) -> None:
+    def changed(project: Project) -> Project:
+        if project.recipe is None:
+            return structs.replace(project, recipe=Recipe(Setup(name)))
+        return project.with_setup("the target", project.recipe.setup.with_role(name, "target"))
+
+    state.change(changed)
+
+
+def target_picker(project: Project, table: pd.DataFrame) -> None:
     controls.bound(
         st.selectbox,
+        "target",
         "Target",
-        setup.target,
-        _set_target,
-        options=list(table.columns),
-        format_func=shortened,
-        width=300,
-        disabled=is_fixed,
+        project.recipe and project.recipe.setup.target,
+        set_target,
+        options=table.columns,
+        longest=34,
+        width=260,
+        disabled=not project.can.can_set_up,
         help="The column to predict.",
+        placeholder="Choose the true values",
     )
-    guess = guess_task(table[setup.target])
+
+
+def _set_metric(name: str) -> None:
+    def changed(project: Project) -> Project:
+        recipe = project.chosen
+        # Members retrain only if the metric asks them to aim at something else.
+        is_same_aim = METRICS[name].objective == METRICS[recipe.setup.metric or "rmse"].objective
+        recipe = structs.replace(
+            recipe, setup=structs.replace(recipe.setup, metric=name), metric=None
+        )
+        return project.changed("the metric", recipe=recipe, train=project.train and is_same_aim)
+
+    state.change(changed)
+
+
+def goal_row(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
+    setup, is_fixed = project.chosen.setup, not project.can.can_set_up
+    key = key_of("task", projects.reading_key(project), setup.target)
+    guess = (
+        dataset.target.task
+        if dataset and not setup.task
+        else state.remember(key, lambda: guess_task(table, setup.target))
+    )
     controls.bound(
         st.selectbox,
-        "Task",
+        "task",
+        "Predict",
         setup.task or guess,
-        lambda task: projects.change_setup(task=None if task == guess else task, positive=None),
+        lambda task: projects.change_setup(
+            "the task", task=None if task == guess else task, positive=None, monotone={}
+        ),
         options=["regression", "classification"],
-        format_func=lambda task: task.capitalize() + " (guessed)" * (task == guess),
-        width=220,
+        format_func=lambda task: (
+            ("A number" if task == "regression" else "A class") + " (guessed)" * (task == guess)
+        ),
+        width=190,
         disabled=is_fixed,
-        help="Regression predicts a number. Classification predicts a label.",
+        help="Predicting a number is regression. Predicting a class, such as Yes or No, is "
+        "classification.",
     )
-    if target and target.is_binary:
+    if dataset is None:
+        return
+    target = dataset.target
+    if target.is_binary:
         controls.bound(
             st.selectbox,
+            "positive",
             "Positive class",
             target.classes[target.positive],
-            lambda label: projects.change_setup(positive=label, train=project.train),
+            lambda label: projects.change_setup("the positive class", positive=label, train=True),
             options=target.classes,
-            width=180,
+            width=140,
             disabled=is_fixed,
             help="The class that you are looking for. Probabilities and the threshold refer to it.",
         )
-
-
-def _set_target(name: str) -> None:
-    if (project := state.project()) and project.recipe:
-        setup = project.recipe.setup
-        rest = {
-            role: tuple(one for one in getattr(setup, role) if one != name)
-            for role in ("drop", "keep", "ids")
-        }
-        split = Split(folds=setup.split.folds) if setup.split.column == name else setup.split
-        projects.change_setup(target=name, task=None, positive=None, split=split, **rest)  # type: ignore[arg-type]
-
-
-def suggest_time_split(project: Project, table: pd.DataFrame, setup: Setup) -> None:
-    column = state.remember(
-        key_of("time", projects.reading_key(project)), lambda: leaks.time_order(table) or ""
+    metric = metric_for(project.chosen.metric or setup.metric, target, dataset.y)
+    notices.metric_picker(
+        "data metric", target, dataset.y, metric, _set_metric, width=270, disabled=is_fixed
     )
-    if (
-        column
-        and column != setup.target
-        and setup.split.by == "random"
-        and project.origin != "room"
-    ):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            text = (
-                f"The rows are in time order by '{column}'. If you will predict later rows, a "
-                "random split flatters the scores."
-            )
-            st.info(plain(text), icon=":material/schedule:")
-            split = Split("time", column, setup.split.folds)
-            st.button(
-                "Split by time",
-                on_click=projects.change_setup,
-                kwargs={"split": split, "says": "The rows are now split by time."},
-            )
 
 
-def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
-    assert project.recipe is not None
-    setup = project.recipe.setup
-    key = key_of("summary", projects.reading_key(project), setup)
-    known = (dataset.target, dataset.training_y()) if dataset else (None, None)
-    with st.spinner("Summarising…"):
-        found = state.remember(key, lambda: summary.summarise(table, setup.kinds, *known))
-    reasons = dataset.left_out if dataset else dict.fromkeys(setup.drop, "dropped")
-    roles = [
-        (
-            "target"
-            if name == setup.target
-            else {None: "feature", "id": "id"}.get(reasons.get(name), "left out")
+def rescue(project: Project, error: InputError) -> None:
+    """Say why there is no dataset, and offer the way out where no control on the page is one."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_words = isinstance(error, UnreadableTargetError)
+        st.error(
+            plain(str(error).split(" Write them")[0] if is_words else error),
+            icon=":material/error:",
         )
-        for name in found.index
-    ]
-    shown = found.reset_index().assign(role=roles)
-    config = st.column_config
-    st.data_editor(
-        shown,
-        key=key,
-        on_change=_apply_edits,
-        args=(key, list(found.index), setup),
-        hide_index=True,
-        height=min(385, 36 + 35 * len(shown)),
-        column_order=["column", "kind", "role", "blanks", "distribution", "relation", "values"],
-        disabled=project.origin == "room" or ["column", "blanks", "values"],
-        column_config={
-            "column": config.TextColumn(
-                "Column", width=int(min(560, 130 + 6 * found.index.str.len().max()))
-            ),
-            "kind": config.SelectboxColumn(
-                "Kind", options=KINDS, required=True, width=100, help="Double-click to change."
-            ),
-            "role": config.SelectboxColumn(
-                "Role",
-                options=ROLES,
-                required=True,
-                width=90,
-                help="Ids are not learnt from, but name the rows.",
-            ),
-            "blanks": config.NumberColumn("Blanks", format="localized", width=70),
-            "values": config.TextColumn("Values", width=380),
-            "distribution": config.BarChartColumn("Distribution", y_min=0, color="gray", width=120),
-            "relation": config.ProgressColumn(
-                "Relation to target",
-                min_value=0,
-                max_value=1,
-                format="percent",
-                step=0.01,
-                width=170,
-                help="The share of the target's variation that this column explains alone.",
-            ),
-        },
-    )
-    st.caption("Double-click a kind or a role to change it.")
+        if is_words:
+            st.button(
+                "Leave those rows out",
+                on_click=projects.change_setup,
+                args=("leaving rows out",),
+                kwargs={"blanks": ()},
+            )
+        elif project.chosen.setup.metric and "cannot judge" in str(error):
+            st.button(
+                "Use the usual metric",
+                on_click=projects.change_setup,
+                args=("the metric",),
+                kwargs={"metric": None},
+            )
 
 
-def _apply_edits(key: str, names: list[str], setup: Setup) -> None:
-    for row, edits in state.widget(key)["edited_rows"].items():
-        name, project = names[int(row)], state.project()
-        if "kind" in edits and project:
-            source.change_options(kinds=project.options.kinds | {name: edits["kind"]})
-        if edits.get("role") == "target":
-            _set_target(name)
-        elif "role" in edits and name != setup.target:
-            chosen = {"feature": "keep", "id": "ids", "left out": "drop"}[edits["role"]]
-            lists: dict[str, Any] = {
-                role: (
-                    *(one for one in getattr(setup, role) if one != name),
-                    *([name] if role == chosen else []),
-                )
-                for role in ("keep", "ids", "drop")
+def more_choices(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
+    """What few people need."""
+    setup = project.chosen.setup
+    left_out = dataset.left_out if dataset else setup.drop
+    numeric = [name for name in table if name != setup.target and table[name].dtype.kind in "iuf"]
+
+    def set_way(way: Direction, names: list[str]) -> None:
+        def edit(setup: Setup) -> Setup:
+            others = {name: one for name, one in setup.monotone.items() if one != way}
+            return structs.replace(setup, monotone=others | dict.fromkeys(names, way))
+
+        projects.change_setup("a direction", edit)
+
+    def set_weight(name: str | None) -> None:
+        projects.change_setup(
+            "the row weights",
+            lambda setup: (
+                setup.with_role(name, "weight") if name else structs.replace(setup, weight=None)
+            ),
+        )
+
+    count = len(setup.monotone) + bool(setup.weight) + len(setup.blanks or ())
+    with st.popover(
+        f"More ({count})" if count else "More",
+        key="more-choices",
+        disabled=not project.can.can_set_up,
+    ):
+        if project.can.can_train and (dataset is None or dataset.target.outputs <= 2):
+            ways: dict[Direction, str] = {
+                "up": "Only raises the prediction",
+                "down": "Only lowers the prediction",
             }
-            projects.change_setup(**lists)
-
-
-def relation_chart(table: pd.DataFrame, dataset: Dataset) -> None:
-    name = controls.remembered(
-        st.selectbox,
-        "Column",
-        [one.name for one in dataset.columns],
-        format_func=lambda one: shortened(one, 70),
-        width=560,
-        label_visibility="collapsed",
-    )
-    found = summary.by_target(table, name, dataset.target, dataset.training_y())
-    controls.chart(relation(found, dataset.target), "relation", 320, lambda: found)
+            for way, label in ways.items():
+                controls.bound(
+                    st.multiselect,
+                    f"direction {way}",
+                    label,
+                    [name for name, one in setup.monotone.items() if one == way],
+                    partial(set_way, way),
+                    options=[
+                        name for name in numeric if name not in left_out or name in setup.monotone
+                    ],
+                    placeholder="No columns",
+                    width=380,
+                    help="With all else equal, more of this column never moves the prediction "
+                    "the other way.",
+                )
+        controls.bound(
+            st.selectbox,
+            "weight",
+            "Row weights",
+            setup.weight,
+            set_weight,
+            options=list(dict.fromkeys([*numeric, *filter(None, [setup.weight])])),
+            index=None,
+            placeholder="Every row counts the same",
+            width=380,
+        )
+        if (
+            kind_of(table[setup.target]) == "category"
+            and table[setup.target].nunique() <= MAX_CLASSES
+        ):
+            controls.bound(
+                st.multiselect,
+                "blanks",
+                "Labels of the target that mean “not known”",
+                list(stray_labels(table[setup.target]) if setup.blanks is None else setup.blanks),
+                lambda labels: projects.change_setup(
+                    "the blank labels", blanks=tuple(labels), positive=None
+                ),
+                options=sorted(
+                    {*table[setup.target].dropna().astype("str"), *(setup.blanks or ())}
+                ),
+                placeholder="None",
+                width=380,
+            )
 
 
 def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
-    assert project.recipe is not None
-    setup = project.recipe.setup
-    split, fixed = setup.split, {"disabled": project.origin == "room", "width": 170}
+    setup, fixed = project.chosen.setup, {"disabled": not project.can.can_set_up, "width": 170}
+    split = setup.split or (dataset.split if dataset else Split())
     others = [name for name in table.columns if name != setup.target]
-    times = [name for name in others if table[name].dtype.kind == "M"] + [
-        name for name in others if table[name].dtype.kind in "iuf"
-    ]
-    candidates = {"random": [None], "time": times, "group": others}
+    times = [name for kinds in ("M", "iuf") for name in others if table[name].dtype.kind in kinds]
+    columns: dict[str, list[Any]] = {
+        "automatic": [None],
+        "random": [None],
+        "time": times,
+        "group": others,
+        "copies": [None, split.column],
+    }
 
-    def set_split(by: Any, column: str | None, folds: int) -> None:
+    def set_split(by: Any, column: str | None = split.column, folds: int = split.folds) -> None:
+        column = column if column in columns[by] else columns[by][0]
         projects.change_setup(
-            split=Split(by, column if column in candidates[by] else candidates[by][0], folds)
+            "the split", split=None if by == "automatic" else Split(by, column, folds)
+        )
+
+    def number(
+        id_: str,
+        label: str,
+        value: float,
+        save: Callable[[Any], object],
+        low: float,
+        high: float,
+        step: float,
+    ) -> None:
+        controls.bound(
+            st.number_input,
+            id_,
+            label,
+            value,
+            save,
+            min_value=low,
+            max_value=high,
+            step=step,
+            **fixed,
         )
 
     with st.container(horizontal=True):
-        ways = [by for by in SPLITS if candidates[by]]
+        ways = [by for by in SPLITS if columns[by] and (by != "copies" or split.by == by)]
         controls.bound(
             st.selectbox,
+            "split",
             "Split the rows",
-            split.by,
-            lambda by: set_split(by, split.column, split.folds),
+            split.by if setup.split and split.by in ways else "automatic",
+            set_split,
             options=ways,
             format_func=SPLITS.get,
             **fixed,
         )
-        if split.column:
+        if split.by in ("time", "group"):
             controls.bound(
                 st.selectbox,
+                "split column",
                 "Split column",
                 split.column,
-                lambda name: set_split(split.by, name, split.folds),
-                options=candidates[split.by],
+                lambda name: set_split(split.by, name),
+                options=columns[split.by] or [split.column],
+                longest=34,
                 **fixed | {"width": 260},
             )
-        controls.bound(
-            st.number_input,
+        number(
+            "folds",
             "Folds",
             split.folds,
-            lambda folds: set_split(split.by, split.column, folds),
-            min_value=2,
-            max_value=20,
-            **fixed,
+            lambda folds: set_split(split.by, folds=folds),
+            2,
+            MOST_FOLDS,
+            1,
         )
-        controls.bound(
-            st.number_input,
+        number(
+            "test share",
             "Test share",
             setup.test_size,
-            lambda share: projects.change_setup(test_size=round(share, 2)),
-            min_value=0.0,
-            max_value=0.5,
-            step=0.05,
-            **fixed,
+            lambda share: projects.change_setup("the test share", test_size=round(share, 2)),
+            0.0,
+            0.5,
+            0.05,
         )
-        controls.bound(
-            st.number_input,
+        number(
+            "seed",
             "Seed",
             setup.seed,
-            lambda seed: projects.change_setup(seed=seed),
-            min_value=0,
-            max_value=2**31 - 1,
-            **fixed,
+            lambda seed: projects.change_setup("the seed", seed=seed),
+            0,
+            2**31 - 1,
+            1,
         )
-    how = {
-        "random": "Each fold gets a fair share of every class, or of high and low targets. "
-        "Copies of a row stay together.",
-        "time": "The latest rows are the test rows, and each fold is predicted from earlier rows "
-        "only.",
-        "group": "All rows of a group stay on one side, so scores are for groups that the models "
-        "have never met.",
-    }[split.by]
     counts = (
         f" {len(dataset.scored):,} rows are scored in {dataset.folds} folds, and "
         f"{len(dataset.test):,} are locked away."
         if dataset
         else ""
     )
-    st.write(how + counts)
+    automatic = (
+        "The rows are split at random unless a quick model shows that this would flatter. "
+        * (setup.split is None)
+    )
+    st.write(automatic + HOW[split.by] + counts)

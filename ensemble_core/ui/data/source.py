@@ -1,231 +1,162 @@
-"""The Data page's first step: where the table comes from, and how it is read."""
+"""The Data page's first step: where the table comes from."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
-import msgspec
 import streamlit as st
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.dataset.dataset import Setup, check_shape
+from ensemble_core.base.wording import counted
+from ensemble_core.dataset.building import check_shape
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.target import guess_target
+from ensemble_core.ensemble.blended import open_model
+from ensemble_core.ensemble.outside import guess_truth
+from ensemble_core.figures.cards import example_picture
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
-from ensemble_core.room.hosting import hosting
-from ensemble_core.storage.workspace import Origin, Project
-from ensemble_core.tables.delimited import SEPARATORS
+from ensemble_core.storage import archive
+from ensemble_core.storage.projects import Origin, Project
 from ensemble_core.tables.examples import EXAMPLES
-from ensemble_core.tables.reading import Reading, Sheet
+from ensemble_core.ui.data import reading_options
 from ensemble_core.ui.session import projects, state
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
-AUTOMATIC = "Automatic"
-ENCODINGS = ["utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "shift_jis", "gb18030", "euc_kr"]
-FORMATS = "CSV or other delimited text (also .gz or .zip), Excel, Parquet, JSON or ARFF."
+FORMATS = "CSV or other text (also .gz or .zip), Excel, Parquet, JSON, ARFF, SPSS, Stata or SAS."
+UNREAD = Kept[Project | None]("unread", None)  # An upload that may yet be read another way.
 
 
 def receive(origin: Origin, data: bytes, name: str) -> None:
     """Take an upload. One that cannot be read leaves the current work as it is."""
-    project = projects.adopt(data, name, origin)
+    UNREAD.set(None)
+    if not archive.is_archive(data):
+        return _open(projects.adopt(data, name, origin))
+    project = projects.adopt(data, name, "model")
+    return state.choose(structs.replace(project, recipe=project.recipe or open_model(data).recipe))
+
+
+def _open(project: Project) -> None:
+    UNREAD.set(project)
+    table = projects.reading(project).table
+    check_shape(table)
+    UNREAD.set(None)
+    if project.recipe is None and (
+        target := guess_target(table) if project.can.can_train else guess_truth(table)
+    ):
+        project = structs.replace(project, recipe=Recipe(Setup(target)))
+    state.choose(project)
+
+
+def _try_again(project: Project) -> None:
     try:
-        table = projects.reading(project).table
-        check_shape(table)
-    except InputError:
-        state.set_scratch("unread", project)
-        raise
-    state.set_scratch("unread", None)
-    state.choose(
-        project
-        if project.recipe
-        else msgspec.structs.replace(project, recipe=Recipe(Setup(guess_target(table))))
-    )
+        _open(project)
+    except InputError as error:
+        state.tab().problem = f"{project.name}: {error}"
 
 
-def pick_source() -> None:
-    current, offer = state.project(), challenge.current() if hosting.room else None
-    choices = {one.key: one for one in reversed(state.workspace().projects) if one.is_upload}
-    if offer:
-        choices[offer.project.key] = projects.offered_project(offer)
-    choices |= {one.key: one for one in map(projects.example_project, EXAMPLES)}
-    kinds = {
-        "example": "Example",
-        "room": "From your host",
-        "predictions": "Your predictions",
-        "model": "Your saved model",
+def _choices() -> dict[str, Project]:
+    found = {
+        one.id: one for one in reversed(state.visitor().workspace.projects) if one.can.is_upload
     }
-    left, right = st.columns([3, 2], vertical_alignment="top")
+    if offer := projects.current_offer():
+        found[offer.project.id] = projects.offered_project(offer)
+    return dict(sorted(found.items())) | {
+        one.id: one for one in map(projects.example_project, EXAMPLES)
+    }
+
+
+def _label(project: Project, choices: dict[str, Project]) -> str:
+    """Two files of one name are told apart by their size."""
+    label = f"{project.can.label}: {project.name}"
+    if sum(one.name == project.name for one in choices.values()) > 1 and project.can.has_table:
+        with suppress(InputError):
+            return f"{label}, {counted(len(projects.reading(project).table), 'row')}"
+    return label
+
+
+def pick_source(current: Project | None) -> None:
+    choices = _choices()
+    left, right = st.columns([3, 2], vertical_alignment="bottom")
     with left:
-        controls.uploader("Upload a table", partial(receive, "table"), help=FORMATS)
-    with right:
-        controls.bound(
-            st.selectbox,
-            "Or pick an example"
-            if len(choices) == len(EXAMPLES)
-            else "Or pick an example or an earlier file",
-            current.key if current and current.key in choices else None,
-            lambda key: state.choose(choices[key]) if key else None,
-            options=sorted(choices, key=lambda key: key.startswith("example")),
-            format_func=lambda key: (
-                f"{kinds.get(choices[key].origin, 'Your file')}: {choices[key].name}"
-            ),
-            placeholder="Choose an example",
+        controls.uploader(
+            "Upload a table",
+            partial(receive, "table"),
+            help=FORMATS,
+            label_visibility="collapsed" if current else "visible",
         )
-        if current and current.origin == "example":
-            st.caption(
-                plain(f"{EXAMPLES[current.source].about} {EXAMPLES[current.source].credit}.")
+    if current or len(choices) > len(EXAMPLES):
+        with right:
+            controls.bound(
+                st.selectbox,
+                "source",
+                "Or pick an example or an earlier file",
+                current.id if current and current.id in choices else None,
+                _pick,
+                options=choices,
+                format_func=lambda id_: _label(choices[id_], choices),
+                placeholder="Choose a table",
             )
-    if unread := state.scratch("unread"):
-        with st.expander(plain(f"Read {unread.name} another way")), state.messages():
-            overrides(
-                unread, None, lambda project: state.set_scratch("unread", project), " for this file"
-            )
-            if st.button("Read it again"):
-                table = projects.reading(unread).table
-                check_shape(table)
-                state.choose(
-                    msgspec.structs.replace(unread, recipe=Recipe(Setup(guess_target(table))))
+    if unread := UNREAD.get():
+        with st.container(border=True):
+            st.write(plain(f"{unread.name} could not be used. Read it another way:"))
+            with state.messages():
+                reading_options.overrides(
+                    unread,
+                    None,
+                    lambda options: _try_again(structs.replace(unread, options=options)),
+                    "unread",
+                    with_sheets=True,
                 )
-                state.set_scratch("unread", None)
-                state.set_scratch("uploads", state.scratch("uploads", 0) + 1)
-                st.rerun()
 
 
-def reread(project: Project) -> None:
-    """Use other reading options. Choices about columns that no longer exist are let go."""
-    assert project.recipe is not None
-    setup = project.recipe.setup
-    try:
-        table = projects.reading(project).table
-    except InputError:
-        return state.choose(project)  # The page shows the error, beside the options that caused it.
-    named = [
-        setup.target,
-        *setup.drop,
-        *setup.keep,
-        *setup.ids,
-        *filter(None, [setup.split.column]),
-    ]
-    if not set(named) <= set(table.columns):
-        setup = Setup(setup.target if setup.target in table else guess_target(table))
-    setup = msgspec.structs.replace(setup, kinds=project.options.kinds)
-    return state.choose(
-        msgspec.structs.replace(project, recipe=Recipe(setup, project.recipe.models), train=False)
-    )
-
-
-def change_options(**choices: Any) -> None:
-    if project := state.project():
-        reread(_with_options(project, **choices))
-
-
-def _with_options(project: Project, **choices: Any) -> Project:
-    if choices.keys() & {"sheet", "separator", "header_row", "encoding"}:
-        choices |= {"kinds": {}, "unmerged": ()}  # The columns may now have other names.
-    return msgspec.structs.replace(
-        project, options=msgspec.structs.replace(project.options, **choices)
-    )
-
-
-def ask_questions(found: Reading, dropped: tuple[str, ...]) -> bool:
-    """Let the user settle what the file leaves open. Returns whether anything is."""
-    answers: dict[str, dict[str, Any]] = {
-        "decimal": {"The dot is the decimal mark": ".", "The comma is the decimal mark": ","},
-        "day_first": {"Day first": True, "Month first": False},
-    }
-    questions = {one.option: one for one in reversed(found.questions) if one.column not in dropped}
-    for option, question in questions.items():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(plain(f"{question.text} Which is it?"), icon=":material/help:")
-            for label, value in answers[option].items():
-                st.button(label, on_click=change_options, kwargs={option: value})
-    return bool(questions)
-
-
-def overrides(
-    project: Project, sheet: Sheet | None, save: Callable[[Project], None], suffix: str = ""
-) -> None:
-    options, is_text = project.options, sheet is None or sheet.separator is not None
-
-    def choice(label: str, option: str, names: dict[Any, str], **settings: Any) -> None:
-        names = {AUTOMATIC: AUTOMATIC} | names
-        value = getattr(options, option)
-        controls.bound(
-            st.selectbox,
-            label + suffix,
-            AUTOMATIC if value is None else value,
-            lambda chosen: save(
-                _with_options(project, **{option: None if chosen == AUTOMATIC else chosen})
-            ),
-            options=list(names),
-            format_func=lambda one: names.get(one, one),
-            width=170,
-            **settings,
-        )
-
-    with st.container(horizontal=True):
-        if sheet and len(sheet.names) > 1:
-            choice("Sheet", "sheet", {name: name for name in sheet.names})
-        if is_text:
-            choice("Separator", "separator", SEPARATORS, accept_new_options=True)
-            choice(
-                "Encoding", "encoding", {name: name for name in ENCODINGS}, accept_new_options=True
+def example_cards() -> None:
+    st.subheader("Or start from an example", anchor=False)
+    for column, (name, about) in zip(
+        st.columns(len(EXAMPLES), border=True), EXAMPLES.items(), strict=True
+    ):
+        with column:
+            st.image(
+                example_picture(name),
+                width="stretch",
+                alt=f"{about.picture[1]} against {about.picture[0]}",
             )
-        if is_text or (sheet and sheet.header_row is not None):
-            choice(
-                "Header row",
-                "header_row",
-                {0: "No header"} | {row: f"Row {row}" for row in range(1, 51)},
+            st.write(plain(about.question))
+            st.button(
+                about.title,
+                width="stretch",
+                help=about.credit,
+                on_click=lambda name=name: state.choose(projects.example_project(name)),
             )
-        choice("Decimal mark", "decimal", {".": "Dot: 1,234.5", ",": "Comma: 1.234,5"})
-        choice("Dates", "day_first", {True: "Day first", False: "Month first"})
 
 
-def reading_options(project: Project, found: Reading | None) -> None:
-    if found:
-        st.caption(plain(f"Read as: {found.sheet.describe()}."))
-    if project.origin != "room":
-        overrides(project, found.sheet if found else None, reread)
-
-
-def notes(project: Project, found: Reading, others: tuple[str, ...]) -> None:
-    """Everything that was done automatically, each with a way back."""
-    options = project.options
-    lines: list[tuple[str, str, dict[str, Any]]] = []
-    for note in found.notes[:40]:
-        undo = {
-            "keep_rows": {"keep_rows": True},
-            "unmerged": {"unmerged": (*options.unmerged, note.column)},
-            "kinds": {"kinds": options.kinds | {note.column: "category"}},
-            "header_row": {"header_row": 1},
-        }
-        lines.append((note.text, "Undo", undo.get(note.undo or "", {})))  # type: ignore[arg-type]
-    if len(found.notes) > 40:
-        lines.append(
-            (f"And {len(found.notes) - 40:,} more, which `ensemble-lab inspect` lists.", "", {})
-        )
-    if options.keep_rows:
-        lines.append(
-            ("Keeping totals, footnotes and empty rows.", "Drop them", {"keep_rows": False})
-        )
-    for name in options.unmerged:
-        rest = tuple(one for one in options.unmerged if one != name)
-        lines.append((f"Keeping the spellings in '{name}' apart.", "Merge", {"unmerged": rest}))
-    lines += [(text, "", {}) for text in others]
-    for at, (text, action, choices) in enumerate(lines):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.text(text, width="stretch")
-            if choices and project.origin != "room":
-                st.button(action, f"undo-{at}", on_click=change_options, kwargs=choices)
-    if not lines:
-        st.caption("Nothing had to be changed.")
+def _forget() -> None:
+    if (offer := projects.current_offer()) and (
+        offer.host == state.visitor().id or state.is_host()
+    ):
+        challenge.withdraw()
+    uploads = controls.UPLOADS.get()
+    state.forget()
+    controls.UPLOADS.set(uploads + 1)
 
 
 def forget_button() -> None:
-    with st.popover("Forget my data", icon=":material/delete:", type="tertiary"):
+    with st.popover(
+        "Forget my data",
+        icon=":material/delete:",
+        type="tertiary",
+        key=f"forget-{controls.UPLOADS.get()}",
+    ):
         st.write(
             "Your uploads, models and choices are kept on this computer, so that a refresh "
             "loses nothing."
         )
-        st.button("Delete them all", type="primary", on_click=state.forget)
+        st.button("Delete them all", type="primary", on_click=_forget)
+
+
+def _pick(id_: str | None) -> None:
+    if id_ and (project := _choices().get(id_)):
+        UNREAD.set(None)
+        state.choose(project)

@@ -3,104 +3,105 @@
 import pandas as pd
 import streamlit as st
 
-from ensemble_core import figures, scoring
-from ensemble_core.base.wording import shortened
-from ensemble_core.dataset import segments
-from ensemble_core.ensemble.ensemble import Ensemble
-from ensemble_core.explain.dependence import DependenceStudy
-from ensemble_core.explain.importance import ImportanceStudy
-from ensemble_core.explain.shapley import ShapleyStudy
-from ensemble_core.figures.blend import metric_title
+from ensemble_core import figures
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.explain.alternatives import MOST_COLUMNS
+from ensemble_core.explain.dependence import Dependence
+from ensemble_core.explain.shapley import Explanation, Swarm
 from ensemble_core.ui.explain import row_picker
-from ensemble_core.ui.session import ensembles
-from ensemble_core.ui.session.text import OUT_OF_FOLD, plain
+from ensemble_core.ui.explain.row_picker import Subject
+from ensemble_core.ui.session.state import Kept
+from ensemble_core.ui.session.text import OUT_OF_FOLD
 from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
 
-HEIGHT = 480
-LIKELIEST = "The likeliest class"
-FOR_ONE_ROW = {"Waterfall": figures.waterfall, "By model": figures.waterfall_by_model}
-
-
-def _pick_class(ensemble: Ensemble, *, likeliest: bool = False) -> int | None:
-    target = ensemble.target
-    if not target.classes:
-        return 0
-    is_open = likeliest and target.outputs > 2
-    options = [LIKELIEST] * is_open + list(target.classes)
-    default = LIKELIEST if is_open else target.classes[target.positive]
-    label = controls.remembered(
-        st.selectbox,
-        "Class to explain",
-        options,
-        default,
-        width=200,
-        label_visibility="collapsed",
-        format_func=lambda one: one if one == LIKELIEST else f"Class: {one}",
-    )
-    return None if label == LIKELIEST else target.position(label)
+HEIGHT = 440
+CHANGEABLE = Kept[tuple[str, ...] | None]("changeable", None)
 
 
-def _pick_column(ensemble: Ensemble) -> str:
-    names = [column.name for column in ensemble.dataset.columns]
-    return str(
-        controls.remembered(
-            st.selectbox,
-            "Column",
-            names,
-            format_func=shortened,
-            width=320,
-            label_visibility="collapsed",
-        )
+def _heading(board: Board, subject: Subject) -> None:
+    more = OUT_OF_FOLD if subject.fold >= 0 else ""
+    board.followers.sentence(
+        "heading", lambda one: row_picker.heading(one, subject), style="strong", more=lambda _: more
     )
 
 
-def one_row(ensemble: Ensemble, place: int, view: str) -> None:
-    dataset, row = ensemble.dataset, row_picker.edited_row(ensemble, place)
+def waterfall(board: Board, subject: Subject) -> None:
+    blended = board.require_blend()
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        edited = " before your edits" if row_picker.edits(ensemble, place) else ""
-        st.markdown(
-            f"**{plain(row_picker.describe(ensemble, place))}**{edited}",
-            help=OUT_OF_FOLD,
-            width="stretch",
+        _heading(board, subject)
+        output = controls.pick_class(blended.target, likeliest=True)
+        by_model = blended.evaluation.blend.kind == "average" and controls.switch(
+            "by model", "By model", wrap=False
         )
-        output = _pick_class(ensemble, likeliest=True)
-    picture = st.container()
-    row_picker.what_if(ensemble, place, row)
-    with picture:
-        study = ShapleyStudy.of_row(dataset, row, int(dataset.fold[dataset.scored[place]]))
-        with st.container(gap=None):
-            answers = ensembles.answers(ensemble.team, study, "Explaining the row")
-        explanation = study.explanation(ensemble, answers, output)
-        controls.chart(FOR_ONE_ROW[view](explanation), "waterfall", HEIGHT - 90, explanation.table)
+    if output is None:  # It stays on one class while the weights move.
+        output = int(blended.predictor.blended(subject.row, subject.fold).argmax())
+    draw = figures.waterfall_by_model if by_model else figures.waterfall
+    with st.container(key="explain-picture"):
+        board.followers.chart(
+            "waterfall",
+            lambda one: one.explain(subject.row, subject.fold, output),
+            lambda found, like: draw(found, like=like),
+            HEIGHT - 100,
+            is_weighted_sum=True,
+            table=Explanation.table,
+        )
+    row_picker.what_if(blended, subject)
 
 
-def importance(ensemble: Ensemble) -> None:
-    members = controls.remembered(
-        st.segmented_control,
-        "Importance of",
-        ["The blend", "Each model too"],
-        required=True,
-        label_visibility="collapsed",
-    )
-    study = ImportanceStudy.of(ensemble.dataset)
-    with st.container(gap=None):
-        answers = ensembles.answers(ensemble.team, study, "Shuffling each column")
-    table = study.table(ensemble, answers)
-    controls.chart(
-        figures.importance(table, members=members != "The blend"),
+def alternatives(board: Board, subject: Subject) -> None:
+    blended = board.require_blend()
+    _heading(board, subject)
+    names = [one.name for one in blended.predictor.columns if one.kind != "text"]
+    if (chosen := CHANGEABLE.get(subject.scope)) is None:
+        bars = blended.explain(subject.row, subject.fold).contributions
+        chosen = tuple(bars[names].abs().nlargest(3).index)
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        controls.bound(
+            st.multiselect,
+            "changeable",
+            "Columns that you could change",
+            list(chosen),
+            lambda names: CHANGEABLE.set(tuple(names), subject.scope),
+            options=names,
+            longest=36,
+            max_selections=MOST_COLUMNS,
+        )
+        goal = None
+        if not blended.target.classes:
+            goal = controls.remembered(
+                st.segmented_control,
+                "goal",
+                "Goal",
+                ["up", "down"],
+                format_func={"up": "Raise it", "down": "Lower it"}.get,
+                required=True,
+                label_visibility="collapsed",
+            )
+    if chosen:
+        board.followers.chart(
+            "alternatives",
+            lambda one: one.alternatives(subject.row, subject.fold, chosen, goal=goal),
+            lambda table, _: figures.alternatives(table),
+            HEIGHT - 100,
+            table=lambda found: found[["words", "prediction"]],
+        )
+
+
+def importance(board: Board) -> None:
+    members = controls.switch("importance of members", "Show each model too")
+    board.followers.chart(
         "importance",
+        Blended.importance,
+        lambda table, like: figures.importance(table, members=members, like=like),
         HEIGHT,
-        lambda: table,
     )
 
 
-def beeswarm(ensemble: Ensemble) -> None:
-    output, study = _pick_class(ensemble), ShapleyStudy.of_swarm(ensemble.dataset)
-    swarm = study.swarm(
-        ensemble, ensembles.answers(ensemble.team, study, "Explaining many rows"), output or 0
-    )
+def beeswarm(board: Board) -> None:
+    output = controls.pick_class(board.library.target)
 
-    def numbers() -> pd.DataFrame:
+    def numbers(swarm: Swarm) -> pd.DataFrame:
         parts = {
             "value": swarm.values,
             "contribution": swarm.contributions,
@@ -110,34 +111,36 @@ def beeswarm(ensemble: Ensemble) -> None:
             ["sample row", "column"]
         )
 
-    controls.chart(figures.beeswarm(swarm), "beeswarm", HEIGHT, numbers)
+    board.followers.chart(
+        "beeswarm",
+        lambda one: one.swarm(output),
+        lambda swarm, like: figures.beeswarm(swarm, like=like),
+        HEIGHT,
+        table=numbers,
+    )
 
 
-def dependence(ensemble: Ensemble) -> None:
+def dependence(board: Board) -> None:
     with st.container(horizontal=True):
-        study, output = (
-            DependenceStudy.of(ensemble.dataset, _pick_column(ensemble)),
-            _pick_class(ensemble),
+        name = controls.remembered(
+            st.selectbox,
+            "dependence column",
+            "Column",
+            [one.name for one in board.out_of_fold.columns],
+            longest=40,
+            width=320,
+            label_visibility="collapsed",
         )
-    curves = study.curves(
-        ensemble, ensembles.answers(ensemble.team, study, "Varying the column"), output or 0
+        output = controls.pick_class(board.library.target)
+    board.followers.chart(
+        "dependence",
+        lambda one: one.dependence(name, output),
+        lambda curves, _: figures.dependence(curves),
+        HEIGHT - 20,
+        is_weighted_sum=True,
+        table=Dependence.table,
     )
-    controls.chart(figures.dependence(curves), "dependence", HEIGHT, curves.table)
 
 
-def errors_by_segment(ensemble: Ensemble) -> None:
-    evidence, position = ensemble.team.evidence, ensemble.dataset.position(_pick_column(ensemble))
-    blended = ensemble.learnt.cross_fitted
-    table = segments.errors_by_segment(evidence, blended, position)
-    figure = figures.segments(
-        table, scoring.loss(evidence.y, blended), metric_title(ensemble.target)
-    )
-    controls.chart(figure, "segments", HEIGHT, lambda: table)
-
-
-OVERALL = {
-    "Importance": importance,
-    "Beeswarm": beeswarm,
-    "Dependence": dependence,
-    "Errors by segment": errors_by_segment,
-}
+FOR_ONE_ROW = {"Waterfall": waterfall, "What would change it": alternatives}
+OVERALL = {"Importance": importance, "Dependence": dependence, "Beeswarm": beeswarm}

@@ -1,176 +1,243 @@
 """Choose the row to explain, and edit it to ask what if."""
 
 import datetime
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from ensemble_core import figures, scoring
-from ensemble_core.base.wording import format_number, shortened
-from ensemble_core.dataset import segments
-from ensemble_core.dataset.columns import DAY, EPOCH, LARGEST, Column, Rows
-from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted, format_number, percent, rough, shortened
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.splits import NEW
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.evaluation import fit, sweeps
+from ensemble_core.figures.fit import draw_predicted_vs_actual
+from ensemble_core.pipeline.ranges import USUAL_COVERAGE
 from ensemble_core.ui.session import state
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
-from ensemble_core.ui.widgets import components, controls
+from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
 
 POINTS = 400
 LISTED_ROWS = 25
 LISTED_LEVELS = 2000
+ROW = Kept[int | None]("row", None)  # By the rows' key.
+EDITS = Kept[tuple[int, dict[int, Any]] | None]("what if", None)  # A row, and its edits by column.
 
 
-def _key(ensemble: Ensemble) -> str:
-    return f"row {ensemble.dataset.digest}"
+@dataclass(frozen=True)
+class Subject:
+    """The row that is being explained."""
+
+    scope: str
+    position: int
+    name: str
+    row: Rows  # With any edits.
+    fold: int
+    actual: str
+    edits: dict[int, Any]
 
 
-def pick(ensemble: Ensemble) -> int:
-    """The chosen row's place among the scored rows."""
-    dataset, key = ensemble.dataset, _key(ensemble)
-    way = controls.views("Row from", ["Click a point", "Id", "Worst", "Disputed"])
-    place: int = state.scratch(key, int(dataset.shuffled[0]))
+def _name(blended: Blended, position: int) -> tuple[str, str]:
+    dataset, target = blended.library.dataset, blended.target
+    if dataset is None:
+        return f"Typical row {position + 1}", ""
+    y = dataset.scored_y[position]
+    return f"Row {dataset.ids[dataset.scored[position]]}", shortened(
+        target.classes[y], 24
+    ) if target.classes else format_number(y)
 
-    def choose(chosen: int | None) -> None:
-        if chosen is not None:
-            state.set_scratch(key, int(chosen))
 
-    if way == "Click a point":
-        figure = figures.predicted_vs_actual(ensemble, place, POINTS)
-        components.plot(figure, figures.caption(figure), "points", 250, choose)
-    elif way == "Id":
-        name = str(dataset.names.name or "Row number, counted from 0")
-        if typed := st.text_input(
-            plain(name), placeholder=str(dataset.names[dataset.scored[place]])
-        ):
-            with state.messages():
-                choose(place := dataset.find(typed))
-    else:
-        evidence = ensemble.team.evidence
-        is_worst = way == "Worst"
-        places = (
-            segments.worst_errors(evidence, ensemble.shown, LISTED_ROWS)
-            if is_worst
-            else segments.most_disputed(evidence, LISTED_ROWS)
-        )
-        controls.bound(
+def pick(board: Board) -> Subject:
+    blended = board.require_blend()
+    library, scope = blended.library, blended.library.subjects.key
+    if library.dataset is None:
+        typical = library.subjects.typical
+        position = controls.remembered(
             st.selectbox,
-            "The largest errors" if is_worst else "Where the models disagree most",
-            place if place in places else None,
-            choose,
-            options=places.tolist(),
-            format_func=lambda one: describe(ensemble, one),
-            placeholder="Choose a row",
+            "typical row",
+            "Row",
+            range(len(typical)),
+            format_func=lambda at: _name(blended, at)[0],
+            help="The model file holds no real rows. Each of these is made up from several.",
         )
-    return place
-
-
-def describe(ensemble: Ensemble, place: int) -> str:
-    dataset, target = ensemble.dataset, ensemble.target
-    y, prediction = dataset.scored_y[place], ensemble.shown[place]
-    name = f"Row {dataset.names[dataset.scored[place]]}"
-    if not target.classes:
-        return f"{name}: actual {format_number(y)}, predicted {format_number(prediction[0])}"
-    called = scoring.decide(prediction[None], target, ensemble.threshold)[0]
-    return (
-        f"{name}: actual {shortened(target.classes[y], 24)}, predicted "
-        f"{shortened(target.classes[called], 24)} "
-        f"({prediction[called]:.0%})"
+        row, fold = typical[[position]], NEW
+    else:
+        position = _pick_scored(board, scope)
+        row, fold = blended.scored_row(position)
+    edited, edits = EDITS.get(scope) or (None, {})
+    edits = edits if edited == position else {}  # Choosing another row starts afresh.
+    name, actual = _name(blended, position)
+    return Subject(
+        scope,
+        position,
+        name,
+        row.with_values(blended.predictor.columns, edits),
+        fold,
+        actual,
+        edits,
     )
 
 
-def edits(ensemble: Ensemble, place: int) -> dict[int, Any]:
-    """The row's edited values, by column position. Choosing another row starts afresh."""
-    row, found = state.scratch("what if", (None, {}))
-    return dict(found) if row == (_key(ensemble), place) else {}
+def _pick_scored(board: Board, scope: str) -> int:
+    blended = board.require_blend()
+    dataset, evaluation = blended.library.rows, blended.with_rows
+    lists = {
+        "Worst": lambda: sweeps.worst_errors(evaluation, LISTED_ROWS),
+        "Disputed": lambda: sweeps.most_disputed(evaluation.out_of_fold, LISTED_ROWS),
+    }
+
+    def choose(chosen: int | None) -> None:
+        if chosen is not None:
+            ROW.set(int(chosen), scope)
+
+    def open_way(way: str) -> None:
+        controls.CHOSEN.set(way, "row from")
+        choose(lists[way]()[0] if way in lists else None)
+
+    def find(typed: str) -> None:
+        try:
+            choose(dataset.find(typed))
+        except InputError as error:
+            state.tab().problem = str(error)
+
+    way = controls.CHOSEN.get("row from") or "Click a point"
+    controls.bound(
+        st.pills,
+        "row from",
+        "Row from",
+        way,
+        open_way,
+        options=["Click a point", "Id", *lists],
+        required=True,
+        label_visibility="collapsed",
+        wrap=True,
+        size="small",
+    )
+    if (position := ROW.get(scope)) is None:
+        position = int(dataset.shuffled[0])
+    if way == "Click a point":
+        shown = np.append(dataset.shuffled[:POINTS], position)
+        board.followers.chart(
+            "points",
+            lambda one: fit.predicted_vs_actual(one.with_rows, shown),
+            lambda table, _: draw_predicted_vs_actual(table, position),
+            205,
+            table=None,
+            on_click=choose,
+            grows=0.6,
+            shows_caption=False,
+            at_rest_only=True,
+        )
+    elif way == "Id":
+        label = plain(dataset.ids.name or "Row number, counted from 0")
+        controls.bound(
+            st.text_input, "row id", label, str(dataset.ids[dataset.scored[position]]), find
+        )
+    else:
+        options = lists[way]().tolist()
+        controls.bound(
+            st.selectbox,
+            "listed row",
+            "The largest errors" if way == "Worst" else "Where the models disagree most",
+            position if position in options else None,
+            choose,
+            options=options,
+            format_func=lambda one: "{}: actual {}".format(*_name(blended, one)),
+            placeholder="Choose a row",
+        )
+    return position
 
 
-def edited_row(ensemble: Ensemble, place: int) -> Rows:
-    dataset = ensemble.dataset
-    row = dataset.rows[[dataset.scored[place]]].followed_by(dataset.rows[:0], dataset.columns)
-    texts = list(row.texts)
-    for at, value in edits(ensemble, place).items():
-        column = dataset.columns[at]
-        if value is None or value == "":
-            value = np.nan
-        elif column.kind == "category":
-            value = column.levels.index(value)
-        elif column.kind == "date":
-            value = (np.datetime64(value) - EPOCH) / DAY
-        elif column.kind == "text":
-            texts, value = [*texts, value], len(texts)
-        row.values[0, at] = np.clip(value, -LARGEST, LARGEST)
-    return Rows(row.values, np.array(texts, object))
+def heading(blended: Blended, subject: Subject) -> str:
+    """The row's prediction as it now is: a number with its range, or the chance that the chart
+    shows."""
+    predictor, target = blended.ranged_predictor, blended.target
+    name = f"{subject.name}, as edited" if subject.edits else subject.name
+    actual = f" Actual: {subject.actual}." if subject.actual and not subject.edits else ""
+    if not target.classes:
+        value, low, high = predictor.with_range(subject.row, USUAL_COVERAGE, subject.fold)[0]
+        return (
+            f"{name}: {format_number(value)}, likely between {rough(low)} and {rough(high)} "
+            f"(90%).{actual}"
+        )
+    chances = predictor.blended(subject.row, subject.fold)
+    output = target.positive if target.is_binary else int(chances.argmax())
+    called = shortened(predictor.decide(chances)[0], 24)
+    return (
+        f"{name}: {percent(chances[0, output])} likely to be "
+        f"{shortened(target.classes[output], 24)}, so called {called}.{actual}"
+    )
 
 
-def what_if(ensemble: Ensemble, place: int, row: Rows) -> None:
-    columns, changed = ensemble.dataset.columns, edits(ensemble, place)
+def what_if(blended: Blended, subject: Subject) -> None:
+    columns, row = blended.predictor.columns, subject.row
 
-    def save(values: dict[int, Any]) -> None:
-        state.set_scratch("what if", ((_key(ensemble), place), values))
+    def save(edits: dict[int, Any]) -> None:
+        EDITS.set((subject.position, edits), subject.scope)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        at = ensemble.dataset.position(
-            controls.remembered(
-                st.selectbox,
-                "What if",
-                [one.name for one in columns],
-                format_func=shortened,
-                width=300,
-            )
+        at = controls.remembered(
+            st.selectbox,
+            "what if column",
+            "Try changing",
+            range(len(columns)),
+            format_func=lambda at: columns[at].name,
+            longest=36,
+            width=280,
         )
         _value_box(
             columns[at],
             columns[at].value(row.values[0, at], row.texts),
-            lambda value: save(changed | {at: value}),
+            lambda value: save(subject.edits | {at: value}),
         )
-        st.button(
-            f"Undo {len(changed)} edit{'s' * (len(changed) > 1)}" if changed else "Undo",
-            on_click=save,
-            args=({},),
-            disabled=not changed,
-        )
+        if subject.edits:
+            st.button(f"Reset {counted(len(subject.edits), 'edit')}", on_click=save, args=({},))
+    for at in subject.edits:
+        column, code = columns[at], row.values[0, at]
+        if (
+            column.kind in ("number", "date")
+            and not np.isnan(code)
+            and not column.low <= code <= column.high
+        ):
+            st.warning(
+                plain(
+                    f"{column.name} runs from {column.show(column.low)} to "
+                    f"{column.show(column.high)} in training, so the model has never seen "
+                    f"{column.show(code)}."
+                )
+            )
 
 
-def _value_box(column: Column, value: Any, save: Any) -> None:
-    shared: dict[str, Any] = {"width": 250}
+def _value_box(column: Column, value: Any, save: Callable[[Any], None]) -> None:
+    box = partial(controls.bound, width=230)
+    id_ = f"what if {column.name}"
     if column.kind == "category":
-        options = list(dict.fromkeys([*column.levels[:LISTED_LEVELS], *filter(None, [value])]))
-        controls.bound(
-            st.selectbox,
-            "were the label",
-            value,
-            save,
-            options=options,
-            index=None,
-            placeholder="Blank",
-            **shared,
-        )
+        options = dict.fromkeys([*column.levels[:LISTED_LEVELS], *filter(None, [value])])
+        box(st.selectbox, id_, "to", value, save, options=options, index=None, placeholder="Blank")
     elif column.kind == "date":
         ends = {
             "min_value": datetime.datetime(1000, 1, 1),
-            "max_value": datetime.datetime(3000, 1, 1),
+            "max_value": datetime.datetime(9999, 12, 31),
         }
-        controls.bound(
-            st.datetime_input,
-            "were the date",
-            value and value.to_pydatetime(),
-            save,
-            value=None,
-            **ends,
-            **shared,
-        )
+        box(st.datetime_input, id_, "to", value and value.to_pydatetime(), save, value=None, **ends)
     elif column.kind == "text":
-        controls.bound(st.text_input, "were the text", value or "", save, placeholder="Blank")
+        controls.bound(st.text_input, id_, "to", value or "", save, placeholder="Blank")
     else:
         step = 10.0 ** np.floor(np.log10((column.high - column.low) / 10 or 1))
-        controls.bound(
+        box(
             st.number_input,
-            "were the number",
+            id_,
+            "to",
             value,
             save,
             value=None,
             step=step,
             format="%g",
             placeholder="Blank",
-            **shared,
         )

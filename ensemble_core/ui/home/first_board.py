@@ -1,22 +1,29 @@
 """The first screen's blend board."""
 
+from contextlib import suppress
 from threading import Condition
 
-import msgspec
 import streamlit as st
 from cachetools import cached
+from msgspec import structs
 
 from ensemble_core.blends.averaging import Weighted
-from ensemble_core.dataset.dataset import Setup, prepare
-from ensemble_core.ensemble.ensemble import Library
+from ensemble_core.dataset.building import build_dataset
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.ensemble.assembly import gather
+from ensemble_core.ensemble.library import Library
 from ensemble_core.jobs import local
 from ensemble_core.models.families import Model
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.training import member_key, training_work
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.tables.examples import EXAMPLES, example
-from ensemble_core.ui.session import ensembles, state
+from ensemble_core.storage.projects import ABILITIES
+from ensemble_core.storage.workspace import Folder
+from ensemble_core.tables.examples import EXAMPLES, example_path
+from ensemble_core.tables.reading import read
+from ensemble_core.ui.session import state
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets.board import Board
 
 EXAMPLE = "concrete"
@@ -32,29 +39,34 @@ START = Recipe(
     tuple(WEIGHTS),
     Weighted({model.label: weight for model, weight in WEIGHTS.items()}),
 )
-
-
-@cached({}, condition=Condition())
-def team() -> Library:
-    """Trained once, as the server starts, on threads: the worker processes start too slowly."""
-    dataset, folder = prepare(example(EXAMPLE), START.setup), state.folder(ensembles.EXAMPLES_OWNER)
-    members = []
-    for model in WEIGHTS:
-        member = folder.member(member_key(dataset, model)) or local.run(
-            training_work(dataset, model)
-        )
-        state.lab().disk.submit(folder.save_member, member)
-        members.append(msgspec.structs.replace(member, name=model.label))
-    return Library(dataset, tuple(members))
+RECIPE = Kept("first board", START)
 
 
 def board() -> Board:
     """A board of its own, so that playing here never touches the visitor's work."""
-    recipe = state.scratch("home", START)
     with st.spinner("Training four small models…"):
-        members = team()
-    return Board.of(
+        members = library()
+    return Board(
         members,
-        recipe,
-        lambda **changes: state.set_scratch("home", msgspec.structs.replace(recipe, **changes)),
+        RECIPE.get(),
+        lambda _, **changes: RECIPE.set(structs.replace(RECIPE.get(), **changes)),
+        marks_goal=True,
     )
+
+
+@cached({}, condition=Condition())
+def library() -> Library:
+    """Trained once, as the server starts, on threads: the worker processes start too slowly."""
+    dataset, folder = (
+        build_dataset(read(example_path(EXAMPLE)), START.setup),
+        Folder(ABILITIES["example"].shared_folder or ""),
+    )
+    with suppress(OSError):
+        folder.path.mkdir(parents=True, exist_ok=True)
+    outcomes = {}
+    for id_, model in enumerate(WEIGHTS):
+        outcomes[id_] = folder.member(member_key(dataset, model)) or local.run(
+            training_work(dataset, model)
+        )
+        state.lab().disk.submit(folder.save_member, outcomes[id_])
+    return gather(dataset, START, outcomes)

@@ -1,146 +1,194 @@
 """The lessons on averaging, forests, boosting and the leak."""
 
-import msgspec
-import streamlit as st
+from collections.abc import Callable
+from functools import partial
 
-from ensemble_core.dataset.dataset import Setup
+import plotly.graph_objects as go
+import streamlit as st
+from msgspec import structs
+
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.figures import lessons as draw
 from ensemble_core.jobs.work import key_of
 from ensemble_core.lessons import ages, curves, leak
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.ui.lessons.frame import ending
+from ensemble_core.ui.lessons.frame import Lesson, Slide
 from ensemble_core.ui.session import state, waiting
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import components, controls
 from ensemble_core.ui.widgets.board import Board
 
 LAYOUT = [7, 2]
-HEIGHT = 430
+HEIGHT = 400
 FAST_AI = "After fast.ai's lessons on tabular data."
 MICHAILIDIS = "After Michailidis's lecture on ensembles."
+NOISES = [step / 10 for step in range(11)]
+AGES_RECIPE = Kept[Recipe | None]("ages", None)
 
 
-def two_ages() -> None:
-    recipe = state.scratch("ages", Recipe(Setup("age"), blend=ages.BLENDS["Average"]))
+def _ages_board(start: str) -> None:
+    recipe = AGES_RECIPE.get(start) or Recipe(Setup("age"), blend=ages.BLENDS[start], metric="r2")
+    library = state.remember(key_of("ages", ages.USUAL_SHARED), ages.library)
+    Board(
+        library,
+        recipe,
+        lambda _, **changes: AGES_RECIPE.set(
+            structs.replace(AGES_RECIPE.get(start) or recipe, **changes), start
+        ),
+    ).show(f"ages-{key_of(start)[:6]}")
 
-    def save(**changes: object) -> None:
-        state.set_scratch("ages", msgspec.structs.replace(recipe, **changes))
 
-    st.write(
-        "Two models guess ages. Each has R² 0.91, but one is good below 50 and the other above."
-    )
-    main, side = st.columns([5, 3], gap="medium")
+def _shared_errors() -> None:
+    main, side = st.columns(LAYOUT, gap="large")
     with side:
         shared = components.scrubber(
-            "Errors that both models share",
+            "shared",
+            "Shared errors",
             [step / 20 for step in range(21)],
             ages.USUAL_SHARED,
             form="{:.0%}",
         )
-        team = state.remember(key_of("ages", shared), lambda: ages.team(shared))
-        controls.chart(draw.r2_scores(ages.r2_scores(team)), "ages", 200)
-        lines = [
+    with main:
+        controls.chart(
+            draw.r2_scores(
+                state.remember(
+                    key_of("ages scores", shared), lambda: ages.r2_scores(ages.library(shared))
+                )
+            ),
+            "ages",
+            HEIGHT,
+        )
+
+
+def _forest(picture: Callable[[curves.Forest, int], go.Figure], trees: int) -> None:
+    main, side = st.columns(LAYOUT, gap="large")
+    with side:
+        count = components.scrubber(
+            f"trees-{trees}", "Trees", range(1, curves.TREES + 1), trees, play_stride=1
+        )
+        depth = components.scrubber("forest-depth", "Depth", range(1, 13), curves.FOREST_DEPTH)
+        noise = components.scrubber("forest-noise", "Noise", NOISES, curves.NOISE)
+    with main:
+        forest = state.remember(
+            key_of("lesson forest", depth, noise), lambda: curves.grow_forest(depth, noise)
+        )
+        controls.chart(picture(forest, count), "forest", HEIGHT)
+
+
+def _boosting(picture: Callable[..., go.Figure], rounds: int, outliers: int = 0) -> None:
+    main, side = st.columns(LAYOUT, gap="large")
+    with side:
+        count = components.scrubber(
+            f"rounds-{rounds}", "Trees", range(curves.ROUNDS + 1), rounds, play_stride=1
+        )
+        depth = components.scrubber("boosting-depth", "Depth", range(1, 6), curves.BOOSTING_DEPTH)
+        rate = components.scrubber(
+            "rate", "Learning rate", [0.03, 0.1, 0.2, 0.3, 0.5, 1.0], curves.RATE
+        )
+        noise = components.scrubber("boosting-noise", "Noise", NOISES, curves.NOISE)
+    with main:
+        fits = state.remember(
+            key_of("lesson boosting", outliers, depth, rate, noise),
+            lambda: curves.boost(outliers, depth, rate, noise),
+        )
+        controls.chart(picture(fits, count), "boosting", HEIGHT)
+
+
+def _stacking(depth: int) -> None:
+    main, side = st.columns(LAYOUT, gap="large")
+    with side:
+        depth = components.scrubber(f"leak-{depth}", "Depth of the tree", leak.DEPTHS, depth)
+    with main:
+        controls.chart(
+            draw.promises(
+                waiting.computed("lesson leak", "Stacking both ways", leak.promises), depth
+            ),
+            "leak",
+            HEIGHT,
+        )
+
+
+FORESTS = Lesson(
+    "Why forests work",
+    (
+        Slide(
+            "Each tree is wrong in its own way",
+            "Each learns from its own random draw of the rows. Add trees. "
+            "Is any single tree smooth? Is their average?",
+            partial(_forest, draw.forest_fit, 10),
+        ),
+        Slide(
+            "Rows that a tree never drew test it for free",
+            "They are called out of bag. When do more trees stop helping, and could you tell "
+            "without test rows?",
+            partial(_forest, draw.forest_errors, curves.TREES),
+        ),
+    ),
+    ("train", "Grow a forest on your table"),
+    FAST_AI,
+)
+BOOSTING = Lesson(
+    "Boosting",
+    (
+        Slide(
+            "Start flat, then add small corrections",
+            "Press Play. Then raise the depth and the learning rate. "
+            "When does the curve start to chase the noise?",
+            partial(_boosting, draw.boosted_fit, 4),
+        ),
+        Slide(
+            "Each tree predicts what is still wrong",
+            "That is called the residual. Step through the first trees. Where does each one cut?",
+            partial(_boosting, draw.next_tree, 1),
+        ),
+        Slide(
+            "Outliers pull a fit, unless it only asks which way",
+            "One curve fits the size of each residual, and the other only its sign. "
+            "Which ignores the stray rows?",
+            partial(_boosting, draw.boosted_fit, curves.ROUNDS, curves.OUTLIERS),
+        ),
+    ),
+    ("train", "Boost trees on your table"),
+    FAST_AI,
+)
+AGES = Lesson(
+    "Two models of age",
+    (
+        Slide(
+            "Two models that are equally good make a better one",
+            f"Each has R² {ages.SOLO_R2}, but one is good below 50 and the other above. "
             "Can any weights beat the plain average?",
-            "Switch on predicted age, and drag the cut.",
-            "Make the errors shared. Where does the gain go?",
-        ]
-        ending(lines, "blend", "Blend models of your own table", MICHAILIDIS)
-    with main:
-        chosen = next(
-            (name for name, method in ages.BLENDS.items() if method == recipe.blend), None
-        )
-        controls.bound(
-            st.pills,
-            "Blend",
-            chosen,
-            lambda name: save(blend=ages.BLENDS.get(name, recipe.blend)),
-            options=list(ages.BLENDS),
-            label_visibility="collapsed",
-            wrap=True,
-        )
-        Board.of(team, recipe, save, shows_r2=True).show("ages")
-
-
-def forests() -> None:
-    st.write(
-        "Each tree learns from its own random draw of the rows, so each is wrong in its "
-        "own way. The rows that a tree never drew are *out of bag*, and test it for free."
-    )
-    main, side = st.columns(LAYOUT, gap="medium")
-    with side:
-        lines = [
-            "Add trees one at a time. Is any single tree smooth?",
-            "When do more trees stop helping?",
-            "Could you have known that without test rows?",
-        ]
-        ending(lines, "train", "Grow a forest on your table", FAST_AI)
-    with main:
-        forest = waiting.computed("lesson forest", "Growing the forest", curves.grow_forest)
-        count = components.scrubber("Trees", range(1, curves.TREES + 1), 1, play_stride=1)
-        left, right = st.columns([5, 3])
-        with left:
-            controls.chart(draw.forest_fit(forest, count), "forest", HEIGHT)
-        with right:
-            controls.chart(draw.forest_errors(forest, count), "forest-errors", HEIGHT)
-
-
-def boosting() -> None:
-    st.write(
-        "Start with a flat guess. Each small tree then predicts the *residual*, what is "
-        "still wrong, and a part of it is added."
-    )
-    main, side = st.columns(LAYOUT, gap="medium")
-    with side:
-        lines = [
-            "Step through the first trees. Where does each one cut?",
-            "Add outliers, and play to the end.",
-            "Fit the residual's sign instead. Why does that ignore them?",
-        ]
-        ending(lines, "train", "Boost trees on your table", FAST_AI)
-    with main:
-        rounds = components.scrubber("Trees so far", range(curves.ROUNDS + 1), 0, play_stride=1)
-        with st.container(horizontal=True):
-            names = {"squared": "Fit the residual's size", "absolute": "Fit its sign"}
-            loss = controls.remembered(
-                st.segmented_control,
-                "Each tree",
-                list(names),
-                format_func=names.get,
-                required=True,
-                label_visibility="collapsed",
-            )
-            outliers = controls.remembered(
-                st.segmented_control,
-                "Outliers",
-                [0, curves.OUTLIERS],
-                format_func=lambda count: "Add outliers" if count else "Clean rows",
-                required=True,
-                label_visibility="collapsed",
-            )
-        fits = waiting.computed(
-            "lesson boosting", "Boosting", curves.boost_with_and_without_outliers
-        )[outliers]
-        left, right = st.columns(2)
-        with left:
-            controls.chart(draw.boosted_fit(fits, loss, rounds), "boosting", HEIGHT - 30)
-        with right:
-            controls.chart(draw.next_tree(fits[loss], rounds), "next-tree", HEIGHT - 30)
-
-
-def the_leak() -> None:
-    st.write(
-        "A stacker learns how far to trust a tree and a linear model of abalone age. Show "
-        "it predictions for rows that they trained on, and it trusts whichever memorised "
-        "them."
-    )
-    main, side = st.columns(LAYOUT, gap="medium")
-    with side:
-        lines = [
-            "Deepen the tree. Which promise gets better?",
-            "Which stacker would you have picked from the promises alone?",
-            "Which promise is kept?",
-        ]
-        ending(lines, "blend", "Stack your own models honestly", MICHAILIDIS)
-    with main:
-        table = waiting.computed("lesson leak", "Stacking both ways", leak.promises)
-        depth = components.scrubber("Depth of the tree", leak.DEPTHS, leak.DEPTHS[0])
-        controls.chart(draw.promises(table, depth), "leak", HEIGHT - 50)
+            partial(_ages_board, "Average"),
+        ),
+        Slide(
+            "Trust each model where it is good",
+            "Now the weights switch at a predicted age. Drag the cut. Where is it best?",
+            partial(_ages_board, "Switch on predicted age"),
+        ),
+        Slide(
+            "Shared mistakes do not cancel",
+            "Make the two models share more of their errors. Where does the gain go?",
+            _shared_errors,
+        ),
+    ),
+    ("blend", "Blend your own models"),
+    MICHAILIDIS,
+)
+LEAK = Lesson(
+    "The leak",
+    (
+        Slide(
+            "A stacker needs predictions to learn from",
+            "They can be for rows that the models trained on, or for rows that they never saw. "
+            "With a small tree, it hardly matters.",
+            partial(_stacking, leak.DEPTHS[0]),
+        ),
+        Slide(
+            "Shown the training rows, it trusts whoever memorised them",
+            "Which stacker would you have picked from the promises alone? Which promise is kept?",
+            partial(_stacking, leak.DEPTHS[-2]),
+        ),
+    ),
+    ("blend", "Stack your own models"),
+    MICHAILIDIS,
+)

@@ -1,49 +1,31 @@
 """The smile detector."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import msgspec
 import numpy as np
 import streamlit as st
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.figures import lessons as draw
 from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
 from ensemble_core.lessons import smile
 from ensemble_core.lessons.smile import Face, Faces
-from ensemble_core.ui.lessons.frame import ending
+from ensemble_core.ui.lessons.frame import Lesson, Slide
 from ensemble_core.ui.session import state
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import components, controls
 
 MOST_OWN_FACES = 10
 LARGEST_WEIGHT = 99
-PROMPTS = {
-    "Add it up": [
-        "Edit the weights until a smile adds up to 1 and a flat mouth to −1.",
-        "Load the workshop's weights. Which pixels vote for a smile?",
-        "Draw a face that fools it, and add it to training.",
-    ],
-    "One round": [
-        "Step through the weights. Why do some never matter?",
-        "With the sigmoid off, apply the moves a few times. Do whole steps ever settle?",
-        "Switch the sigmoid on, go back to zero, and try again.",
-    ],
-    "100 rounds": [
-        "Play it without the sigmoid, then with it.",
-        "Watch the mouth's corners. What has the net found?",
-    ],
-    "Hidden layer": [
-        "With no hidden units, can it tell a wink at all?",
-        "How few hidden units are enough?",
-    ],
-}
 
 
 class Bench(Struct, frozen=True):
-    face: str = smile.FLAT
-    weights: tuple[float, ...] = (0.0,) * smile.PIXELS
-    sigmoid: bool = False
+    face: str = smile.WORKSHOP_FACES[0][0]
+    weights: tuple[float, ...] = smile.WORKSHOP_WEIGHTS
+    sigmoid: bool = True
     own_training: tuple[Face, ...] = ()
     own_validation: tuple[Face, ...] = ()
 
@@ -62,8 +44,11 @@ class Bench(Struct, frozen=True):
         )
 
 
+BENCH = Kept("smile", Bench())
+
+
 def _change(**choices: Any) -> None:
-    state.set_scratch("smile", msgspec.structs.replace(state.scratch("smile", Bench()), **choices))
+    BENCH.set(structs.replace(BENCH.get(), **choices))
 
 
 def _grid(cells: list[tuple[str, str]], size: int) -> str:
@@ -82,7 +67,7 @@ def _weight_grid(weights: np.ndarray, title: str, shown: int = smile.PIXELS) -> 
     cells = [
         (
             theme.tint(weight / widest) if weight else theme.FAINT,
-            f"{weight + 0.0:.2g}" if abs(weight) < 1 else f"{weight:.1f}",
+            draw.smile_number(weight),
         )
         if at < shown
         else (theme.FAINT, "")
@@ -99,7 +84,7 @@ def _gallery(faces: Faces, outputs: np.ndarray, title: str, yes: str = "smile") 
     cards = []
     for (face, is_yes), output in zip(faces.faces, outputs, strict=True):
         grid = _grid([(theme.BLENDED if lit == "1" else theme.FAINT, "") for lit in face], 14)
-        said = f"{output:.0%}" if faces.sigmoid else f"{output + 0.0:.1f}"
+        said = f"{output:.0%}" if faces.sigmoid else draw.smile_number(output)
         cards.append(
             "<div "
             f'style="text-align:center;line-height:1.2">{grid}<br>'
@@ -137,7 +122,7 @@ def _add_it_up(bench: Bench) -> None:
     left, right = st.columns(2)
     with left:
         products = [
-            f"{product + 0.0:.1f}" if lit else "·"
+            draw.smile_number(product) if lit else "·"
             for lit, product in zip(pixels, pixels * weights, strict=True)
         ]
         reply = {"face": bench.face, "weights": bench.weights, "products": products}
@@ -152,9 +137,11 @@ def _add_it_up(bench: Bench) -> None:
         _galleries(bench, weights)
     with right:
         if pixels.any():
-            controls.chart(draw.running_sum(pixels, weights), "sum", 270 if bench.sigmoid else 400)
+            controls.chart(
+                draw.running_sum(pixels, weights), "sum", 220 if bench.sigmoid else 380, grows=0.5
+            )
         if bench.sigmoid:
-            controls.chart(draw.sigmoid(float(pixels @ weights)), "sigmoid", 170)
+            controls.chart(draw.sigmoid(float(pixels @ weights)), "sigmoid", 140, grows=0.3)
 
 
 def _add_face(bench: Bench) -> None:
@@ -181,7 +168,11 @@ def _one_round(bench: Bench) -> None:
     left, right = st.columns(2)
     with left:
         shown = components.scrubber(
-            f"Weights nudged by ±{training.nudge:g}", range(1, smile.PIXELS + 1), 1, play_stride=1
+            "nudged",
+            f"Weights nudged by ±{training.nudge:g}",
+            range(1, smile.PIXELS + 1),
+            smile.PIXELS,
+            play_stride=1,
         )
         _row(_weight_grid(weights, "Weights now"), _weight_grid(moves, "Moves", shown))
         with st.container(horizontal=True):
@@ -191,10 +182,10 @@ def _one_round(bench: Bench) -> None:
                 on_click=_change,
                 kwargs={"weights": tuple((weights + moves).tolist())},
             )
-            st.button("Back to zero", on_click=_change, kwargs={"weights": Bench().weights})
+            st.button("Back to zero", on_click=_change, kwargs={"weights": (0.0,) * smile.PIXELS})
         _galleries(bench, weights)
     with right:
-        controls.chart(draw.nudges(*training.nudged(weights), shown), "nudges", 440)
+        controls.chart(draw.nudges(*training.nudged(weights), shown), "nudges", 400)
 
 
 def _hundred_rounds(bench: Bench) -> None:
@@ -202,7 +193,9 @@ def _hundred_rounds(bench: Bench) -> None:
     history = state.remember(key_of("smile", training.faces, training.sigmoid), training.train)
     left, right = st.columns(2)
     with left:
-        now = components.scrubber("Round", range(smile.ROUNDS + 1), 0, play_stride=2)
+        now = components.scrubber(
+            "round", "Round", range(smile.ROUNDS + 1), smile.ROUNDS, play_stride=2
+        )
         _row(_weight_grid(history[now], "Weights"))
         st.button(
             "Use these weights", on_click=_change, kwargs={"weights": tuple(history[now].tolist())}
@@ -220,11 +213,7 @@ def _hidden_layer(_: Bench) -> None:
     faces = Faces(smile.WINKS, sigmoid=True)
     left, right = st.columns(2)
     with left:
-        st.write(
-            "A new job: spot a wink. One open eye means yes, but two mean no. No weighted sum "
-            "can say that."
-        )
-        hidden = components.scrubber("Hidden units", range(7), 0)
+        hidden = components.scrubber("hidden", "Hidden units", range(7), 4)
         outputs = state.remember(key_of("winks", hidden), lambda: smile.learn_winks(hidden))
         _row(_gallery(faces, outputs[-1], "The chance of a wink, after training", "wink"))
     with right:
@@ -232,40 +221,48 @@ def _hidden_layer(_: Bench) -> None:
         controls.chart(draw.error_curve(errors, smile.WINK_ROUNDS, as_share=True), "winks", 400)
 
 
-STEPS = dict(zip(PROMPTS, (_add_it_up, _one_round, _hundred_rounds, _hidden_layer), strict=True))
-
-
-def show() -> None:
-    bench = state.scratch("smile", Bench())
-    st.write(
-        "A net is only weights. Multiply each pixel by its weight, add up, and nudge the "
-        "weights until the answers are right."
+def _with_switch(step: Callable[[Bench], None]) -> None:
+    about = (
+        "Off: aim at ±1, in whole steps. On: squeeze the sum into a chance, and take small steps."
     )
-    main, side = st.columns([7, 2], gap="medium")
-    with main:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            step = controls.remembered(
-                st.segmented_control,
-                "Step",
-                list(STEPS),
-                required=True,
-                label_visibility="collapsed",
-                wrap=True,
-            )
-            if step != "Hidden layer":
-                controls.bound(
-                    st.toggle,
-                    "Sigmoid",
-                    bench.sigmoid,
-                    lambda on: _change(sigmoid=on),
-                    help="Off: aim at ±1, in whole steps. On: squeeze the sum into a chance, "
-                    "and take small steps.",
-                )
-        STEPS[step](bench)
-    with side:
-        ending(
-            PROMPTS[step],
-            "train",
-            "Train a net on your table",
-            "After Sentance's smile detector workshop.",
-        )
+    step(BENCH.get())
+    controls.bound(
+        st.toggle,
+        "sigmoid",
+        "Sigmoid",
+        BENCH.get().sigmoid,
+        lambda on: _change(sigmoid=on),
+        help=about,
+    )
+
+
+SMILE = Lesson(
+    "The smile detector",
+    (
+        Slide(
+            "A net is only weights",
+            "Multiply each pixel by its weight, and add up. "
+            "Which pixels vote for a smile? Draw a face that fools it.",
+            partial(_with_switch, _add_it_up),
+        ),
+        Slide(
+            "Nudge each weight, and keep what helps",
+            "Go back to zero, and apply the moves a few times. "
+            "With the sigmoid off, do whole steps ever settle?",
+            partial(_with_switch, _one_round),
+        ),
+        Slide(
+            "A hundred rounds of nudging",
+            "Press Play, and watch the corners of the mouth. What has the net found?",
+            partial(_with_switch, _hundred_rounds),
+        ),
+        Slide(
+            "Some jobs need a hidden layer",
+            "A wink is one open eye, but not two. No weighted sum can say that. "
+            "How few hidden units are enough?",
+            lambda: _hidden_layer(BENCH.get()),
+        ),
+    ),
+    ("train", "Train a net on your table"),
+    "After Sentance's smile detector workshop.",
+)

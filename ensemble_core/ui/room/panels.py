@@ -5,17 +5,19 @@ import io
 import msgspec
 import segno
 import streamlit as st
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.figures.blend import metric_title
 from ensemble_core.figures.lessons import shake_up
+from ensemble_core.metrics.scores import metric_for
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
 from ensemble_core.room.challenge import Offer
 from ensemble_core.room.hosting import hosting
-from ensemble_core.storage.workspace import Project
-from ensemble_core.ui.blend import panels
-from ensemble_core.ui.session import ensembles, projects, state
+from ensemble_core.storage.projects import Project
+from ensemble_core.storage.workspace import Folder
+from ensemble_core.ui.room.entries import entry_form
+from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
@@ -29,7 +31,6 @@ SCORES_FIRST = [
     "test rank",
     "places gained",
     "blend",
-    "scored",
 ]
 
 
@@ -45,32 +46,22 @@ def invitation() -> None:
 
 
 def _offer(project: Project, is_challenge: bool) -> None:
-    assert project.recipe is not None
-    dataset = projects.dataset(project)
+    dataset, recipe = projects.dataset(project), project.chosen
     if is_challenge and not len(dataset.test):
         raise InputError("A challenge needs test rows. Set a test share on the Data page.")
-    source = state.folder(challenge.OWNER).save_file(projects.file_of(project))
-    offered = Project(
-        "room",
-        source,
-        project.name,
-        project.options,
-        Recipe(project.recipe.setup, project.recipe.models),
-    )
-    challenge.update(lambda _: Offer(offered, is_challenge, metric=metric_title(dataset.target)))
+    source = Folder(challenge.OWNER).save_file(projects.file_of(project))
+    metric = metric_for(recipe.metric or recipe.setup.metric, dataset.target, dataset.y).name
+    shared = Recipe(recipe.setup, recipe.models, metric=metric, model_ids=recipe.model_ids)
+    offered = Project("room", source, project.name, project.options, shared)
+    challenge.update(lambda _: Offer(offered, is_challenge, metric=metric, host=state.visitor().id))
 
 
 def _reveal() -> None:
     challenge.update(lambda latest: latest and msgspec.structs.replace(latest, is_revealed=True))
 
 
-def _withdraw() -> None:
-    challenge.update(lambda _: None)
-    state.folder(challenge.OWNER).forget()
-
-
 def host_controls(offer: Offer | None) -> None:
-    project = state.project()
+    project = projects.current()
     if offer is not None:
         stage = "The challenge is on" if offer.is_challenge else "The room can open"
         stage = "The challenge has ended. It was on" if offer.is_revealed else stage
@@ -84,8 +75,8 @@ def host_controls(offer: Offer | None) -> None:
                         st.button("End the challenge", on_click=_reveal)
             with st.popover("Withdraw the table"):
                 st.write("This also deletes the challenge's results. Download them first.")
-                st.button("Withdraw it", on_click=_withdraw)
-    elif project is None or project.origin not in ("example", "table"):
+                st.button("Withdraw it", on_click=challenge.withdraw)
+    elif project is None or not (project.can.can_train and project.can.can_set_up):
         st.page_link(
             "pages/data.py", label="Choose a table to offer to the room", icon=":material/table:"
         )
@@ -105,33 +96,20 @@ def guest_controls(offer: Offer | None) -> None:
     if offer is None:
         st.write("Your host has not offered a table yet. It will appear here.")
         return
-    mine, visitor = projects.offered_project(offer), state.session().visitor
+    mine = projects.offered_project(offer)
+    if offer.is_revealed:
+        st.info("The challenge has ended.", icon=":material/trophy:")
     if st.button(
         plain(f"Open {offer.project.name}"), type="secondary" if mine.train else "primary"
     ):
-        state.choose(msgspec.structs.replace(mine, train=True))
+        state.choose(structs.replace(mine, train=True))
         st.switch_page("pages/blend.py")
-    if not offer.is_locked:
-        return
-    st.write("Train and blend as you like, then submit. A new entry replaces your last.")
-    earlier = offer.entries.get(visitor)
-    with st.form("entry", border=False):
-        nickname = st.text_input(
-            "Nickname", earlier.nickname if earlier else "", max_chars=challenge.LONGEST_NICKNAME
-        )
-        is_sent = st.form_submit_button("Submit my blend", type="primary", disabled=not mine.train)
-    if is_sent:
-        ensemble = ensembles.ensemble_of(mine)
-        challenge.submit(
-            visitor,
-            mine,
-            challenge.entry_for(" ".join(nickname.split()), ensemble, panels.test_scores(ensemble)),
-        )
-        st.success("Your blend is entered.")
+    if offer.is_locked:
+        entry_form(offer)
 
 
 def _stage(offer: Offer | None) -> object:
-    return offer and (offer.project.key, offer.is_challenge, offer.is_revealed)
+    return offer and (offer.project.id, offer.is_challenge, offer.is_revealed)
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
@@ -141,7 +119,7 @@ def live_board(drawn_for: Offer | None) -> None:
         st.rerun()
     if offer is None or not offer.is_challenge:
         return
-    st.subheader(f"Leaderboard: {offer.metric}, lower is better", anchor=False)
+    st.subheader(f"Leaderboard: {offer.judge.title}, {offer.judge.direction}", anchor=False)
     if not offer.entries:
         st.write("Nobody has submitted yet.")
         return

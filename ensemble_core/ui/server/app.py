@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ensemble_core.ui.server.addresses import follow_settings
 from ensemble_core.ui.server.gate import Gate
 from ensemble_core.ui.session import state
 from ensemble_core.ui.session.assets import PLOTLY_FILE
@@ -32,11 +33,12 @@ def _serve_plotly(_: Request) -> Response:
 
 
 MIDDLEWARE = [Middleware(Gate)]
-ROUTES = [Route(f"/{PLOTLY_FILE}", _serve_plotly)]
+ROUTES = [Route(f"/{{base:path}}{PLOTLY_FILE}", _serve_plotly)]
 
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    follow_settings()
     lab = state.lab()
     threading.Thread(target=_warm_up, daemon=True).start()
     yield

@@ -7,16 +7,18 @@ import sys
 
 from ensemble_core import ui
 from ensemble_core.jobs import local
-from ensemble_core.jobs.work import Work
+from ensemble_core.jobs.work import Step, Work
 from ensemble_core.ui.home import first_board
 from ensemble_core.ui.session import state
 
 
 def warm_up() -> None:
     local.one_thread()  # Left on: the server's sums are too small to gain from more threads.
-    first_board.team()
+    first_board.library()
     sys.setswitchinterval(0.001)  # A score waits for the GIL many times on its way out.
     gc.freeze()  # The libraries' objects never die, so the collector need not visit them.
-    state.lab().scheduler.submit(Work.single("start the workers", int))
+    scheduler = state.lab().scheduler
+    workers = scheduler.backend.slots + scheduler.backend.spare_slots
+    scheduler.submit(Work("start the workers", [Step(int, ())] * workers, len, is_quick=True))
     for module in pkgutil.walk_packages(ui.__path__, f"{ui.__name__}."):
         importlib.import_module(module.name)

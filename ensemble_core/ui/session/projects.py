@@ -2,39 +2,60 @@
 
 import base64
 import binascii
-import hashlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import msgspec
 import streamlit as st
+from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import listed
-from ensemble_core.checks import leaks
-from ensemble_core.dataset.dataset import Dataset, Setup, prepare
+from ensemble_core.checks.preparing import prepare
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.jobs.work import key_of
-from ensemble_core.models import families
+from ensemble_core.models.families import checked_models
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
+from ensemble_core.room.challenge import Offer
 from ensemble_core.room.hosting import hosting
-from ensemble_core.storage.workspace import Origin, Project
+from ensemble_core.storage.projects import Origin, Project, Workspace
+from ensemble_core.storage.workspace import Folder, digest_of
 from ensemble_core.tables.examples import EXAMPLES, example_path
 from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import Reading, read
 from ensemble_core.ui.session import state
-from ensemble_core.ui.session.text import plain
 
 
 def current() -> Project | None:
     """The visitor's project, after following any link that names an example."""
-    name, linked = st.query_params.get("example"), st.query_params.get("recipe")
-    if name is None:
-        return state.project()
-    st.query_params.pop("example")
-    st.query_params.pop("recipe", None)
-    with state.messages():
-        state.choose(linked_project(name, linked))
-    return state.project()
+    if (name := st.query_params.get("example")) is not None:
+        linked = st.query_params.get("recipe")
+        st.query_params.pop("example")
+        st.query_params.pop("recipe", None)
+        with state.messages():
+            state.choose(linked_project(name, linked))
+    visitor, offer = state.visitor(), current_offer()
+    visitor.update(lambda workspace: _without_withdrawn(workspace, offer))
+    project = visitor.workspace.current
+    state.tab().project = project.id if project else ""
+    return project
+
+
+def current_offer() -> Offer | None:
+    return challenge.current() if hosting.room else None
+
+
+def _without_withdrawn(workspace: Workspace, offer: Offer | None) -> Workspace:
+    """A table that the host has taken back is gone for everyone."""
+    kept = (
+        one
+        for one in workspace.projects
+        if one.can.shared_folder != challenge.OWNER or (offer and offer.project.id == one.id)
+    )
+    return Workspace(tuple(kept))
 
 
 def example_project(name: str) -> Project:
@@ -43,33 +64,49 @@ def example_project(name: str) -> Project:
     fresh = Project(
         "example", name, EXAMPLES[name].title, recipe=Recipe(Setup(EXAMPLES[name].target))
     )
-    return state.workspace().find(fresh.key) or fresh
+    return state.visitor().workspace.find(fresh.id) or fresh
 
 
-def offered_project(offer: challenge.Offer) -> Project:
-    """The host's table, with the visitor's own models and blend if they are for the same setup."""
-    own, given = state.workspace().find(offer.project.key), offer.project
-    is_same = (
-        own
-        and own.recipe
-        and given.recipe
-        and (own.options, own.recipe.setup) == (given.options, given.recipe.setup)
-    )
-    return own if own and is_same else given
+def offered_project(offer: Offer) -> Project:
+    """The host's table and setup, with the models and blend that the visitor last chose for that
+    table."""
+    given = offer.project
+    for own in reversed(state.visitor().workspace.projects):
+        if (
+            table_digest(own) == given.source
+            and own.recipe
+            and own.recipe.setup.target == given.chosen.setup.target
+        ):
+            recipe = structs.replace(
+                own.recipe,
+                setup=given.chosen.setup,
+                metric=given.chosen.metric if offer.is_locked else own.recipe.metric,
+            )
+            return structs.replace(
+                own if own.id == given.id else given,
+                options=given.options,
+                recipe=recipe,
+                train=own.train,
+            )
+    return given
+
+
+@cache
+def _example_digest(name: str) -> str:
+    return digest_of(example_path(name).read_bytes())
+
+
+def table_digest(project: Project) -> str:
+    return _example_digest(project.source) if project.can.is_bundled else project.source
 
 
 def test_is_locked(project: Project) -> bool:
     """Whether a class challenge keeps this table's test rows from everyone."""
-    offer = challenge.current() if hosting.room else None
-    if not offer or not offer.is_locked:
-        return False
-    is_example = project.origin == "example"
-    return offer.project.source == (
-        hashlib.sha256(file_of(project)).hexdigest() if is_example else project.source
-    )
+    offer = current_offer()
+    return bool(offer and offer.is_locked and offer.project.source == table_digest(project))
 
 
-class Link(msgspec.Struct, omit_defaults=True):
+class Link(Struct, omit_defaults=True):
     recipe: Recipe
     options: ReadOptions = ReadOptions()
 
@@ -77,29 +114,34 @@ class Link(msgspec.Struct, omit_defaults=True):
 def linked_project(name: str, linked: str | None) -> Project:
     project = example_project(name)
     if linked is None:
-        return msgspec.structs.replace(project, train=True)
+        return structs.replace(project, train=True)
     try:
         link = msgspec.json.decode(base64.urlsafe_b64decode(linked + "=="), type=Link)
     except (msgspec.DecodeError, binascii.Error, ValueError) as error:
         raise InputError("This link is damaged or cut short. Ask for it again.") from error
     if link.recipe.models is not None:
-        link.recipe = msgspec.structs.replace(
-            link.recipe, models=families.checked(link.recipe.models)
-        )
-    return msgspec.structs.replace(project, recipe=link.recipe, options=link.options, train=True)
+        link.recipe = structs.replace(link.recipe, models=checked_models(link.recipe.models))
+    return project.changed("opening a link", recipe=link.recipe, options=link.options, train=True)
 
 
 def link_query(project: Project) -> str:
     """The part of an address that reproduces an example, its models, seed and weights."""
-    assert project.recipe is not None
-    encoded = base64.urlsafe_b64encode(msgspec.json.encode(Link(project.recipe, project.options)))
+    encoded = base64.urlsafe_b64encode(msgspec.json.encode(Link(project.chosen, project.options)))
     return f"example={project.source}&recipe={encoded.decode().rstrip('=')}"
 
 
+def folder_of(project: Project) -> Folder:
+    return Folder(project.can.shared_folder or state.visitor().id)
+
+
 def file_of(project: Project) -> bytes:
-    if project.origin == "example":
+    if project.can.is_bundled:
         return example_path(project.source).read_bytes()
-    return state.folder(challenge.OWNER if project.origin == "room" else None).file(project.source)
+    return (
+        state.visitor().file(project.source)
+        if project.can.is_upload
+        else folder_of(project).file(project.source)
+    )
 
 
 def reading_key(project: Project) -> str:
@@ -110,6 +152,7 @@ def reading(project: Project) -> Reading:
     def make() -> Reading:
         with st.spinner("Reading the file…"):
             found = read(file_of(project), project.options)
+        assert found.sheet is not None
         # Only scoring hands the raw cells back, so they need not be held.
         return replace(
             found, sheet=replace(found.sheet, cells=found.sheet.cells.schema.empty_table())
@@ -119,62 +162,36 @@ def reading(project: Project) -> Reading:
 
 
 def adopt(data: bytes, name: str, origin: Origin) -> Project:
-    """Store an upload. A file that was here before comes back with its choices."""
-    fresh = Project(origin, state.folder().save_file(data), name)
-    return state.workspace().find(fresh.key) or fresh
+    """Take in an upload. A file that was here before comes back with its choices."""
+    fresh = Project(origin, state.visitor().hold(data), name)
+    return structs.replace(state.visitor().workspace.find(fresh.id) or fresh, name=name)
 
 
 def dataset(project: Project) -> Dataset:
-    assert project.recipe is not None
-    setup = project.recipe.setup
+    setup = project.chosen.setup
 
     def make() -> Dataset:
         found = reading(project)
         if unsettled := [one for one in found.questions if one.column not in setup.drop]:
             raise InputError(f"{unsettled[0].text} Choose on the Data page.")
         with st.spinner("Making folds…"), state.lab().preparing():
-            prepared = prepare(found.table, setup, found.spellings)
-            prepared = replace(
-                prepared, notes=(*(note.text for note in found.notes), *prepared.notes)
-            )
-            find_leaks_once(prepared)
-            return prepared
+            return prepare(found, setup)
 
     return state.remember(key_of("dataset", reading_key(project), setup), make)
 
 
-def find_leaks_once(prepared: Dataset) -> list[leaks.Leak]:
-    return state.remember(
-        key_of("leaks", prepared.digest, prepared.target), lambda: leaks.find_leaks(prepared)
-    )
+def change_setup(
+    what: str, edit: Callable[[Setup], Setup] | None = None, *, train: bool = False, **choices: Any
+) -> None:
+    """Change what is learnt, by a function of the setup or by naming its fields."""
 
+    def changed(project: Project) -> Project:
+        setup = structs.replace(project.chosen.setup, **choices)
+        return project.with_setup(
+            what, edit(setup) if edit else setup, train=train and project.train
+        )
 
-def warn_of_leaks(project: Project, prepared: Dataset, *, retrain: bool) -> None:
-    for leak in find_leaks_once(prepared)[:3]:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(plain(leak.text), icon=":material/water_drop:")
-            drop = (*prepared.setup.drop, *leak.columns)
-            st.button(
-                "Drop it" if len(leak.columns) == 1 else "Drop them",
-                f"leak-{leak.columns}",
-                on_click=change_setup,
-                kwargs={
-                    "drop": drop,
-                    "train": retrain,
-                    "says": f"Left out {listed(leak.columns)}.",
-                },
-                disabled=project.origin == "room",
-            )
-
-
-def change_setup(*, train: bool = False, says: str = "", **choices: object) -> None:
-    """Change what is learnt. The blend starts afresh, since its weights were for other models."""
-    if (project := state.project()) and (recipe := project.recipe):
-        setup = msgspec.structs.replace(recipe.setup, **choices)
-        if setup != recipe.setup:
-            state.change(recipe=Recipe(setup, recipe.models), train=train)
-    if says:
-        st.toast(plain(says))
+    state.change(changed)
 
 
 def require() -> Project:

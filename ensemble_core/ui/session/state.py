@@ -1,7 +1,7 @@
-"""The one owner of session state and of the server's shared results.
+"""The one owner of session state, and the way to what the server shares.
 
-A session holds only small things. Tables and models live in the lab's bounded memory, under
-digests of their content. Heavy modules load on first use, so the first paint waits for none.
+A tab holds only small things. Tables and models live in the lab's bounded memory, under digests of
+their content. Heavy modules load on first use, so the first paint waits for none.
 """
 
 from __future__ import annotations
@@ -9,13 +9,15 @@ from __future__ import annotations
 import functools
 import hashlib
 import secrets
+import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-import msgspec
 import streamlit as st
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.jobs.backends import Processes
@@ -25,37 +27,58 @@ from ensemble_core.ui.session.assets import PASS_COOKIE, VISITOR_COOKIE
 from ensemble_core.ui.session.text import plain
 
 if TYPE_CHECKING:
-    from ensemble_core.jobs.scheduler import Job
-    from ensemble_core.sentiment.choice import Choice
-    from ensemble_core.storage.workspace import Folder, Project, Workspace
+    from ensemble_core.storage.projects import Project
+    from ensemble_core.ui.session.visitor import Visitor
 
 Value = TypeVar("Value")
-MOST_SCRATCH = 200
+_visitors: weakref.WeakValueDictionary[str, Visitor] = weakref.WeakValueDictionary()
+_arriving = threading.Lock()
 
 
 @dataclass
-class Session:
-    visitor: str
-    workspace: Workspace | None = None
-    reviews: Choice | None = None
-    jobs: dict[str, Job[Any]] = field(default_factory=dict)
-    stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
-    scratch: dict[str, Any] = field(default_factory=dict)
-    unsaved: str = ""  # Why the last write to disk failed.
+class Tab:
+    visitor: Visitor
+    project: str = ""  # The id of the project that is on screen.
+    kept: dict[tuple[str, str], Any] = field(default_factory=dict)
+    problem: str = ""  # Why the last change was refused.
+
+
+@dataclass(frozen=True)
+class Kept(Generic[Value]):
+    """A small choice that lasts as long as the tab, across pages. `scope` is an id to keep it apart
+    by."""
+
+    id: str
+    default: Value
+
+    def get(self, scope: str = "") -> Value:
+        return cast(Value, tab().kept.get((self.id, scope), self.default))
+
+    def set(self, value: Value, scope: str = "") -> None:
+        tab().kept[self.id, scope] = value
 
 
 @functools.cache
 def lab() -> Lab:
-    return Lab(hosting.cluster or Processes(), is_shared=hosting.room is not None)
+    backend = hosting.cluster or Processes("ensemble_core.models.training:rehearse")
+    return Lab(backend, is_shared=hosting.is_public)
 
 
-def session() -> Session:
-    if "session" not in st.session_state:
+def tab() -> Tab:
+    if "tab" not in st.session_state:
+        from ensemble_core.ui.session.visitor import Visitor
+
         # Work is tied to a cookie, never to the address, so a copied link carries no upload.
         token = st.context.cookies.get(VISITOR_COOKIE)
         token = token if isinstance(token, str) else secrets.token_hex()
-        st.session_state["session"] = Session(hashlib.sha256(token.encode()).hexdigest()[:32])
-    return st.session_state["session"]
+        id_ = hashlib.sha256(token.encode()).hexdigest()[:32]
+        with _arriving:
+            st.session_state["tab"] = Tab(_visitors.setdefault(id_, Visitor(id_, lab())))
+    return cast(Tab, st.session_state["tab"])
+
+
+def visitor() -> Visitor:
+    return tab().visitor
 
 
 def is_host() -> bool:
@@ -66,7 +89,7 @@ def is_host() -> bool:
 
 
 def remember(key: str, make: Callable[[], Value]) -> Value:
-    return lab().memory.remember(key, make, session().visitor)
+    return lab().memory.remember(key, make, visitor().id)
 
 
 def widget(key: str, default: Any = None) -> Any:
@@ -77,79 +100,32 @@ def set_widget(key: str, value: Any) -> None:
     st.session_state[key] = value
 
 
-def scratch(key: str, default: Any = None) -> Any:
-    """A small choice that lasts for the session, across pages."""
-    return session().scratch.get(key, default)
+def choose(project: Project) -> None:
+    visitor().choose(project)
+    tab().project = project.id
 
 
-def set_scratch(key: str, value: Any) -> None:
-    kept = session().scratch
-    kept.pop(key, None)
-    kept[key] = value
-    if len(kept) > MOST_SCRATCH:
-        del kept[next(iter(kept))]
+def change(edit: Callable[[Project], Project]) -> None:
+    """Change the project that is on screen. If the change is refused, the next run says why."""
+    try:
+        visitor().change(tab().project, edit)
+    except InputError as error:
+        tab().problem = str(error)
 
 
-def folder(owner: str | None = None) -> Folder:
-    from ensemble_core.storage.workspace import Folder
-
-    return Folder(owner or session().visitor)
+def change_recipe(what: str, **choices: Any) -> None:
+    change(lambda project: project.with_recipe(what, **choices))
 
 
-def workspace() -> Workspace:
-    mine = session()
-    if mine.workspace is None:
-        mine.workspace = lab().disk.submit(folder().workspace).result()
-    return mine.workspace
-
-
-def project() -> Project | None:
-    return next(reversed(workspace().projects), None)
-
-
-def choose(chosen: Project) -> None:
-    """Make a project the current one, and write the change to disk."""
-    before = project()
-    session().workspace = workspace().with_project(chosen)
-    if chosen != before:
-        write(lambda own: own.save_project(chosen))
-
-
-def write(save: Callable[[Folder], None]) -> None:
-    """Write to the visitor's folder in the background. A failure shows on the next run."""
-    mine, own = session(), folder()
-
-    def attempt() -> None:
-        try:
-            save(own)
-            mine.unsaved = ""
-        except InputError as error:
-            mine.unsaved = str(error)
-
-    lab().disk.submit(attempt)
-
-
-def change(**choices: Any) -> None:
-    if current := project():
-        choose(msgspec.structs.replace(current, **choices))
-
-
-def change_recipe(**choices: Any) -> None:
-    if (current := project()) and current.recipe:
-        change(recipe=msgspec.structs.replace(current.recipe, **choices))
+def mark(**facts: Any) -> None:
+    """Note something about the project that is no choice to undo."""
+    change(lambda project: structs.replace(project, **facts))
 
 
 def forget() -> None:
-    """Remove this visitor's files, models and choices, from memory and from disk."""
-    mine = session()
-    for job in mine.jobs.values():
-        lab().scheduler.cancel(job, mine.visitor)
-    lab().memory.forget(mine.visitor)
-    lab().scheduler.release_idle()
-    lab().disk.submit(folder().forget).result()
-    uploads = scratch("uploads", 0)
-    st.session_state.clear()
-    st.session_state["session"] = Session(mine.visitor, scratch={"uploads": uploads + 1})
+    mine = tab()
+    mine.visitor.forget()
+    mine.kept.clear()
     st.query_params.clear()
 
 
@@ -162,11 +138,17 @@ def messages() -> Iterator[None]:
         st.error(plain(error), icon=":material/error:")
 
 
-def report_unsaved() -> None:
-    if reason := session().unsaved:
+def report_problems() -> None:
+    if "tab" not in st.session_state:
+        return
+    mine = tab()
+    if reason := mine.visitor.unsaved:
         st.warning(
             plain(
-                f"{reason} Your work is still here, but a refresh would lose it. Free some disk "
-                "space."
+                f"{reason} Your work is still here, but a restart would lose it. "
+                "Free some disk space."
             )
         )
+    if mine.problem:
+        st.error(plain(mine.problem), icon=":material/error:")
+        mine.problem = ""

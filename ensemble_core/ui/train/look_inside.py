@@ -1,29 +1,32 @@
 """A look inside one trained model. It shows the first fold's model, and rows that it never saw."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from ensemble_core import scoring
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.figures import models as draw
 from ensemble_core.figures import theme
-from ensemble_core.figures.blend import metric_title
 from ensemble_core.jobs.work import key_of
+from ensemble_core.metrics.scores import training_metric, usual_metric
+from ensemble_core.metrics.truth import Truth, of_actual
 from ensemble_core.models import inside
 from ensemble_core.models.bagging import BagModel
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
+from ensemble_core.models.training import objective_of
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.ui.session import state
-from ensemble_core.ui.session.ensembles import Training
+from ensemble_core.ui.session.training import Training
 from ensemble_core.ui.widgets import controls
 
 ROWS = 1500
-HEIGHT = 430
+HEIGHT = 400
 
 
 @dataclass
@@ -32,63 +35,63 @@ class View:
     key: str
     colour: str
 
-    @property
-    def metric(self) -> str:
-        return metric_title(self.dataset.target)
-
     def unseen(self) -> np.ndarray:
         found = np.flatnonzero(self.dataset.fold == 0)
         return found[:: len(found) // ROWS + 1]
 
     def pick_row(self) -> tuple[Rows, float]:
-        names = self.dataset.names
+        ids = self.dataset.ids
         row = controls.remembered(
             st.selectbox,
+            "inside row",
             "Row",
             self.unseen()[:300].tolist(),
-            format_func=lambda at: f"Row {names[at]}",
+            format_func=lambda at: f"Row {ids[at]}",
             width=200,
             label_visibility="collapsed",
         )
         return self.dataset.rows[[row]], self.dataset.y[row]
 
     def pick_output(self) -> int:
-        target = self.dataset.target
-        if target.outputs <= 2:
-            return target.positive
-        return target.position(
-            controls.remembered(st.selectbox, "Class", target.classes, width=200)
-        )
+        return controls.pick_class(self.dataset.target) or 0
+
+    @property
+    def metric(self) -> str:
+        return usual_metric(self.dataset.target).title
+
+    def truth(self, rows: np.ndarray) -> Truth:
+        return Truth(self.dataset.target, self.dataset.y, self.dataset.weights)[rows]
 
 
-def look_inside(training: Training) -> None:
-    members = {member.name: member for member in training.ready()}
-    if not members:
+def look_inside(progress: Training) -> None:
+    if not progress.trained:
         st.write("Train the models to look inside them.")
         return
-    name = controls.remembered(
-        st.selectbox, "Model", list(members), width=280, label_visibility="collapsed"
+    ids = [id_ for id_ in progress.models if id_ in progress.trained]
+    id_ = controls.remembered(
+        st.selectbox,
+        "inside model",
+        "Model",
+        ids,
+        format_func=lambda id_: progress.models[id_].label,
+        width=280,
+        label_visibility="collapsed",
     )
-    model, view = (
-        members[name].by_fold[0],
-        View(training.dataset, members[name].key, theme.colours(training.names())[name]),
+    member = progress.trained[id_].member
+    model = member.by_fold[0]
+    VIEWS[model.view](model, View(progress.dataset, member.key, theme.colours({"": id_})[""]))
+
+
+def _words(model: TextModel, view: View) -> None:
+    weights = inside.phrase_weights(
+        model, view.dataset.columns, view.dataset.target, view.pick_output()
     )
-    if isinstance(model, TreeModel):
-        (_boosting if model.is_boosted else _forest if model.curves else _tree)(model, view)
-    elif isinstance(model, NetModel):
-        (_net if len(model.sizes) > 2 else _linear)(model, view)
-    elif isinstance(model, BagModel):
-        _bagging(model, view)
-    elif isinstance(model, TextModel):
-        weights = inside.phrase_weights(
-            model, view.dataset.columns, view.dataset.target, view.pick_output()
-        )
-        controls.chart(
-            draw.largest(weights, "weight of the word"),
-            "words",
-            HEIGHT,
-            weights.rename_axis("word").to_frame,
-        )
+    controls.chart(
+        draw.largest(weights, "weight of the word"),
+        "words",
+        HEIGHT,
+        weights.rename_axis("word").to_frame,
+    )
 
 
 def _tree(model: TreeModel, view: View, depth: int = 4, height: int = HEIGHT) -> None:
@@ -128,14 +131,13 @@ def _boosting(model: TreeModel, view: View) -> None:
     dataset, unseen = view.dataset, view.unseen()
     part = controls.views("Boosting view", ["Curves", "Residuals by stage", "The first trees"])
     if part == "Curves":
-        seen = dataset.examples(0).at_most(ROWS, 0)
-        sides = {
-            "training": (seen.rows, seen.y),
-            "validation": (dataset.rows[unseen], dataset.y[unseen]),
-        }
+        sides = {"training": dataset.training_set(0).at_most(ROWS, 0).chosen, "validation": unseen}
         curves = state.remember(
             key_of("stage losses", view.key),
-            lambda: {name: inside.stage_losses(model, *rows) for name, rows in sides.items()},
+            lambda: {
+                name: inside.stage_losses(model, dataset.rows[rows], view.truth(rows))
+                for name, rows in sides.items()
+            },
         )
         controls.chart(
             draw.loss_curves(curves, view.metric, view.colour), "boosting-curves", HEIGHT
@@ -146,7 +148,7 @@ def _boosting(model: TreeModel, view: View) -> None:
         )
         stage = st.select_slider("Round", rounds.tolist()) if len(rounds) > 1 else 1
         y, is_number = dataset.y[unseen], not dataset.target.classes
-        errors = (y if is_number else 1) - scoring.of_actual(y, predictions)
+        errors = (y if is_number else 1) - of_actual(y, predictions)
         x, title = (
             (y, f"actual {dataset.target.name}")
             if is_number
@@ -181,7 +183,10 @@ def _net(model: NetModel, view: View) -> None:
         return
     epochs = pd.Index(model.curves["epoch"], name="epoch")
     curves = {name: pd.Series(model.curves[name], epochs) for name in ("training", "held out")}
-    controls.chart(draw.loss_curves(curves, view.metric, view.colour), "net-loss", HEIGHT - 70)
+    metric = training_metric(
+        replace(view.dataset.training_set(), objective=objective_of(view.dataset))
+    ).title
+    controls.chart(draw.loss_curves(curves, metric, view.colour), "net-loss", HEIGHT - 70)
     st.caption(
         "The net keeps its weights from the lowest point. The held-out rows are a small share of "
         "one fold's, so their loss differs from the leaderboard's."
@@ -204,9 +209,20 @@ def _bagging(model: BagModel, view: View) -> None:
     unseen = view.unseen()
     losses = state.remember(
         key_of("bags", view.key),
-        lambda: model.losses_by_count(view.dataset.rows[unseen], view.dataset.y[unseen]),
+        lambda: model.losses_by_count(view.dataset.rows[unseen], view.truth(unseen)),
     )
     curve = pd.Series(losses, pd.RangeIndex(1, len(losses) + 1, name="bags"))
     controls.chart(
         draw.loss_curves({"validation": curve}, view.metric, view.colour), "bags", HEIGHT
     )
+
+
+VIEWS: dict[str, Callable[[Any, View], None]] = {
+    "tree": _tree,
+    "forest": _forest,
+    "boosted": _boosting,
+    "net": _net,
+    "linear": _linear,
+    "bag": _bagging,
+    "text": _words,
+}

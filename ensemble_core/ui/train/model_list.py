@@ -1,141 +1,195 @@
 """The Train page's list of models, and its leaderboard."""
 
 import time
+import uuid
+from collections.abc import Callable
 
-import msgspec
 import streamlit as st
+from msgspec import structs
 
 from ensemble_core import figures
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.averaging import Optimised, Weighted
-from ensemble_core.blends.conditional import Conditional
-from ensemble_core.evaluation import standings
+from ensemble_core.ensemble.assembly import judged
+from ensemble_core.evaluation.evaluation import member_scores
 from ensemble_core.figures import theme
-from ensemble_core.models import families
-from ensemble_core.models.families import Model
-from ensemble_core.ui.session import ensembles, state, waiting
-from ensemble_core.ui.session.ensembles import Training
+from ensemble_core.models.families import FAMILIES, MOST_MODELS, Model
+from ensemble_core.pipeline.recipe import fresh_id
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session import state, training
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import OUT_OF_FOLD, plain
+from ensemble_core.ui.session.training import Training
 from ensemble_core.ui.train.settings import settings_form
 from ensemble_core.ui.widgets import controls
 
 REDRAW_SECONDS = 2.0  # A redraw takes a core from the training.
+DOUBLE_CLICK_SECONDS = 0.6
+EDITING = Kept[tuple[int, str] | None](
+    "editing", None
+)  # A model's id, and a key for this one form.
+LAST_REMOVAL = Kept("last removal", 0.0)
 
 
-def _save(training: Training, models: list[Model], renamed: dict[str, str] | None = None) -> None:
-    """Store the models. Weights follow a renamed model, and start afresh for a new team."""
-    assert training.project.recipe is not None
-    blend, checked = training.project.recipe.blend, families.checked(models)
-    if isinstance(blend, Weighted) and renamed is not None:
-        blend = Weighted(
-            {renamed.get(name, name): weight for name, weight in blend.weights.items()}
+def _with_models(
+    progress: Training, what: str, edit: Callable[[dict[int, Model]], dict[int, Model]]
+) -> Callable[[Project], Project]:
+    """An edit of the models as they are stored when it is applied."""
+
+    def changed(project: Project) -> Project:
+        before = project.chosen.lineup(progress.dataset.columns)
+        after = edit(before)
+        return project if after == before else project.with_models(what, before, after)
+
+    return changed
+
+
+def _remove(progress: Training, id_: int) -> None:
+    # The second click of a double click would land on the next model's button.
+    if time.monotonic() - LAST_REMOVAL.get() > DOUBLE_CLICK_SECONDS:
+        what = f"removing {progress.models[id_].label}"
+        state.change(
+            _with_models(
+                progress,
+                what,
+                lambda models: {one: model for one, model in models.items() if one != id_},
+            )
         )
-    elif isinstance(blend, Weighted | Conditional) and [one.label for one in checked] != [
-        one.label for one in training.models
-    ]:
-        blend = Optimised()
-    state.change_recipe(models=checked, blend=blend)
+    LAST_REMOVAL.set(time.monotonic())
 
 
-@st.dialog("Model settings")
-def _edit(training: Training, at: int) -> None:
-    models = list(training.models)
-    before = models[at]
-    st.caption(before.__doc__)
-    name = st.text_input("Name", before.label, max_chars=60).strip()
-    with state.messages():
-        changed = settings_form(before, is_regression=not training.dataset.target.classes)
-        if st.button("Save", type="primary"):
-            models[at] = msgspec.structs.replace(changed, name="" if name == before.title else name)
-            _save(training, models, {before.label: families.checked(models)[at].label})
+def _add(progress: Training) -> None:
+    family = next(one for one in FAMILIES if one.title == state.widget("add-model"))
+    state.change(
+        _with_models(
+            progress, f"adding {family.title}", lambda models: models | {fresh_id(models): family()}
+        )
+    )
+
+
+@st.dialog("Model settings", on_dismiss=lambda: EDITING.set(None))
+def _edit(progress: Training, id_: int, key: str) -> None:
+    before = progress.models[id_]
+    st.caption((before.__doc__ or "").split("\n")[0])
+    name = st.text_input("Name", before.label, max_chars=60, key=f"{key}-name").strip()
+    read = settings_form(before, key, is_regression=not progress.dataset.target.classes)
+    if st.button("Save", type="primary", key=f"{key}-save"):
+        with state.messages():
+            after = structs.replace(read(), name="" if name == before.title else name)
+            edit = _with_models(
+                progress,
+                f"editing {before.label}",
+                lambda models: models | {id_: after} if id_ in models else models,
+            )
+            state.visitor().change(progress.project.id, edit)
+            EDITING.set(None)
             st.rerun()
 
 
-def model_list(training: Training) -> None:
-    failures, palette = training.failures(), theme.colours(training.names())
-    for at, (model, key) in enumerate(zip(training.models, training.keys, strict=True)):
-        member = training.members.get(key)
+def open_form(progress: Training) -> bool:
+    """Show the form that is being filled in, if there is one."""
+    if (editing := EDITING.get()) is None or editing[0] not in progress.models:
+        return False
+    _edit(progress, *editing)
+    return True
+
+
+def model_list(progress: Training) -> None:
+    failures, usable = progress.failures(), progress.dataset.training_set()
+    for id_, model in progress.models.items():
+        trained, objection = progress.trained.get(id_), model.objection(usable)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
-            st.html(
-                f'<span style="color:{palette.get(model.label, theme.FAINT)}">●</span>',
-                width="content",
-            )
+            st.html(f'<span style="color:{theme.colours({"": id_})[""]}">●</span>', width="content")
             st.text(model.label, width="stretch", wrap=False)
-            waiting_word = (
-                "stopped"
-                if model.label in failures
+            status = (
+                "set aside"
+                if objection
+                else "failed"
+                if id_ in failures
                 else "training"
-                if training.project.train
+                if progress.project.train
                 else ""
             )
-            st.caption(f"{member.seconds:.1f} s" if member else waiting_word, width="content")
-            if st.button(
-                "Edit", f"edit-{at}", help=plain(f"Rename or retune {model.label}"), size="small"
-            ):
-                _edit(training, at)
-            others = [*training.models[:at], *training.models[at + 1 :]]
+            st.caption(
+                f"{trained.member.seconds:.1f} s" if trained else status,
+                width="content",
+                help=objection and f"{objection.capitalize()}.",
+            )
+            st.button(
+                "Edit",
+                f"edit-{id_}",
+                size="small",
+                on_click=EDITING.set,
+                args=((id_, uuid.uuid4().hex),),
+            )
             st.button(
                 "Remove",
-                f"remove-{at}",
-                on_click=_save,
-                args=(training, others),
-                disabled=not others,
+                f"remove-{id_}",
+                on_click=_remove,
+                args=(progress, id_),
+                disabled=len(progress.models) < 2,
                 type="tertiary",
                 size="small",
             )
-        if failures.get(model.label, waiting.CANCELLED) != waiting.CANCELLED:
-            st.error(plain(failures[model.label]))
-    titles = {family.title: family for family in families.FAMILIES}
-    is_full = len(training.models) >= families.MOST_MODELS
-    if chosen := st.menu_button(
-        "Add a model", list(titles), icon=":material/add:", disabled=is_full
-    ):
-        _save(training, [*training.models, titles[chosen]()])
-        st.rerun()
+        if id_ in failures:
+            st.error(plain(failures[id_]))
+    st.menu_button(
+        "Add a model",
+        [one.title for one in FAMILIES],
+        icon=":material/add:",
+        key="add-model",
+        on_click=_add,
+        args=(progress,),
+        disabled=len(progress.models) >= MOST_MODELS,
+    )
 
 
-def next_step(training: Training) -> None:
-    if len(training.ready()) < len(training.keys):
-        st.button("Train", type="primary", on_click=training.start, width="stretch")
-    elif st.button(
+def next_step(progress: Training) -> None:
+    if not progress.trained or not progress.is_settled:
+        st.button("Train", type="primary", on_click=progress.start, width="stretch")
+        return
+    if progress.failures():
+        st.button("Try the failed models again", on_click=progress.start, width="stretch")
+    if st.button(
         "Blend these models", type="primary", width="stretch", icon=":material/arrow_forward:"
     ):
         st.switch_page("pages/blend.py")
 
 
-def progress(training: Training, settled: int) -> None:
+def follow(progress: Training, settled: int) -> None:
     """Wait, and draw the page again as models finish, though not too often."""
     earliest = time.monotonic() + REDRAW_SECONDS
 
     def has_news() -> bool:
-        now = training.collect()
-        return now == len(training.keys) or (now > settled and time.monotonic() > earliest)
+        now = progress.collect()
+        return now == len(progress.keys) or (now > settled and time.monotonic() > earliest)
 
-    waiting.watch(training.keys, "Training", has_news, quiet=False)
+    progress.wait(has_news)
     st.rerun()
 
 
-def leaderboard(training: Training) -> None:
-    members, dataset = training.ready(), training.dataset
-    if not members:
+def leaderboard(progress: Training) -> None:
+    dataset, recipe = progress.dataset, progress.project.chosen
+    if not progress.trained:
         st.write(
             f"Each model is trained on {dataset.folds} shared folds of "
             f"{len(dataset.y) - len(dataset.test):,} rows. "
             f"Another {len(dataset.test):,} rows stay locked away for testing."
         )
         return
-    notice = ""
-    if len(members) + len(training.failures()) < len(training.keys):
-        scores = standings.member_scores(dataset, {one.name: one.out_of_fold for one in members})
-        scores = scores.sort_values(scores.columns[0])
-    else:
+    library, notice = progress.library(), ""
+    scores = None
+    if progress.is_settled:
         try:
-            ensemble = ensembles.ensemble_of(training.project)
-            scores, notice = ensemble.leaderboard, ensemble.threshold_notice()
+            blended = training.blend(library, recipe)
+            scores, notice = blended.leaderboard, blended.evaluation.threshold_notice()
         except InputError as error:
-            scores, notice = training.team().scores, f"There is no blend: {error}"
+            notice = f"There is no blend: {error}"
+    scores = member_scores(judged(library, recipe)) if scores is None else scores
     controls.chart(
-        figures.leaderboard(scores, training.names()), "leaderboard", 60 + 28 * len(scores)
+        figures.leaderboard(scores, library.out_of_fold.slots),
+        "leaderboard",
+        50 + 24 * len(scores),
+        grows=0.6,
     )
     controls.scores_table(scores)
     st.caption(

@@ -1,27 +1,37 @@
 """The Python half of the blend board: its scores, and the choices made on it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
-import msgspec
 import numpy as np
+import streamlit as st
+from msgspec import structs
 
-from ensemble_core import scoring
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import format_number
-from ensemble_core.blends.averaging import Optimised, Weighted, shares_of
-from ensemble_core.blends.conditional import Conditional, Gated, cut_points, named
-from ensemble_core.blends.stacking import Layers
-from ensemble_core.ensemble.ensemble import Ensemble, Library
-from ensemble_core.evaluation.sweeps import gate_column
+from ensemble_core.blends.averaging import Optimised, Weighted
+from ensemble_core.blends.conditional import Conditional, Gate, named
+from ensemble_core.blends.method import Blend
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.dataset.segments import cut_points
+from ensemble_core.ensemble.assembly import judged
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.library import Library
+from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.figures import theme
+from ensemble_core.jobs import local
 from ensemble_core.jobs.work import key_of
-from ensemble_core.pipeline.recipe import BlendMethod, Recipe
-from ensemble_core.ui.session import ensembles, state
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session import state, training, waiting
 from ensemble_core.ui.widgets import components
 from ensemble_core.ui.widgets.board_picture import picture_data
 from ensemble_core.ui.widgets.components import Message
+from ensemble_core.ui.widgets.followers import Followers
 
 TUNING = {
     "basis": "tuning score",
@@ -33,8 +43,12 @@ CROSS_FITTED = {
 }
 
 
-def format_score(value: float) -> str:
+def format_score(value: float, metric: Metric) -> str:
     """One digit more than elsewhere, so that a small drag shows."""
+    if metric.is_share:
+        return f"{100 * value:#.4g}%"
+    if metric.name == "r2":
+        return f"{value:.3f}"
     if 1e4 <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value:#.5g}" if abs(value) >= 1 else f"{value:#.4g}"
@@ -42,157 +56,232 @@ def format_score(value: float) -> str:
 
 @dataclass
 class Board:
-    team: Library
+    library: Library
     recipe: Recipe
-    ensemble: Ensemble | None
-    problem: str  # Why there is no ensemble.
-    save: Callable[..., None]  # Takes blend= or threshold=.
-    shows_r2: bool = False
+    save: Callable[..., object]  # Takes what changed in words, and blend= or threshold=.
+    redraws_page: bool = False  # Whether the page holds more than followers that a release changes.
+    marks_goal: bool = False  # Whether to show the best member's score as the one to beat.
+    followers: Followers = field(default_factory=Followers)
+    problem: str = ""  # Why there is no blend.
+
+    def __post_init__(self) -> None:
+        self._settle(lambda: training.blend(self.library, self.recipe))
 
     @classmethod
-    def of(
-        cls, team: Library, recipe: Recipe, save: Callable[..., None], *, shows_r2: bool = False
-    ) -> "Board":
+    def of(cls, project: Project, **settings: Any) -> "Board":
+        with st.container(gap=None):
+            board = cls(
+                training.library_of(project), project.chosen, state.change_recipe, **settings
+            )
+        board.redraws_page |= not project.history  # Undo is about to become possible.
+        return board
+
+    def _settle(self, make: Callable[[], Blended]) -> None:
         try:
-            return cls(team, recipe, ensembles.blended(team, recipe), "", save, shows_r2)
+            self.followers.latest, self.problem = make(), ""
         except InputError as error:
-            return cls(team, recipe, None, str(error), save, shows_r2)
+            self.followers.latest, self.problem = None, str(error)
 
-    def require_ensemble(self) -> Ensemble:
-        if self.ensemble is None:
+    def require_blend(self) -> Blended:
+        if self.followers.latest is None:
             raise InputError(self.problem)
-        return self.ensemble
+        return self.followers.latest
 
-    def show(self, name: str, *, picture: bool = True) -> None:
-        gate = self.gated.gate if self.gated else None
-        stacker = self.recipe.blend if self.is_stacked else None
-        key = key_of("board", name, self.team.key, gate, stacker, picture)
-        data = state.remember(key, lambda: components.with_identity(self._data(name, picture)))
-        components.live("board", data, self._settled, self._preview, self._commit)
+    @cached_property
+    def out_of_fold(self) -> OutOfFold:
+        return judged(self.library, self.recipe)
 
     @property
-    def is_stacked(self) -> bool:
-        return self.ensemble is not None and isinstance(self.ensemble.learnt.blend, Layers)
+    def blend(self) -> Blend | None:
+        return self.followers.latest.evaluation.blend if self.followers.latest else None
 
     @cached_property
-    def gated(self) -> Gated | None:
-        method = self.recipe.blend
-        if self.ensemble is not None:
-            return blend if isinstance(blend := self.ensemble.learnt.blend, Gated) else None
-        if not isinstance(method, Conditional) or method.cut is None:
-            return None
-        try:  # One side's weights are all zero, and its sliders must stay to put that right.
-            return msgspec.structs.replace(method, below=None, above=None).fit(self.team.evidence)
-        except InputError:
-            return None
+    def gate(self) -> Gate | None:
+        """The gate that the sliders stand around, if there is one that can be read."""
+        blend, method = self.blend, self.recipe.blend
+        if blend is None and getattr(method, "cut", None) is not None:
+            with suppress(
+                InputError
+            ):  # One side's weights are all zero, and its sliders must stay.
+                blend = structs.replace(method, below=None, above=None).fit(self.out_of_fold)
+        gate: Gate | None = getattr(blend, "gate", None)
+        return gate if gate and (gate.is_member or self.out_of_fold.features) else None
 
-    @cached_property
-    def gate_values(self) -> np.ndarray:
-        assert self.gated is not None
-        return self.gated.gate(self.team.evidence.predictions, self.team.evidence.rows)
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the blend is one that the sliders cannot express."""
+        return self.blend is not None and self.blend.kind != "average" and self.gate is None
 
-    def _score(self, actual: np.ndarray) -> str:
-        loss = float(self.team.evidence.loss(actual))
-        return (
-            f"{1 - loss**2 / self.team.evidence.y.var():.3f}"
-            if self.shows_r2
-            else format_score(loss)
+    def show(self, name: str, *, picture: bool = True) -> None:
+        fixed = self.recipe.blend if self.is_fixed else None
+        key = key_of(
+            "board",
+            name,
+            self.library.key,
+            self.out_of_fold.metric.key,
+            self.recipe.threshold if not self.out_of_fold.metric.has_row_losses else None,
+            self.gate,
+            fixed,
+            picture,
+        )
+        components.live(
+            "board",
+            state.remember(key, lambda: components.with_identity(self._data(name, picture))),
+            self,
         )
 
     def _data(self, name: str, picture: bool) -> Message:
-        target, evidence = self.team.dataset.target, self.team.evidence
+        out_of_fold, target = self.out_of_fold, self.library.target
+        metric, palette = out_of_fold.metric, theme.colours(out_of_fold.slots)
         data: Message = {
             "id": name,
-            "names": self.team.names,
-            "solos": [self._score(line) for line in evidence.actual],
-            "metric": scoring.TITLES["r2" if self.shows_r2 else scoring.headline(target)],
-            "colours": {"members": theme.MODELS, "blend": theme.BLENDED, "second": theme.RAISES},
+            "names": self.library.names,
+            "solos": [format_score(score, metric) for score in out_of_fold.solo_scores],
+            "metric": metric.title,
+            "metricHelp": f"{metric.about} {metric.direction.capitalize()}.",
+            "colours": {
+                "members": [palette[one] for one in self.library.names],
+                "blend": theme.BLENDED,
+                "second": theme.RAISES,
+            },
             "positive": target.positive if target.is_binary else None,
             "isRegression": not target.classes,
-            "isStacked": self.is_stacked,
+            "isStacked": self.is_fixed,
         }
-        if self.gated:
-            column = gate_column(evidence, self.gated.gate)
-            stops = cut_points(self.gate_values, 100).tolist()
+        if self.gate:
+            column, stops = (
+                self.gate.column(out_of_fold),
+                cut_points(self.gate.values(out_of_fold), 100).tolist(),
+            )
             data["cuts"] = {"stops": stops, "labels": [column.sides(stop)[0] for stop in stops]}
-        return data | picture_data(self.team, self.gated, self.ensemble) if picture else data
+        fixed = self.require_blend().evaluation.fitted.blended if self.is_fixed else None
+        return data | picture_data(self.library, self.gate, fixed) if picture else data
 
-    def _preview(self, moved: Message) -> Message:
-        actual = self.team.evidence.actual
-        if not {"weights", "cut"} & set(moved["touched"]):
-            return self._headline()
+    def _headline(self, blended: Blended | None, problem: str = "") -> Message:
+        if blended is None:
+            return TUNING | {"problem": problem}
+        evaluation = blended.evaluation
+        score, metric = evaluation.tuning_score, evaluation.metric
+        basis = CROSS_FITTED if evaluation.blend.kind == "stacked" else TUNING
+        reply: Message = basis | {"score": format_score(score, metric)}
+        if self.marks_goal:
+            losses = metric.sign * self.out_of_fold.solo_scores
+            goal, rival = (
+                format_score(metric.sign * losses.min(), metric),
+                self.library.names[losses.argmin()],
+            )
+            is_beaten = metric.sign * score < losses.min() and reply["score"] != goal
+            reply["goal"] = {
+                "isBeaten": bool(is_beaten),
+                "text": f"You beat {rival} ({goal})!"
+                if is_beaten
+                else f"To beat: {goal}, by {rival}",
+            }
+        return reply
+
+    def preview(self, moved: Message) -> Message:
+        blended = self.followers.latest
         try:
-            sides = [shares_of(weights) @ actual for weights in moved["sides"]]
+            if changes := self._changes(moved):
+                blended = self._by_hand(structs.replace(self.recipe, **changes))
         except InputError as error:
-            return TUNING | {"problem": str(error)}
-        blended = (
-            np.where(self.gate_values > moved["cut"], *sides[::-1])
-            if self.gated and len(sides) > 1
-            else sides[0]
-        )
-        return TUNING | {"score": self._score(blended)}
+            return self._headline(None, str(error))
+        reply = self._headline(blended, self.problem)
+        if blended and moved.get("wantsCharts"):
+            reply["followers"] = self.followers.updates(blended, is_held=True)
+        return reply
 
-    def _headline(self) -> Message:
-        if self.ensemble is None:
-            return TUNING | {"problem": self.problem}
-        score = self._score(scoring.of_actual(self.team.evidence.y, self.ensemble.shown))
-        return (CROSS_FITTED if self.is_stacked else TUNING) | {"score": score}
+    def _by_hand(self, recipe: Recipe) -> Blended:
+        latest = self.followers.latest
+        if latest and recipe.blend == self.recipe.blend:  # Only the threshold has moved.
+            return replace(
+                latest,
+                recipe=recipe,
+                record=None,
+                evaluation=Evaluation(
+                    judged(self.library, recipe), latest.evaluation.method, latest.evaluation.fitted
+                ),
+            )
+        return replace(Blended.of(self.library, recipe, run=local.run), runner=waiting.run)
 
-    def _settled(self) -> Message:
+    def settled(self, is_fresh: bool) -> Message:
+        blended, blend = self.followers.latest, self.blend
         names: tuple[str, ...] = ("Weights, and each model's score alone",)
-        if self.gated:
-            names = gate_column(self.team.evidence, self.gated.gate).sides(self.gated.cut)
-        elif self.is_stacked:
+        cut = getattr(blend, "cut", None) or getattr(self.recipe.blend, "cut", None) or 0
+        if self.gate:
+            names = self.gate.column(self.out_of_fold).sides(cut)
+        elif self.is_fixed:
             names = ("Move a slider to go back to an average",)
         settled = {
             "sides": self._positions(),
             "sideNames": names,
-            "cut": self.gated.cut if self.gated else 0,
-            "threshold": self.ensemble.threshold if self.ensemble else 0.5,
-            "details": self._details(self.ensemble) if self.ensemble else "",
+            "cut": cut,
+            "sharpness": getattr(blend, "sharpness", 1.0),
+            "threshold": blended.evaluation.threshold if blended else 0.5,
         }
-        return self._headline() | {"settled": settled}
+        reply = self._headline(blended, self.problem) | {"settled": settled}
+        if blended and not is_fresh:
+            reply["followers"] = self.followers.updates(blended, is_held=False)
+        return reply
 
     def _positions(self) -> list[list[float]]:
         """Where the sliders stand: as the user left them, or else at the learnt shares."""
-        names, method = self.team.names, self.recipe.blend
+        names, method = self.library.names, self.recipe.blend
+        given = [
+            getattr(method, side, None)
+            for side in (("below", "above") if self.gate else ("weights",))
+        ]
+        learnt = (
+            self.blend.sides
+            if self.blend and not self.is_fixed
+            else [[0.5] * len(names)] * len(given)
+        )
+        return [
+            list(shares) if own is None else [own.get(name, 0.0) for name in names]
+            for own, shares in zip(given, learnt, strict=True)
+        ]
 
-        def side(given: dict[str, float] | None, learnt: Iterable[float]) -> list[float]:
-            return list(learnt) if given is None else [given.get(name, 0.0) for name in names]
+    def on_screen(self) -> Weighted:
+        """The weights that the sliders show, as a choice made by hand."""
+        weights = dict(
+            zip(self.library.names, np.mean(self._positions(), axis=0).tolist(), strict=True)
+        )
+        return Weighted(weights, getattr(self.blend, "sharpness", 1.0))
 
-        if self.gated and isinstance(method, Conditional):
-            return [side(method.below, self.gated.below), side(method.above, self.gated.above)]
-        shares = self.ensemble.weights if self.ensemble else None
-        given = method.weights if isinstance(method, Weighted) else None
-        return [side(given, [0.5] * len(names) if shares is None else shares)]
+    def commit(self, moved: Message) -> bool:
+        changes, before = self._changes(moved), self.recipe
+        self.save("the weights" if "blend" in changes else "the threshold", **changes)
+        after = structs.replace(before, **changes)
+        if moved["last"] == "best":
+            return True
+        had_blend = self.blend is not None
+        self._settle(lambda: self._by_hand(after))
+        self.recipe = after
+        self.out_of_fold = judged(self.library, after)
+        is_same_kind = (type(after.blend), after.blend.is_by_hand, type(after.threshold)) == (
+            type(before.blend),
+            before.blend.is_by_hand,
+            type(before.threshold),
+        )
+        return self.redraws_page or not (is_same_kind and had_blend and self.blend)
 
-    def _details(self, ensemble: Ensemble) -> str:
-        target = ensemble.target
-        found = scoring.scores(self.team.evidence.y, ensemble.shown, target, ensemble.threshold)
-        if target.classes:
-            wanted = ["auc", "f1"] if target.is_binary else ["f1", "balanced_accuracy"]
-        else:
-            wanted = ["rmse"] if self.shows_r2 else ["r2", "mae"]
-        return " · ".join(f"{scoring.TITLES[name]} {format_number(found[name])}" for name in wanted)
-
-    def _commit(self, moved: Message) -> None:
-        changes: dict[str, BlendMethod | float] = {}
+    def _changes(self, moved: Message) -> dict[str, Any]:
+        changes: dict[str, Any] = {}
         if "threshold" in moved["touched"]:
             changes["threshold"] = float(moved["threshold"])
         if set(moved["touched"]) - {"threshold"}:
             changes["blend"] = self._method_for(moved)
-        self.save(**changes)
+        return changes
 
     def _method_for(self, moved: Message) -> BlendMethod:
-        is_best = moved["last"] == "best"
+        is_best, method = moved["last"] == "best", self.recipe.blend
         sides = [
-            dict(zip(self.team.names, map(float, one), strict=False)) for one in moved["sides"]
+            dict(zip(self.library.names, map(float, one), strict=False)) for one in moved["sides"]
         ]
-        if not self.gated:
-            return Optimised() if is_best else Weighted(sides[0])
-        method = self.recipe.blend
+        if not self.gate:
+            return Optimised() if is_best else Weighted(sides[0], float(moved.get("sharpness", 1)))
         if is_best and not method.is_by_hand and "cut" not in moved["touched"]:
             return method  # Its gate and weights are the best already.
         below, above = (None, None) if is_best else (sides[0], sides[-1])
-        gate = named(self.gated, self.team.evidence)
-        return Conditional(gate.column, gate.model, float(moved["cut"]), below, above)
+        asked = named(self.gate, self.out_of_fold)
+        return Conditional(asked.column, asked.model, float(moved["cut"]), below, above)

@@ -2,39 +2,38 @@
 
 import numpy as np
 
-from ensemble_core import scoring
-from ensemble_core.blends.conditional import Gated
-from ensemble_core.blends.stacking import Layers
+from ensemble_core.blends.conditional import Gate
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble.ensemble import Ensemble, Library
+from ensemble_core.ensemble.library import Library
+from ensemble_core.metrics.truth import of_actual
 from ensemble_core.ui.widgets.components import Message, floats
 
 POINTS = 5000
 MOST_CLASS_TICKS = 25
 
 
-def picture_data(team: Library, gated: Gated | None, ensemble: Ensemble | None) -> Message:
+def picture_data(library: Library, gate: Gate | None, fixed: np.ndarray | None) -> Message:
     """Each member's points. The browser averages them, but a stacker's come ready blended."""
-    evidence, target = team.evidence, team.dataset.target
-    places = team.dataset.sample(POINTS)
-    y = evidence.y[places]
+    out_of_fold, target = library.out_of_fold, library.target
+    positions = np.sort(library.order[:POINTS])
+    y = out_of_fold.y[positions]
 
     def drawn(predictions: np.ndarray) -> np.ndarray:
         if target.is_binary:
-            return predictions[..., places, target.positive]
-        return scoring.of_actual(y, predictions[..., places, :])
+            return predictions[..., positions, target.positive]
+        return of_actual(y, predictions[..., positions, :])
 
-    members = drawn(evidence.predictions)
+    members = drawn(out_of_fold.predictions)
     data = {
         "members": list(map(floats, members)),
         "actual": floats(y),
         "axes": _class_axes(target) if target.classes else _number_axes(target, members, y),
-        "note": _note(target, gated is not None, len(y), len(evidence.y)),
+        "note": _note(target, gate is not None, len(y), len(out_of_fold)),
     }
-    if gated:
-        data["gate"] = floats(gated.gate(evidence.predictions, evidence.rows)[places])
-    elif ensemble and isinstance(ensemble.learnt.blend, Layers):
-        data["fixed"] = floats(drawn(ensemble.shown))
+    if gate:
+        data["gate"] = floats(gate.values(out_of_fold)[positions])
+    elif fixed is not None:
+        data["fixed"] = floats(drawn(fixed))
     return data
 
 
@@ -56,7 +55,7 @@ def _class_axes(target: Target) -> Message:
         title = target.unit(target.positive)
     ticks = list(enumerate(map(str, target.classes)))[:: target.outputs // MOST_CLASS_TICKS + 1]
     return {
-        "across": {"title": title, "low": -0.01, "high": 1.01},
+        "across": {"title": title, "low": -0.01, "high": 1.01, "isShare": True},
         "up": {
             "title": f"actual {target.name}",
             "low": target.outputs - 0.5,

@@ -3,61 +3,99 @@
 import base64
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, Protocol
 
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
+from plotly.io.json import to_json_plotly
 
 from ensemble_core.jobs.work import key_of
 from ensemble_core.ui.session import state
 from ensemble_core.ui.session.assets import FOLDER, PLOTLY_FILE
+from ensemble_core.ui.session.state import Kept
 
 Message = dict[str, Any]
+UNSTYLED = ("wire", "chart", "tabs")  # Plotly cannot lay itself out in a shadow root.
+SCRUBBED = Kept[Any]("scrubber", None)
 
 
 @cache
-def _component(name: str) -> Callable[..., Any]:
+def _definition(name: str) -> dict[str, Any]:
     js = "\n".join((FOLDER / f"{part}.js").read_text("utf-8") for part in ("live", name))
-    is_styled = name not in ("wire", "chart")  # Plotly cannot lay itself out in a shadow root.
-    css = (FOLDER / "live.css").read_text("utf-8") if is_styled else None
-    return st.components.v2.component(
-        f"ensemble_lab_{name}",
-        html='<div class="root"></div>',
-        css=css,
-        js=js,
-        isolate_styles=is_styled,
-    )
+    sheets = [] if name in UNSTYLED else [FOLDER / "live.css", *FOLDER.glob(f"{name}.css")]
+    css = "\n".join(sheet.read_text("utf-8") for sheet in sheets) or None
+    return {
+        "html": '<div class="root"></div>',
+        "css": css,
+        "js": js,
+        "isolate_styles": name not in UNSTYLED,
+    }
+
+
+@lru_cache(32)
+def _registered(name: str, _runtime: int) -> Callable[..., Any]:
+    return st.components.v2.component(f"ensemble_lab_{name}", **_definition(name))
+
+
+def component(name: str) -> Callable[..., Any]:
+    return _registered(name, id(st.runtime.get_instance()))
+
+
+def as_json(value: Any) -> str:
+    """Arrays become lists, and NaN null."""
+    return str(to_json_plotly(value))
 
 
 def plot(
-    figure: go.Figure,
+    figure: go.Figure | Message,
     says: str,
     key: str,
     height: int,
     on_click: Callable[[int], object] | None = None,
+    *,
+    grows: float = 0.0,
+    parts: Any = None,
+    shows_caption: bool = False,
 ) -> None:
-    """Draw a figure. A click on a point passes its `customdata` to `on_click`."""
-    key = f"chart-{key}"
+    """Draw a figure. A click on a point passes its `customdata` to `on_click`.
+
+    It `grows` by that share of a taller window. `parts` lets the browser mix it by the weights.
+    """
     data = {
-        "figure": figure.to_json(validate=False),
+        "key": key,
+        "figure": as_json(figure if isinstance(figure, dict) else figure.to_dict()),
         "says": says,
+        "showsCaption": shows_caption,
         "height": height,
+        "grows": grows,
+        "parts": parts,
         "library": PLOTLY_FILE,
         "isClickable": on_click is not None,
     }
 
     def clicked() -> None:
-        if on_click and (point := state.widget(key)["clicked"]) is not None:
+        if on_click and (point := state.widget(f"chart-{key}")["clicked"]) is not None:
             on_click(int(point))
 
-    _component("chart")(key=key, data=data, on_clicked_change=clicked)
+    component("chart")(key=f"chart-{key}", data=data, on_clicked_change=clicked)
 
 
 def load_plotly() -> None:
     """Plotly takes the browser a second to load, best spent while the user looks for a file."""
-    _component("chart")(key="load-plotly", data={"library": PLOTLY_FILE}, width=1, height=0)
+    component("chart")(key="load-plotly", data={"library": PLOTLY_FILE}, width=1, height=0)
+
+
+def follow_other_tabs() -> None:
+    """Redraw this tab when another one changes the visitor's work."""
+    component("tabs")(
+        key="tabs",
+        data={"revision": state.visitor().revision},
+        width=1,
+        height=0,
+        on_stale_change=lambda: None,
+    )
 
 
 def floats(values: np.ndarray) -> str:
@@ -69,41 +107,52 @@ def with_identity(data: Message) -> Message:
     return data | {"identity": key_of(data)}
 
 
-def live(
-    name: str,
-    data: Message,
-    settled: Callable[[], Message],
-    preview: Callable[[Message], Message],
-    commit: Callable[[Message], None],
-) -> None:
+class Live(Protocol):
+    def settled(self, is_fresh: bool) -> Message:
+        """The reply at rest. With `is_fresh`, the page has just been drawn, charts and all."""
+
+    def preview(self, moved: Message) -> Message:
+        """The reply during a drag."""
+
+    def commit(self, moved: Message) -> bool:
+        """Keep what was chosen. Returns whether the whole page must be drawn again."""
+
+
+def live(name: str, data: Message, subject: Live) -> None:
     """Mount a component that talks to Python as it is dragged.
 
-    Each move reruns only `preview`, in a fragment that holds nothing else. The release calls
-    `commit` and reruns the page, which replies with `settled`. On a busy server that rerun waits
-    its turn: the reply is a preview that says when to ask again.
+    Each move, and usually the release, reruns only a fragment that holds nothing else. Where the
+    page must be drawn again, on a busy server that waits its turn: the reply says when to ask
+    again.
     """
-    key, turn = f"wire-{data['id']}", 0.0
+    key, turn, is_fresh = f"wire-{data['id']}", 0.0, True
 
     def on_request() -> None:
         nonlocal turn
         if (request := state.widget(key)["request"]) and request["final"]:
-            if not request.get("again"):
-                commit(request["value"])
-            turn = turn or state.lab().page_turn()
-            if turn <= time.monotonic() or request["value"].get("cannotWait"):
+            if not request.get("again") and subject.commit(request["value"]):
+                turn = turn or state.lab().page_turn()
+            if turn and (turn <= time.monotonic() or request["value"].get("cannotWait")):
                 st.rerun()
 
     @st.fragment
     def wire() -> None:
+        nonlocal is_fresh
         request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}
-        reply = settled() if request["final"] and not turn else preview(request["value"])
+        reply = subject.settled(is_fresh) if request["final"] else subject.preview(request["value"])
         if request["final"] and turn:
             reply["askAgainMs"] = 1000 * max(0.01, turn - time.monotonic())
-        message = {"id": data["id"], "ticket": request["ticket"], "reply": reply}
-        _component("wire")(key=key, data=message, height=0, on_request_change=on_request)
+        is_fresh = False
+        message = {
+            "id": data["id"],
+            "ticket": request["ticket"],
+            "reply": reply,
+            "revision": state.visitor().revision,
+        }
+        component("wire")(key=key, data=message, height=0, on_request_change=on_request)
 
     with st.container(gap=None):
-        _component(name)(key=f"{name}-{data['id']}", data=data)
+        component(name)(key=f"{name}-{data['id']}", data=data)
         wire()
 
 
@@ -111,25 +160,37 @@ def self_wired(name: str, data: Message, reply: Any, save: Callable[[Any], objec
     """Mount a component that shows `reply`. Each move calls `save` and reruns its fragment."""
     key = f"{name}-{data['id']}"
     request = (state.widget(key) or {}).get("request") or {"ticket": 0}
-    _component(name)(
+    component(name)(
         key=key,
         data=with_identity(data) | {"ticket": request["ticket"], "reply": reply},
         on_request_change=lambda: save(state.widget(key)["request"]["value"]),
     )
 
 
-def scrubber(
-    title: str, stops: Sequence[Any], start: Any, *, form: str = "{}", play_stride: int = 0
-) -> Any:
+def slider(
+    id_: str,
+    title: str,
+    stops: Sequence[Any],
+    value: Any,
+    save: Callable[[Any], object],
+    *,
+    form: str = "{}",
+    play_stride: int = 0,
+) -> None:
     """A slider that answers during the drag, which Streamlit's own does not."""
-    value = state.scratch(title, start)
-    value = stops[stops.index(value)] if value in stops else start
     data = {
-        "id": key_of(title)[:12],
+        "id": id_,
         "title": title,
         "stops": list(stops),
         "labels": [form.format(stop) for stop in stops],
         "stride": play_stride,
     }
-    self_wired("scrubber", data, value, lambda moved: state.set_scratch(title, moved))
+    self_wired("scrubber", data, value, save)
+
+
+def scrubber(id_: str, title: str, stops: Sequence[Any], start: Any, **settings: Any) -> Any:
+    """A `slider` whose value lasts as long as the tab."""
+    value = SCRUBBED.get(id_)
+    value = stops[stops.index(value)] if value in stops else start
+    slider(id_, title, stops, value, lambda moved: SCRUBBED.set(moved, id_), **settings)
     return value

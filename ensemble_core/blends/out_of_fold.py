@@ -1,0 +1,169 @@
+"""The members' predictions for rows that they never saw: all that blending and judging need."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import SendsFieldsOnly
+from ensemble_core.base.wording import listed
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.target import Target
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.metrics.for_numbers import ForNumbers
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import smooth, usual_metric
+from ensemble_core.metrics.threshold import Threshold
+from ensemble_core.metrics.truth import Truth
+
+MOST_BLOCKS = 500
+
+
+@dataclass(frozen=True)
+class OutOfFold(SendsFieldsOnly):
+    names: tuple[str, ...]
+    predictions: np.ndarray  # (members, rows, outputs)
+    truth: Truth
+    fold: np.ndarray
+    metric: Metric
+    # Each row's random block, with groups kept whole. Resampling blocks spreads a mean as
+    # resampling rows does, at a cost that does not grow.
+    blocks: np.ndarray
+    typical: np.ndarray  # (folds, outputs): each fold's training mean or class shares.
+    columns: tuple[Column, ...]
+    is_timed: bool = False
+    seed: int = 0
+    monotone: dict[int, int] = field(default_factory=dict)
+    slots: dict[str, int] = field(default_factory=dict)  # Each member's place in the palette.
+    features: TrainingSet | None = None  # The rows themselves, which a model file leaves out.
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise InputError("There is no model to blend. Train at least one.")
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, predictions: Mapping[str, np.ndarray], slots: Sequence[int] = ()
+    ) -> "OutOfFold":
+        scored = replace(dataset.training_set(), chosen=dataset.scored)
+        groups = pd.factorize(dataset.groups[dataset.scored])[0]
+        # Seeded by the content, so that a file's blocks say nothing of the rows' order.
+        blocks = np.random.default_rng(int(dataset.digest, 16)).permutation(groups.max() + 1)
+        weights = None if dataset.weights is None else dataset.weights[dataset.scored]
+        return cls(
+            tuple(predictions),
+            np.array(list(predictions.values())),
+            Truth(dataset.target, dataset.scored_y, weights),
+            dataset.fold[dataset.scored],
+            usual_metric(dataset.target),
+            (blocks[groups] % MOST_BLOCKS).astype(np.int32),
+            np.array([dataset.training_set(fold).typical() for fold in range(dataset.folds)]),
+            dataset.columns,
+            dataset.is_timed,
+            dataset.setup.seed,
+            dataset.monotone,
+            dict(zip(predictions, slots or itertools.count(), strict=False)),
+            scored,
+        )
+
+    def __len__(self) -> int:
+        return len(self.fold)
+
+    def __getitem__(self, index: np.ndarray) -> "OutOfFold":
+        return replace(
+            self,
+            predictions=np.take(self.predictions, index, axis=1),
+            truth=self.truth[index],
+            fold=self.fold[index],
+            blocks=self.blocks[index],
+            features=None if self.features is None else self.features[index],
+        )
+
+    def judged_by(self, metric: Metric, threshold: Threshold) -> "OutOfFold":
+        if metric is self.metric and threshold == self.truth.threshold:
+            return self
+        return replace(self, metric=metric, truth=replace(self.truth, threshold=threshold))
+
+    @property
+    def target(self) -> Target:
+        return self.truth.target
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.truth.y
+
+    @property
+    def training_set(self) -> TrainingSet:
+        if self.features is None:
+            raise InputError(
+                "This needs the training rows, which a model file does not hold. "
+                "Train on the table again."
+            )
+        return self.features
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.training_set.rows
+
+    def rows_if(self, are_needed: bool) -> Rows:
+        return self.rows if are_needed else Rows(np.empty((len(self), 0)))
+
+    @cached_property
+    def reduced(self) -> np.ndarray:
+        """Each member's line of `Metric.reduce`: all that an average's score depends on."""
+        return np.ascontiguousarray(self.metric.reduce(self.truth, self.predictions))
+
+    @cached_property
+    def solo_scores(self) -> np.ndarray:
+        return np.array([self.metric.measure(self.truth, line) for line in self.reduced])
+
+    @cached_property
+    def smoothed(self) -> "OutOfFold":
+        """Judged by a metric with a loss for each row."""
+        return self.judged_by(
+            smooth(self.metric, self.target), cast(Threshold, self.truth.threshold)
+        )
+
+    def loss(self, values: np.ndarray) -> float:
+        return self.metric.loss(self.truth, values)
+
+    def average(self, shares: np.ndarray) -> np.ndarray:
+        """The line of `reduced` for an average."""
+        return np.tensordot(shares, self.reduced, 1)
+
+    def lessons_for(self, fold: int) -> np.ndarray:
+        """The rows that may teach whatever is applied to a fold. Time runs one way."""
+        return np.flatnonzero(self.fold < fold if self.is_timed else self.fold != fold)
+
+    def by_fold(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each fold's rows, with the rows that may teach it. The first in time has none."""
+        for fold in range(len(self.typical)):
+            yield np.flatnonzero(self.fold == fold), self.lessons_for(fold)
+
+    def baseline(self) -> np.ndarray:
+        """What each row gets with no model: the best plain guess, made without its fold."""
+        guesses = self.typical.copy()
+        if self.metric.objective in ("absolute", "log", "relative"):
+            for fold, (_, others) in enumerate(self.by_fold()):
+                if len(others):
+                    guesses[fold] = self.plain_guess(self.truth[others])
+        return np.asarray(guesses[self.fold])
+
+    def plain_guess(self, truth: Truth) -> float:
+        return cast(ForNumbers, self.metric).plain_guess(truth.y, truth.weights)
+
+    def member(self, name: str) -> int:
+        if name not in self.names:
+            raise InputError(f"There is no model '{name}'. Choose from {listed(self.names, 12)}.")
+        return self.names.index(name)
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """Results that follow from these predictions alone, whatever the blend."""
+        return {}

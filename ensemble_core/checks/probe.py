@@ -1,0 +1,129 @@
+"""Find out whether a random split flatters, by scoring one quick model both ways.
+
+The same rows are scored twice, by models that learnt from equally many. One may have seen those
+rows' neighbours in time, or in their group, as a random split allows. The other has not.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import percent, rough
+from ensemble_core.checks.candidates import Candidate, candidates
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.dealing import deal
+from ensemble_core.dataset.splits import TEST, Split
+from ensemble_core.jobs import local
+from ensemble_core.metrics.scores import METRICS
+from ensemble_core.metrics.truth import Truth
+from ensemble_core.models.forest import ExtraTrees
+
+PROBE_ROWS, PROBE_CELLS = 2400, 60_000
+FEWEST_ROWS = 60
+MARGIN = 1.2  # In squared error: about a tenth more RMSE.
+SHARE_OF_BASELINE = 0.02
+STANDARD_ERRORS = 3.0
+SHARED_OUTCOME = 0.3  # Copies' targets differ less than this share of a model's squared error.
+MODEL = ExtraTrees(trees=12, leaf_rows=1)
+
+
+@dataclass(frozen=True)
+class Finding:
+    split: Split
+    reason: str
+    flattery: float  # The stricter split's loss over the random one's.
+
+
+def stricter_split(dataset: Dataset) -> Finding | None:
+    """`dataset` is split at random. The split that random flatters most, if it clearly does."""
+    if len(dataset.y) < FEWEST_ROWS:
+        return None
+    findings = filter(None, (_probe(dataset, one) for one in candidates(dataset)))
+    # A split that the user can picture wins unless another is far more revealing.
+    return max(
+        findings,
+        key=lambda one: one.flattery / (1.5 if one.split.by == "copies" else 1),
+        default=None,
+    )
+
+
+def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
+    try:
+        apart, near, scored = _sides(dataset, candidate)
+    except InputError:  # It would leave too few folds.
+        return None
+    if min(len(apart), len(scored)) < 10:
+        return None
+    mixed = np.append(near, apart)[: len(apart)]
+    hidden = {
+        at
+        for at, one in enumerate(dataset.columns)
+        if one.name == candidate.split.column and candidate.split.by == "group"
+    }
+    whole = replace(dataset.training_set(), monotone={})
+    sets = replace(whole, chosen=mixed), replace(whole, chosen=apart, hidden=frozenset(hidden))
+    lax, strict = local.in_threads(
+        lambda one: MODEL.fit(one, 0).predict(dataset.rows[scored]), sets
+    )
+    aims = replace(whole, chosen=scored).targets()
+    flattered, honest = (((one - aims) ** 2).sum(axis=1) for one in (lax, strict))
+    clusters = (
+        np.arange(len(scored))
+        if candidate.split.by == "time"
+        else pd.factorize(candidate.key[scored])[0]
+    )
+    gap = float((honest - flattered).mean())
+    error = np.linalg.norm(np.bincount(clusters, honest - flattered - gap)) / len(scored)
+    needed = max(
+        STANDARD_ERRORS * error,
+        (MARGIN - 1) * flattered.mean(),
+        SHARE_OF_BASELINE * aims.var(axis=0).sum(),
+    )
+    if not gap > needed:
+        return None
+    if candidate.split.by == "copies":
+        # Rows that differ in one column that matters are different cases, as in a price list.
+        both = np.append(near, scored)
+        within = (
+            pd.DataFrame(replace(whole, chosen=both).targets()).groupby(candidate.key[both]).var()
+        )
+        if within.mean().sum() > SHARED_OUTCOME * honest.mean():
+            return None
+    target = dataset.target
+    metric = METRICS["auc" if target.is_binary else "accuracy" if target.classes else "rmse"]
+    first, second = (metric.score(Truth(target, dataset.y[scored]), one) for one in (lax, strict))
+    show = percent if metric.is_share else partial(rough, digits=2 if target.classes else 3)
+    reason = (
+        f"The rows are split {candidate.split.describe()}, because a random split flatters: "
+        "a quick model "
+        f"scores {metric.title} {show(first)} that way, but {show(second)} on {candidate.unseen}."
+    )
+    return Finding(candidate.split, reason, float(honest.mean() / max(flattered.mean(), 1e-300)))
+
+
+def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows that are apart from the scored ones, rows that are near them, and the scored ones.
+
+    None is a test row under either split.
+    """
+    setup, key, random = dataset.setup, candidate.key, np.random.default_rng(0)
+    assert dataset.table is not None
+    features = pd.DataFrame(
+        dataset.rows.values, columns=[one.name for one in dataset.columns], copy=False
+    )
+    table = dataset.table.filter([candidate.split.column]).iloc[dataset.table_rows]
+    strict = deal(candidate.split, setup, table, features, dataset.y, bool(dataset.target.classes))
+    rows = random.permutation(np.flatnonzero((dataset.fold != TEST) & (strict.fold != TEST)))
+    most = int(np.clip(PROBE_CELLS // len(dataset.columns), 600, PROBE_ROWS))
+    if candidate.split.by == "time":
+        rows = rows[:most]
+        is_held = key[rows] >= np.quantile(key[rows], 0.6, method="higher")
+    else:
+        turn = random.permutation(key.max() + 1)[key]
+        rows = rows[np.argsort(turn[rows], kind="stable")][:most]
+        is_held = turn[rows] % 5 < 3
+    held = rows[is_held]
+    return rows[~is_held], held[::2], held[1::2]

@@ -1,0 +1,122 @@
+"""Read new rows exactly as the training rows were read."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted, listed
+from ensemble_core.dataset.columns import UNSEEN, Column, Rows, code_rows
+from ensemble_core.dataset.target import Target
+from ensemble_core.tables.cells import Cells, as_series, cell_text
+from ensemble_core.tables.kinds import DEFAULTS, type_as_learnt
+from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.options import Kind, ReadOptions
+
+UNREADABLE, UNSEEN_LABEL = "so read as blank", "is a new category"
+
+
+@dataclass(frozen=True)
+class NewRows:
+    rows: Rows
+    flags: dict[tuple[str, str], np.ndarray]  # By column and reason, which rows it applies to.
+
+    def warnings(self) -> pd.Series:
+        """For each row, what in it lies outside the models' experience."""
+        found = np.full(len(self.rows), "", object)
+        for (name, reason), is_flagged in self.flags.items():
+            found[is_flagged] += f"; {name} {reason}"
+        return pd.Series(found, dtype="str").str[2:]
+
+    def summaries(self) -> list[str]:
+        """The flags that mean a cell was not taken at its word."""
+        found = []
+        for (name, reason), is_flagged in self.flags.items():
+            rows = counted(is_flagged.sum(), "row")
+            if reason.endswith(UNREADABLE):
+                found.append(
+                    f"Some values of '{name}' were unreadable, so taken as blank ({rows})."
+                )
+            elif reason == UNSEEN_LABEL:
+                found.append(f"'{name}' has a label that training never saw, or hardly ({rows}).")
+            elif not reason.endswith("training range"):
+                found.append(f"'{name}' {reason} ({rows}).")
+        return found
+
+
+def matching_name(name: str, among: Collection[str]) -> str | None:
+    """The header that is this one, or else differs from it only in case or outer spaces."""
+    if name in among:
+        return name
+    near = [one for one in among if one.strip().casefold() == name.strip().casefold()]
+    if len(near) > 1:
+        raise InputError(f"Both {listed(near)} could be the column '{name}'. Rename one.")
+    return near[0] if near else None
+
+
+def read_new_rows(
+    columns: Sequence[Column],
+    cells: Mapping[str, Cells],
+    dots: Dots = "usually decimal",
+    options: ReadOptions = DEFAULTS,
+    needed: Collection[int] | None = None,
+) -> NewRows:
+    """Columns outside `needed` may be missing, and are then blank."""
+    spare = set(cells) - {column.name for column in columns}
+    headers = [one.name if one.name in cells else matching_name(one.name, spare) for one in columns]
+    lacking = [at for at, header in enumerate(headers) if header is None]
+    if missing := [columns[at].name for at in lacking if needed is None or at in needed]:
+        raise InputError(f"The rows lack the column {listed(missing, 12)}. Add it and try again.")
+    count = len(next(iter(cells.values())))
+    table = {
+        one.name: pd.Series(np.full(count, np.nan)) if header is None else cells[header]
+        for one, header in zip(columns, headers, strict=True)
+    }
+    # Labels need no reading: they are matched to the known levels as they are.
+    kinds: dict[str, Kind] = {one.name: one.kind for one in columns if one.kind != "category"}
+    typed = type_as_learnt(
+        {name: table[name] for name in kinds},
+        structs.replace(options, kinds=kinds),
+        {column.name: column.spelling for column in columns},
+        dots,
+    )
+    if question := next((one.question for one in typed.values() if one.question), None):
+        raise InputError(question.with_fix())
+    values = {
+        name: typed[name].values if name in typed else as_series(one) for name, one in table.items()
+    }
+    rows = code_rows(columns, values)
+    flags: dict[tuple[str, str], np.ndarray] = {}
+    for column, codes in zip(columns, rows.values.T, strict=True):
+        reasons = {"is far outside the training range": column.is_far(codes)}
+        if (read := typed.get(column.name)) is None:
+            reasons[UNSEEN_LABEL] = codes == UNSEEN
+        else:
+            reasons |= read.doubts
+            if read.unreadable is not None:
+                reasons[f"is not a {column.kind}, {UNREADABLE}"] = np.isin(
+                    np.arange(count), read.unreadable.index
+                )
+        flags |= {(column.name, why): mask for why, mask in reasons.items() if mask.any()}
+    return NewRows(rows, flags)
+
+
+def read_outcomes(
+    target: Target, weight: str | None, cells: Mapping[str, Cells], dots: Dots, options: ReadOptions
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None] | None:
+    """The rows whose target is known, with their targets and weights. None if there are none."""
+    if matching_name(target.name, cells) is None:
+        return None
+    labels = tuple(cell_text(one) for one in target.classes)
+    columns = [Column(target.name, "category" if labels else "number", labels)]
+    if weight and matching_name(weight, cells):
+        columns.append(Column(weight, "number"))
+    values = read_new_rows(columns, cells, dots, options).rows.values
+    is_known = ~np.isnan(values).any(axis=1) & ((values[:, 0] >= 0) | (not labels))
+    if not len(known := np.flatnonzero(is_known)):
+        return None
+    y = values[known, 0].astype(int if labels else float)
+    return known, y, np.maximum(values[known, 1], 0) if len(columns) > 1 else None

@@ -1,0 +1,124 @@
+"""What can be said of a table without giving any of its rows away."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct, structs
+
+from ensemble_core.dataset.columns import UNSEEN, Column
+from ensemble_core.dataset.segments import cut_points
+from ensemble_core.dataset.splits import Split
+from ensemble_core.dataset.target import Target
+from ensemble_core.tables.options import Note
+
+TYPICAL_ROWS = 50
+FEWEST_ROWS_EACH = 5
+SAMPLE_ROWS, SAMPLE_CELLS = 5000, 500_000
+BINS = 10
+LISTED_LEVELS = 30
+
+
+class Leak(Struct, frozen=True):
+    columns: tuple[str, ...]
+    text: str
+
+
+class Histogram(Struct, frozen=True):
+    """A column's training rows in a few bins: bands or common levels, the rest, and blanks."""
+
+    edges: np.ndarray  # The upper ends of the bands, or the levels.
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, column: Column, codes: np.ndarray) -> "Histogram":
+        edges = np.zeros(0)
+        if column.kind == "category":
+            counts = np.bincount(codes[codes >= 0].astype(int))
+            edges = np.sort(np.argsort(-counts, kind="stable")[:LISTED_LEVELS]).astype(float)
+        elif column.kind != "text" and not np.isnan(codes).all():
+            edges = cut_points(codes, min(BINS, max(2, len(codes) // FEWEST_ROWS_EACH)))
+        return cls(edges, cls(edges, edges).count(column, codes))
+
+    def bins(self, column: Column, codes: np.ndarray) -> np.ndarray:
+        found = np.searchsorted(self.edges, codes)
+        if column.kind == "category":
+            found = np.where(np.isin(codes, self.edges), found, len(self.edges))
+        return np.where(np.isnan(codes), len(self.edges) + 1, found)
+
+    def count(self, column: Column, codes: np.ndarray) -> np.ndarray:
+        return np.bincount(self.bins(column, codes), minlength=len(self.edges) + 2)
+
+    def names(self, column: Column) -> list[str]:
+        ends = [column.show(edge) for edge in self.edges]
+        if column.kind == "category" or not ends:
+            return [*ends, "(other)" if column.kind == "category" else "(filled)", "(blank)"]
+        return [*(f"up to {end}" for end in ends), f"over {ends[-1]}", "(blank)"]
+
+
+class Profile(Struct, frozen=True):
+    target: Target
+    columns: tuple[Column, ...]
+    split: Split
+    training_rows: int
+    test_rows: int
+    left_out: dict[str, str]  # Column name to reason.
+    notes: tuple[Note, ...]
+    leaks: tuple[Leak, ...]
+    typical: np.ndarray  # Made-up rows, each of which stands for several real ones.
+    histograms: tuple[Histogram, ...]
+
+    def shareable(self) -> "Profile":
+        """Without rare labels, or any cell that a note quotes."""
+        columns = tuple(structs.replace(column, rare=()) for column in self.columns)
+        notes = tuple(structs.replace(note, quoted="") for note in self.notes)
+        return structs.replace(self, columns=columns, notes=notes)
+
+
+def typical_rows(columns: Sequence[Column], values: np.ndarray) -> np.ndarray:
+    """Cut shuffled rows into equal clusters of similar ones, and make up a row for each.
+
+    Plain medians would lose every minority label. So each column's own quantiles are handed out
+    to the clusters, the highest to the cluster with the highest values. Texts are left blank.
+    """
+    values = values[: int(np.clip(SAMPLE_CELLS // len(columns), 500, SAMPLE_ROWS))]
+    count = int(np.clip(len(values) // FEWEST_ROWS_EACH, 1, TYPICAL_ROWS))
+    is_label = np.array([column.kind == "category" for column in columns])
+    is_text = np.array([column.kind == "text" for column in columns])
+    values = np.where(is_text, np.nan, np.where(is_label & (values < 0), UNSEEN, values))
+    ranks = pd.DataFrame(values).rank(pct=True, na_option="top").to_numpy()
+    cluster = np.empty(len(values), int)
+    for number, rows in enumerate(_clusters(ranks, np.arange(len(values)), count)):
+        cluster[rows] = number
+    middles = ((np.arange(count) + 0.5) * len(values) / count).astype(int)
+    quantiles = np.take_along_axis(values, np.argsort(ranks, axis=0)[middles], axis=0)
+    turns = pd.DataFrame(ranks).groupby(cluster).mean().to_numpy().argsort(axis=0).argsort(axis=0)
+    typical = np.take_along_axis(quantiles, turns, axis=0)
+    for at in np.flatnonzero(is_label):
+        typical[:, at] = _handed_out(quantiles[:, at], values[:, at], cluster)
+    return typical
+
+
+def _clusters(ranks: np.ndarray, rows: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """Halve the rows along the direction in which they differ most, again and again."""
+    if count == 1:
+        yield rows
+        return
+    centred = ranks[rows] - ranks[rows].mean(axis=0)
+    along = centred[:, centred.var(axis=0).argmax()]
+    for _ in range(4):
+        along = centred @ (along @ centred) / len(rows)
+    ordered, cut = rows[np.argsort(along, kind="stable")], len(rows) * (count // 2) // count
+    yield from _clusters(ranks, ordered[:cut], count // 2)
+    yield from _clusters(ranks, ordered[cut:], count - count // 2)
+
+
+def _handed_out(labels: np.ndarray, codes: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """Give each label, the rarest first, to the clusters that have most of it."""
+    given, is_free = np.empty(len(labels)), np.ones(len(labels), bool)
+    distinct, slots = np.unique(labels, return_counts=True)
+    for at in np.argsort(slots, kind="stable"):
+        has_it = np.isnan(codes) if np.isnan(distinct[at]) else codes == distinct[at]
+        keenest = np.argsort(-np.where(is_free, np.bincount(cluster, has_it), -1), kind="stable")
+        given[keenest[: slots[at]]], is_free[keenest[: slots[at]]] = distinct[at], False
+    return given

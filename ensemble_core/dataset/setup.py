@@ -1,0 +1,87 @@
+"""Everything that the user chose about a table."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.dataset.splits import Split
+from ensemble_core.dataset.target import Label, Task
+from ensemble_core.tables.options import Kind
+
+Role = Literal["feature", "id", "weight", "left out", "target"]
+Direction = Literal["up", "down"]
+
+
+class Setup(Struct, frozen=True, omit_defaults=True):
+    target: str
+    task: Task | None = None
+    positive: Label | None = None
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # Train on these even if they look like ids.
+    ids: tuple[str, ...] = ()  # Treat these as ids even if they do not.
+    kinds: dict[str, Kind] = {}
+    split: Split | None = None  # None leaves it to a quick probe.
+    test_size: float = 0.2
+    seed: int = 0
+    weight: str | None = None
+    monotone: dict[str, Direction] = {}
+    metric: str | None = None  # What the members train for.
+    blanks: tuple[str, ...] | None = None  # Labels of the target that mean "not known".
+
+    @property
+    def named_columns(self) -> list[str]:
+        optional = [self.weight, self.split.column if self.split else None]
+        return [
+            self.target,
+            *self.drop,
+            *self.keep,
+            *self.ids,
+            *self.monotone,
+            *filter(None, optional),
+        ]
+
+    def with_role(self, name: str, role: Role) -> "Setup":
+        """Give a column one role, in place of any other."""
+        if name == self.target:
+            if role == "target":
+                return self
+            raise InputError(f"'{name}' is the target. Choose another target first.")
+        lists: dict[str, Any] = {
+            attribute: (
+                *(one for one in getattr(self, attribute) if one != name),
+                *[name] * (role == own),
+            )
+            for attribute, own in (("keep", "feature"), ("ids", "id"), ("drop", "left out"))
+        }
+        changed = structs.replace(
+            self,
+            weight=name if role == "weight" else None if self.weight == name else self.weight,
+            monotone={
+                one: way for one, way in self.monotone.items() if one != name or role == "feature"
+            },
+            **lists,
+        )
+        if role != "target":
+            return changed
+        split = None if self.split and self.split.column == name else self.split
+        fresh: dict[str, Any] = {
+            "task": None,
+            "positive": None,
+            "metric": None,
+            "blanks": None,
+            "monotone": {},
+        }
+        return structs.replace(changed, target=name, split=split, **fresh)
+
+    def within(self, columns: Collection[str]) -> "Setup":
+        """Let go of choices about columns that a table no longer has."""
+        setup = self
+        for name in set(self.named_columns) - {self.target, *columns}:
+            setup = setup.with_role(name, "left out")
+        return structs.replace(
+            setup,
+            drop=tuple(name for name in setup.drop if name in columns),
+            split=setup.split if setup.split and setup.split.column in (None, *columns) else None,
+        )

@@ -1,0 +1,81 @@
+"""From a dataset and a recipe to members and their blend: the one way, for every interface."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.blends.method import FittedBlend, Method
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.ensemble.library import Library, Run
+from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.jobs import local
+from ensemble_core.jobs.work import Shared, Work, key_of
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import metric_for
+from ensemble_core.models.families import Model
+from ensemble_core.models.member import Trained
+from ensemble_core.pipeline.recipe import Recipe
+
+SET_ASIDE = "was set aside: "
+
+
+def to_train(dataset: Dataset, recipe: Recipe) -> dict[int, Model]:
+    """The recipe's models by id, but for those that cannot do what the setup asks."""
+    lineup, training = recipe.lineup(dataset.columns), dataset.training_set()
+    usable = {id_: model for id_, model in lineup.items() if not model.objection(training)}
+    if not usable:
+        model = next(iter(lineup.values()))
+        raise InputError(
+            f"'{model.label}' cannot be used: {model.objection(training)}. Add another model."
+        )
+    return usable
+
+
+def gather(dataset: Dataset, recipe: Recipe, outcomes: Mapping[int, Trained | str]) -> Library:
+    """`outcomes` has each finished model by id, or why it failed."""
+    trained, absent, training = [], {}, dataset.training_set()
+    for id_, model in recipe.lineup(dataset.columns).items():
+        if objection := model.objection(training):
+            absent[model.label] = f"{SET_ASIDE}{objection}."
+        elif isinstance(outcome := outcomes.get(id_), str):
+            absent[model.label] = f"did not train, and was left out: {outcome}"
+        elif outcome is not None:
+            member = structs.replace(outcome.member, name=model.label, slot=id_)
+            trained.append(Trained(member, outcome.out_of_fold))
+    return Library.of(dataset, trained, absent)
+
+
+def judged(library: Library, recipe: Recipe, metric: Metric | None = None) -> OutOfFold:
+    """The out-of-fold predictions under the recipe's metric, or one from Python, and its
+    threshold."""
+    metric = metric_for(
+        metric or recipe.metric or recipe.setup.metric, library.target, library.out_of_fold.y
+    )
+    return library.judged_by(
+        metric, metric.threshold if recipe.threshold is None else recipe.threshold
+    )
+
+
+def learning_work(library: Library, out_of_fold: OutOfFold, method: Method) -> Work[FittedBlend]:
+    rule = None if out_of_fold.metric.has_row_losses else out_of_fold.truth.threshold
+    key = key_of("judged", library.key, out_of_fold.metric.key, rule)
+    return Work.single(key_of(key, method), _learn, method, Shared(key, out_of_fold))
+
+
+def _learn(method: Method, out_of_fold: OutOfFold) -> FittedBlend:
+    with local.one_thread():
+        return method.learn(out_of_fold)
+
+
+def evaluate(library: Library, recipe: Recipe, metric: Metric | None, run: Run) -> Evaluation:
+    out_of_fold, method = judged(library, recipe, metric), recipe.blend
+    if absent := library.absent:  # A model that failed has no say.
+        named = {*getattr(method, "weights", ()), *library.names} - set(absent)
+        method = cast(BlendMethod, method.with_names({name: name for name in named}))
+    if method.cost == "none":
+        return Evaluation(out_of_fold, method, method.learn(out_of_fold))
+    return Evaluation(out_of_fold, method, run(learning_work(library, out_of_fold, method)))

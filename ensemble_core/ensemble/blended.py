@@ -1,0 +1,327 @@
+"""An ensemble's parts, put together for the app, the report and `Ensemble` alike."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import SendsFieldsOnly
+from ensemble_core.blends.method import FittedBlend
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.dataset.columns import Rows, decode_rows
+from ensemble_core.dataset.new_rows import read_outcomes
+from ensemble_core.dataset.setup import Direction
+from ensemble_core.dataset.splits import NEW, TEST
+from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.assembly import SET_ASIDE, evaluate, judged, learning_work
+from ensemble_core.ensemble.library import Library, Run
+from ensemble_core.ensemble.saving import file_content, opened_library
+from ensemble_core.evaluation import weak_spots
+from ensemble_core.evaluation.drift import Check, check_rows
+from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.evaluation.fit import cross_fitted_ranges, range_coverage
+from ensemble_core.evaluation.groups import groups_table
+from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
+from ensemble_core.evaluation.verdict import Verdict
+from ensemble_core.explain.alternatives import AlternativesStudy
+from ensemble_core.explain.dependence import Dependence, DependenceStudy
+from ensemble_core.explain.importance import Anchors, ImportanceStudy, importance_table
+from ensemble_core.explain.shapley import Explanation, ShapleyStudy, Swarm
+from ensemble_core.explain.study import Answers, RowsStudy, Study, study_work
+from ensemble_core.jobs.work import Work, key_of
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import METRICS
+from ensemble_core.metrics.truth import Truth
+from ensemble_core.pipeline.predictor import Predictor
+from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ratios
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.model_file import Record, Scores, model_bytes, read_model
+from ensemble_core.tables.cells import Cells
+from ensemble_core.tables.layout import unique_names
+from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Blended(SendsFieldsOnly):
+    """A library under one blend. `runner` decides where any further work is done."""
+
+    library: Library
+    recipe: Recipe
+    evaluation: Evaluation
+    record: Record | None = None  # From a model file, while the blend is as it was saved.
+    runner: Run | None = field(default=None, metadata={"stays": True})
+
+    def run(self, work: Work[Any]) -> Any:
+        return (self.runner or self.library.run)(work)
+
+    def _answers(self, study: Study) -> Answers:
+        """Every member's predictions on a study's rows."""
+        return cast(Answers, self.run(study_work(self.library.members, study)))
+
+    @classmethod
+    def of(
+        cls, library: Library, recipe: Recipe, metric: Metric | None = None, run: Run | None = None
+    ) -> "Blended":
+        file = library.file
+        if (
+            file
+            and metric is None
+            and structs.replace(recipe, setup=file.recipe.setup) == file.recipe
+        ):
+            fitted = FittedBlend(file.blend, file.scored.cross_fitted, file.scored.blended)
+            evaluation = Evaluation(
+                judged(library, recipe), recipe.blend, fitted, file.record.threshold
+            )
+            return cls(library, recipe, evaluation, file.record, run)
+        return cls(
+            library, recipe, evaluate(library, recipe, metric, run or library.run), None, run
+        )
+
+    @cached_property
+    def key(self) -> str:
+        evaluation = self.evaluation
+        return key_of(self.library.key, evaluation.method, evaluation.rule, evaluation.metric.key)
+
+    @property
+    def target(self) -> Target:
+        return self.library.target
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        library, evaluation = self.library, self.evaluation
+        return Predictor(
+            self.target,
+            library.out_of_fold.columns,
+            library.members,
+            evaluation.blend,
+            evaluation.threshold,
+        )
+
+    @cached_property
+    def ranged_predictor(self) -> Predictor:
+        """With ranges, if it predicts a number."""
+        if self.target.classes:
+            return self.predictor
+        spreads, evaluation = self.library.spreads(self.run), self.evaluation
+        ratios = Ratios.of(evaluation.truth, evaluation.predictions[:, 0], spreads.out_of_fold)
+        return replace(self.predictor, ranges=(spreads.spread, ratios))
+
+    @cached_property
+    def with_rows(self) -> Evaluation:
+        """The evaluation of the scored rows whose columns are at hand."""
+        if self.evaluation.out_of_fold.features is not None:
+            return self.evaluation
+        dataset = self.library.rows
+        sample = self.evaluation[dataset.scored]
+        return replace(
+            sample, out_of_fold=replace(sample.out_of_fold, features=dataset.training_set())
+        )
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        return self.record.leaderboard.table() if self.record else self.evaluation.leaderboard
+
+    @property
+    def verdict(self) -> Verdict:
+        is_same = self.record and self.record.leaderboard.metrics[0] == self.evaluation.metric.name
+        return self.record.verdict if self.record and is_same else self.evaluation.verdict
+
+    def notes(self, *, shareable: bool = False) -> list[str]:
+        profile = self.library.profile.shareable() if shareable else self.library.profile
+        return [
+            *(note.text for note in profile.notes),
+            *(leak.text for leak in profile.leaks),
+            *(f"Left out '{name}' ({why})." for name, why in profile.left_out.items()),
+            *(f"'{name}' {why}" for name, why in self.library.absent.items()),
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What could make the scores mislead, or fall short."""
+        library = self.library
+
+        failures = (
+            f"'{name}' {why}"
+            for name, why in library.absent.items()
+            if not why.startswith(SET_ASIDE)
+        )
+        return [*(leak.text for leak in library.leaks), *failures]
+
+    def _test_blended(self) -> np.ndarray:
+        test, blend = self.library.test_predictions(self.run), self.evaluation.blend
+        if self.record and self.library.file and self.library.file.test:
+            return self.library.file.test.blended
+        if blend.reads_rows and test.rows is None:
+            raise InputError(
+                "This blend reads the test rows' columns, which a model file does not hold."
+            )
+        return blend(test.predictions, test.rows or Rows(np.empty((len(test.truth), 0))), TEST)
+
+    def test_scores(self) -> pd.DataFrame:
+        if self.record and self.record.test_scores:
+            return self.record.test_scores.table()
+        return self.evaluation.test_scores(
+            self.library.test_predictions(self.run), self._test_blended()
+        )
+
+    def ladder(self, methods: Sequence[BlendMethod] = ()) -> pd.DataFrame:
+        out_of_fold = self.evaluation.out_of_fold
+        methods = methods or ladder_methods(out_of_fold)
+        works = [learning_work(self.library, out_of_fold, one) for one in methods]
+        learnt = self.run(Work.together(works))
+        return ladder_table(
+            [Evaluation(out_of_fold, *pair) for pair in zip(methods, learnt, strict=True)]
+        )
+
+    def output(self, label: object) -> int | None:
+        return None if label is None else self.target.position(label)
+
+    def scored_row(self, position: int) -> tuple[Rows, int]:
+        """A scored row, and the fold whose models never saw it."""
+        dataset = self.library.rows
+        return dataset.rows[[dataset.scored[position]]].compact(dataset.columns), int(
+            dataset.fold[dataset.scored[position]]
+        )
+
+    def explain(self, row: Rows, fold: int, output: int | None = None) -> Explanation:
+        study = ShapleyStudy.of_row(self.library.subjects, row, fold)
+        return study.explanation(self.predictor, self._answers(study), output)
+
+    def alternatives(
+        self,
+        row: Rows,
+        fold: int,
+        change: Sequence[str],
+        output: int | None = None,
+        goal: Direction | None = None,
+    ) -> pd.DataFrame:
+        study = AlternativesStudy.of(self.library.subjects, row, fold, change)
+        return study.table(self.predictor, self._answers(study), output, goal)
+
+    def swarm(self, output: int | None = None) -> Swarm:
+        study = ShapleyStudy.of_swarm(self.library.subjects)
+        return study.swarm(self.predictor, self._answers(study), self._or_positive(output))
+
+    def dependence(self, column: object, output: int | None = None) -> Dependence:
+        study = DependenceStudy.of(self.library.subjects, column)
+        return study.curves(self.predictor, self._answers(study), self._or_positive(output))
+
+    def _or_positive(self, output: int | None) -> int:
+        return self.target.positive if output is None else output
+
+    def importance(self) -> pd.DataFrame:
+        library = self.library
+        if library.dataset is None and (anchors := self._anchors()):
+            # Without rows, it stays in the metric that it was measured in.
+            metric = METRICS.get(anchors.metric) or Metric(float, name=anchors.metric)
+            return importance_table(anchors.rises, self.predictor, metric)
+        library.rows  # noqa: B018 - It says what is missing.
+        study = ImportanceStudy.of(library.subjects)
+        return study.table(self.predictor, self.evaluation.metric, self._answers(study))
+
+    def _anchors(self) -> Anchors | None:
+        library, blend = self.library, self.evaluation.blend
+        if library.is_outside:
+            return None
+        if library.dataset is not None:
+            study = ImportanceStudy.of(library.subjects)
+            return study.anchors(self.predictor, self.evaluation.metric, self._answers(study))
+        anchors = library.file and library.file.importance
+        if not anchors or self.record:
+            return anchors or None
+        return (
+            structs.replace(anchors, rises=anchors.for_shares(blend.sides[0]))
+            if blend.kind == "average"
+            else None
+        )
+
+    def groups(self, column: object) -> pd.DataFrame:
+        return groups_table(self.with_rows, *self.library.rows.scored_column(column))
+
+    def weak_spots(self) -> pd.DataFrame:
+        if self.record and self.record.weak_spots is not None:
+            table = pd.DataFrame(
+                self.record.weak_spots,
+                columns=["columns", "slice", "rows", self.record.leaderboard.metrics[0]],
+            )
+            if self.evaluation.metric.name in table:
+                return self.evaluation.described(table, overall=self.evaluation.score)
+        return weak_spots.weak_spots(self.with_rows)
+
+    def scored_ranges(self, coverage: float = USUAL_COVERAGE) -> np.ndarray:
+        return cross_fitted_ranges(
+            self.evaluation, self.library.spreads(self.run).out_of_fold, coverage
+        )
+
+    def coverage(self, coverage: float = USUAL_COVERAGE) -> pd.DataFrame:
+        return range_coverage(self.evaluation, self.scored_ranges(coverage), coverage)
+
+    def check(self, cells: Mapping[str, Cells], dots: Dots, options: ReadOptions) -> Check:
+        rows, profile = self.predictor.read(cells, dots, options).rows, self.library.profile
+        actual = read_outcomes(self.target, self.recipe.setup.weight, cells, dots, options)
+        if actual is None:
+            return check_rows(profile, self.predictor, self.evaluation, rows, None, np.zeros(0))
+        known, dataset = rows[actual[0]], self.library.dataset
+        # A row that was in training goes to the models that never saw it.
+        predictions = self.predictor.blended(
+            known, NEW if dataset is None else dataset.folds_of(known)
+        )
+        return check_rows(
+            profile,
+            self.predictor,
+            self.evaluation,
+            rows,
+            Truth(self.target, *actual[1:]),
+            predictions,
+        )
+
+    def to_bytes(self, rows: bool = False) -> bytes:
+        library, test_blended, test_scores, spots = self.library, None, None, None
+        for member in library.members:
+            member.by_fold[0].require_plain(member.name)
+        with suppress(InputError):  # What an opened file cannot work out, it cannot pass on.
+            test_scores = Scores.of(self.test_scores())
+            test_blended = self._test_blended()
+        with suppress(InputError):
+            spots = (
+                None
+                if library.is_outside
+                else tuple(self.weak_spots().itertuples(index=False, name=None))
+            )
+        record = Record(
+            self.evaluation.threshold, Scores.of(self.leaderboard), self.verdict, test_scores, spots
+        )
+        recipe = structs.replace(self.recipe, blend=cast(BlendMethod, self.evaluation.method))
+        return model_bytes(
+            file_content(
+                library, recipe, self.evaluation, record, self._anchors(), test_blended, rows=rows
+            )
+        )
+
+    def listed_rows(self, positions: np.ndarray, first: Sequence[str] = ()) -> pd.DataFrame:
+        """Some scored rows with their outcomes and predictions, and the named columns in front."""
+        dataset, target = self.library.rows, self.target
+        rows, y = dataset.scored[positions], dataset.scored_y[positions]
+        table = decode_rows(dataset.columns, dataset.rows[rows])
+        table = table[sorted(table.columns, key=lambda name: name not in first)]
+        predicted = self.predictor.decide(self.evaluation.predictions[positions])
+        outcomes = pd.DataFrame(
+            {target.name: target.labels(y) if target.classes else y, "predicted": predicted}
+        )
+        table = pd.concat([outcomes, table], axis=1).set_axis(dataset.ids[rows])
+        return table.set_axis(unique_names(list(table.columns), []), axis=1)
+
+    def on_rows(self, study: RowsStudy) -> np.ndarray:
+        return study.blended(self.evaluation.blend, self._answers(study))
+
+
+def open_model(data: bytes, limited: bool = True) -> Blended:
+    library = opened_library(file := read_model(data, limited))
+    return Blended.of(library, file.recipe)

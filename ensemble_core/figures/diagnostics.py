@@ -1,0 +1,147 @@
+"""The table of diagnostics that need nothing but a blend. Tabs and report sections follow from
+it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.evaluation import curves, fit, sweeps
+from ensemble_core.figures import decisions
+from ensemble_core.figures.blend import (
+    draw_error_correlation,
+    draw_layers,
+    draw_weight_sweep,
+    draw_winners,
+)
+from ensemble_core.figures.fit import (
+    draw_calibration,
+    draw_confusion,
+    draw_coverage,
+    draw_over_time,
+    draw_precision_recall,
+    draw_predicted_vs_actual,
+    draw_roc,
+)
+
+POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    title: str
+    section: Literal["blend", "fit", "probabilities", "ranges", "gains"]
+    applies: Callable[[Blended], object]
+    frame: Callable[..., pd.DataFrame]  # From a blend, and a class if it is `per_class`.
+    draw: Callable[[pd.DataFrame], go.Figure]
+    per_class: bool = False
+    is_weighted_sum: bool = (
+        False  # Whether its marks under an average are the average of the members'.
+    )
+
+    def __call__(self, ensemble: Ensemble, output: int | None = None) -> go.Figure:
+        return self.draw(self.frame(ensemble.parts, *[output] * self.per_class))
+
+
+def _of(function: Callable[..., pd.DataFrame]) -> Callable[..., pd.DataFrame]:
+    return lambda blended, *more: function(blended.evaluation, *more)
+
+
+def _is(kind: str) -> Callable[[Blended], bool]:
+    return lambda blended: blended.evaluation.blend.kind == kind and len(blended.library.names) > 1
+
+
+def _has_classes(blended: Blended) -> bool:
+    return bool(blended.target.classes)
+
+
+def _has_time(blended: Blended) -> bool:
+    dataset = blended.library.dataset
+    return bool(dataset and dataset.time_column and blended.target.outputs <= 2)
+
+
+def _points(blended: Blended) -> pd.DataFrame:
+    ends = None if blended.target.classes else blended.scored_ranges()
+    return fit.predicted_vs_actual(blended.evaluation, blended.library.order[:POINTS], ends)
+
+
+def _by_time(blended: Blended) -> pd.DataFrame:
+    dataset = blended.library.rows
+    if dataset.time_column is None:
+        raise InputError("This chart needs a date column, or a time split.")
+    return fit.over_time(blended.with_rows, *dataset.scored_column(dataset.time_column))
+
+
+weight_sweep = Diagnostic(
+    "One weight", "blend", _is("average"), _of(sweeps.weight_sweep), draw_weight_sweep
+)
+winners = Diagnostic(
+    "Who wins where",
+    "blend",
+    lambda one: (
+        _is("gated")(one)
+        and (one.evaluation.out_of_fold.features or not one.evaluation.blend.reads_rows)
+    ),
+    _of(sweeps.winners),
+    draw_winners,
+)
+stacknet = Diagnostic("Layers", "blend", _is("stacked"), _of(sweeps.stacked_layers), draw_layers)
+error_correlation = Diagnostic(
+    "Shared errors",
+    "blend",
+    lambda one: len(one.library.names) > 1,
+    _of(sweeps.error_correlation),
+    draw_error_correlation,
+)
+predicted_vs_actual = Diagnostic(
+    "Predicted against actual",
+    "fit",
+    lambda _: True,
+    _points,
+    draw_predicted_vs_actual,
+    is_weighted_sum=True,
+)
+over_time = Diagnostic(
+    "Over time", "fit", _has_time, _by_time, draw_over_time, is_weighted_sum=True
+)
+confusion = Diagnostic("Confusion", "fit", _has_classes, _of(curves.confusion), draw_confusion)
+roc = Diagnostic("ROC", "fit", _has_classes, _of(curves.rates), draw_roc, per_class=True)
+precision_recall = Diagnostic(
+    "Precision-recall",
+    "fit",
+    _has_classes,
+    _of(curves.rates),
+    draw_precision_recall,
+    per_class=True,
+)
+calibration = Diagnostic(
+    "Calibration",
+    "probabilities",
+    _has_classes,
+    _of(curves.calibration),
+    draw_calibration,
+    per_class=True,
+)
+coverage = Diagnostic(
+    "Ranges", "ranges", lambda one: not _has_classes(one), Blended.coverage, draw_coverage
+)
+gains_curve = Diagnostic(
+    "Gains",
+    "gains",
+    lambda one: one.target.is_binary or one.target.sign > 0,
+    _of(curves.gains),
+    decisions.gains,
+)
+
+DIAGNOSTICS = tuple(one for one in dict(globals()).values() if isinstance(one, Diagnostic))
+
+
+def diagnostics_for(blended: Blended, *sections: str) -> dict[str, Diagnostic]:
+    return {
+        one.title: one for one in DIAGNOSTICS if one.section in sections and one.applies(blended)
+    }

@@ -1,0 +1,127 @@
+"""Metrics for a predicted number."""
+
+import numpy as np
+
+from ensemble_core.dataset.target import Target
+from ensemble_core.metrics.metric import BuiltIn, RowWise
+from ensemble_core.metrics.truth import Truth
+
+SMALLEST_COUNT = 1e-6
+
+
+class ForNumbers(RowWise):
+    tasks = ("regression",)
+
+    def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        """The one number that scores best for every row."""
+        return float(np.average(y, weights=weights))
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray | None) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+class Rmse(ForNumbers):
+    name, title = "rmse", "RMSE"
+    gist = "large misses count most"
+    about = "The size of a typical miss, with large misses counting extra."
+
+    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+        return np.asarray((values - truth.y) ** 2)
+
+    def from_mean(self, mean: np.ndarray) -> np.ndarray:
+        return np.sqrt(mean)
+
+    def least_squares(
+        self, truth: Truth, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        return truth.y, 1.0
+
+
+class Mae(ForNumbers):
+    name, title, objective = "mae", "MAE", "absolute"
+    gist = "the average miss"
+    about = "The average miss, in the target's own units. A few wild rows matter little."
+
+    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+        return np.asarray(abs(values - truth.y))
+
+    def least_squares(
+        self, truth: Truth, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        misses = abs(values - truth.y)
+        return truth.y, 1 / np.maximum(misses, 0.01 * misses.mean() or 1.0)
+
+    def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        return weighted_median(y, weights)
+
+
+class Rmsle(Rmse):
+    name, title, objective = "rmsle", "RMSLE", "log"
+    gist = "misses as ratios"
+    about = "The typical miss as a ratio, so that twice too high is as bad as half too low."
+
+    def objection(self, target: Target, y: np.ndarray) -> str | None:
+        return super().objection(target, y) or ("it has negative values" if y.min() < 0 else None)
+
+    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+        return np.asarray((np.log1p(np.maximum(values, 0)) - np.log1p(truth.y)) ** 2)
+
+    def least_squares(
+        self, truth: Truth, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        size = 1 + np.maximum(values, 0)
+        return values + size * np.log((1 + truth.y) / size), size**-2.0
+
+    def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        return float(np.expm1(np.average(np.log1p(y), weights=weights)))
+
+
+class Mape(ForNumbers):
+    name, title, objective, is_share = "mape", "MAPE", "relative", True
+    gist = "relative error"
+    about = "The average miss as a percentage of the actual value: relative error."
+
+    def objection(self, target: Target, y: np.ndarray) -> str | None:
+        has_zeros = "it has zeros, and no miss is a percentage of zero" if not y.all() else None
+        return super().objection(target, y) or has_zeros
+
+    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+        return np.asarray(abs(values / truth.y - 1))
+
+    def least_squares(
+        self, truth: Truth, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        misses = self.row_losses(truth, values)
+        return truth.y, truth.y**-2.0 / np.maximum(misses, 0.01 * misses.mean() or 1.0)
+
+    def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        return weighted_median(y, (1 if weights is None else weights) / abs(y))
+
+
+class Poisson(ForNumbers):
+    name, title, objective = "poisson", "Poisson deviance", "counts"
+    gist = "for counts"
+    about = "For counts, such as claims or visits: a miss of 1 matters more at 2 than at 200."
+
+    def objection(self, target: Target, y: np.ndarray) -> str | None:
+        return super().objection(target, y) or ("it has negative values" if y.min() < 0 else None)
+
+    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+        y, values = truth.y, np.maximum(values, SMALLEST_COUNT)
+        return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / values) - y + values))
+
+    def least_squares(
+        self, truth: Truth, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        return truth.y, 1 / np.maximum(values, 1e-3 * truth.y.mean() or 1.0)
+
+
+class R2(BuiltIn):
+    name, title, tasks, higher_is_better = "r2", "R²", ("regression",), True
+    gist = "variation explained"
+    about = "The share of the target's variation that is predicted. 1 is perfect."
+
+    def measure(self, truth: Truth, values: np.ndarray) -> float:
+        variance = truth.mean((truth.y - truth.mean(truth.y)) ** 2)
+        return float(1 - truth.mean((values - truth.y) ** 2) / variance) if variance else np.nan

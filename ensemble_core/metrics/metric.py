@@ -1,0 +1,149 @@
+"""What every metric has, and metrics made from the user's own function."""
+
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import format_number
+from ensemble_core.dataset.target import Target, Task
+from ensemble_core.dataset.training_set import Objective
+from ensemble_core.metrics.threshold import Threshold
+from ensemble_core.metrics.truth import Truth, in_focus
+
+Uses = Literal["labels", "probabilities"]
+
+
+class Metric:
+    """A way to judge predictions.
+
+    Parameters
+    ----------
+    function : callable
+        Takes `(y_true, y_pred)`, and `sample_weight=` if the rows have weights.
+    higher_is_better : bool, default False
+    uses : {"probabilities", "labels"}, default "probabilities"
+        What `y_pred` holds for classes. With probabilities of two classes, `y_true` is 1 for the
+        positive class and `y_pred` is its chance. With more, `y_true` holds class positions and
+        `y_pred` has a column for each. With labels, both hold the original labels.
+    name : str, optional
+        The leaderboard's heading. By default, the function's name.
+    """
+
+    name: str
+    title: str
+    gist = "your own measure"
+    about = "Your own measure."
+    higher_is_better = False
+    tasks: tuple[Task, ...] = ("regression", "classification")
+    objective: Objective = "squared"  # What members train for, when it predicts a number.
+    threshold: Threshold = 0.5  # The rule that suits it, for two classes.
+    is_share = False  # Whether it reads best as a percentage.
+    has_row_losses = False
+    is_built_in = False
+
+    def __init__(
+        self,
+        function: Callable[..., float],
+        *,
+        higher_is_better: bool = False,
+        uses: Uses = "probabilities",
+        name: str | None = None,
+    ) -> None:
+        if not callable(function) or uses not in get_args(Uses):
+            raise InputError("A metric takes a function, and uses 'probabilities' or 'labels'.")
+        self.function, self.higher_is_better, self.uses = function, higher_is_better, uses
+        self.name = self.title = name or getattr(function, "__name__", "").strip("<>") or "score"
+
+    def __repr__(self) -> str:
+        return f"Metric({self.name})"
+
+    @property
+    def key(self) -> str:
+        return self.name if self.is_built_in else f"{self.name} {id(self)}"
+
+    @property
+    def sign(self) -> int:
+        """Turns a score into a loss, where lower is always better."""
+        return -1 if self.higher_is_better else 1
+
+    @property
+    def direction(self) -> str:
+        return f"{'higher' if self.higher_is_better else 'lower'} is better"
+
+    def show(self, score: float) -> str:
+        return f"{format_number(100 * score)}%" if self.is_share else format_number(score)
+
+    def objection(self, target: Target, y: np.ndarray) -> str | None:
+        """Why it cannot judge this target, if it cannot."""
+        if target.task in self.tasks:
+            return None
+        return f"it is for {'numbers' if target.classes else 'classes'}"
+
+    def reduce(self, truth: Truth, predictions: np.ndarray) -> np.ndarray:
+        """All that it needs of (..., rows, outputs). An average of these is the average's."""
+        return in_focus(truth.target, predictions)
+
+    def measure(self, truth: Truth, values: np.ndarray) -> float:
+        """The score of one line of `reduce`."""
+        target, actual = truth.target, truth.y
+        if target.classes and self.uses == "labels":
+            actual, values = target.labels(actual), target.labels(truth.called(values))
+        elif target.is_binary:
+            actual = truth.is_positive.astype(int)
+        weights = {} if truth.weights is None else {"sample_weight": truth.weights}
+        try:
+            return float(self.function(actual, values, **weights))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The metric '{self.name}' failed: {error} To say what it takes, use "
+                "ec.Metric(function, uses=..., higher_is_better=...)."
+            ) from error
+
+    def score(self, truth: Truth, predictions: np.ndarray) -> float:
+        return self.measure(truth, self.reduce(truth, predictions))
+
+    def loss(self, truth: Truth, values: np.ndarray) -> float:
+        """`measure`, turned so that lower is better. An undefined score is the worst."""
+        found = self.sign * self.measure(truth, values)
+        return np.inf if np.isnan(found) else found
+
+    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+        """Each row's part of the score, for a metric that `has_row_losses`."""
+        raise NotImplementedError
+
+    def from_mean(self, mean: np.ndarray) -> np.ndarray:
+        """The score, from the mean of `row_losses`."""
+        return mean
+
+    def least_squares(
+        self, truth: Truth, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        """Aims and row weights whose squared error follows the score near `values`."""
+        raise NotImplementedError
+
+    def facts(self) -> dict[str, Any]:
+        """For a frame's attrs, which must be plain data."""
+        return {
+            "metric": self.name,
+            "title": self.title,
+            "sign": self.sign,
+            "is_share": self.is_share,
+        }
+
+
+class BuiltIn(Metric):
+    is_built_in = True
+
+    def __init__(self) -> None:
+        pass
+
+
+class RowWise(BuiltIn):
+    """A metric that is a mean over rows, which makes searches and intervals fast."""
+
+    has_row_losses = True
+
+    def measure(self, truth: Truth, values: np.ndarray) -> float:
+        return float(self.from_mean(truth.mean(self.row_losses(truth, values))))

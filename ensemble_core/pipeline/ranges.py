@@ -1,0 +1,108 @@
+"""A likely range around each predicted number, by conformal prediction.
+
+A small model learns how large the misses are, once. Dividing each out-of-fold miss by that size
+leaves ratios whose quantiles give the range, so new weights only change the quantiles.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.blends.averaging import weighted_average
+from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.blends.search import best_weights
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.target import Target, on_side
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.jobs import local
+from ensemble_core.metrics.truth import Truth
+from ensemble_core.models.forest import ExtraTrees
+from ensemble_core.models.tree_model import TreeModel
+
+SPREAD_ROWS = 30_000
+KNOTS = 1001
+USUAL_COVERAGE = 0.9
+
+
+class Spread(Struct, frozen=True):
+    """How far off a row's prediction is likely to be, whatever the weights."""
+
+    shares: tuple[float, ...]  # The blend whose misses it learnt from.
+    model: TreeModel
+    floor: float
+
+    def __call__(self, predictions: np.ndarray, rows: Rows) -> np.ndarray:
+        return self.model.predict(_inputs(self.shares, predictions, rows))[:, 0] ** 2 + self.floor
+
+
+class Spreads(Struct, frozen=True):
+    spread: Spread
+    out_of_fold: np.ndarray  # Each row's, from a model that did not learn from its fold.
+
+
+def _inputs(shares: Sequence[float], predictions: np.ndarray, rows: Rows) -> Rows:
+    centre = weighted_average(predictions, shares)[:, 0]
+    return Rows(np.column_stack([rows.values, centre, predictions[..., 0].std(axis=0)]))
+
+
+def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
+    shares = tuple(best_weights(out_of_fold).tolist())
+    inputs = _inputs(shares, out_of_fold.predictions, out_of_fold.rows)
+    misses = abs(inputs.values[:, -2] - out_of_fold.y)
+    columns = (
+        *out_of_fold.columns,
+        Column("prediction", "number"),
+        Column("disagreement", "number"),
+    )
+    # Roots, so that a few huge misses do not decide the model.
+    training = TrainingSet(
+        columns, inputs, np.sqrt(misses), 0, out_of_fold.blocks, np.arange(len(inputs))
+    )
+    family = ExtraTrees(trees=20, leaf_rows=int(np.clip(len(inputs) ** 0.5 / 6, 10, 30)))
+
+    def fit(rows: np.ndarray) -> TreeModel:
+        return family.fit(training[rows].at_most(SPREAD_ROWS, 0), out_of_fold.seed)
+
+    folds = list(out_of_fold.by_fold())
+    taught = [(own, others) for own, others in folds if len(others)]
+    final, *models = local.in_threads(fit, [training.chosen, *(others for _, others in taught)])
+    floor, roots = 0.05 * float(misses.mean()) or 1e-12, np.full(len(inputs), np.nan)
+    for (own, _), model in zip(taught, models, strict=True):
+        roots[own] = model.predict(inputs[own])[:, 0]
+    return Spreads(Spread(shares, final, floor), roots**2 + floor)
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """Misses over spreads, as quantiles."""
+
+    knots: np.ndarray
+    rows: int
+
+    @classmethod
+    def of(cls, truth: Truth, predicted: np.ndarray, spreads: np.ndarray) -> "Ratios":
+        known = np.flatnonzero(~np.isnan(spreads))
+        ratios = ((truth.y - predicted) / spreads)[known]
+        order = np.argsort(ratios)
+        shares = truth[known].shares[order]
+        knots = np.interp(np.linspace(0, 1, KNOTS), shares.cumsum() - shares / 2, ratios[order])
+        return cls(knots, len(known))
+
+    def ends(self, coverage: float) -> np.ndarray:
+        if not 0 < coverage < 1:
+            raise InputError(
+                f"The coverage must be between 0 and 1, such as 0.9, but got {coverage}."
+            )
+        tail = max(0.0, (1 - coverage) / 2 - 0.5 / self.rows)  # Few rows call for a little more.
+        low, high = np.interp([tail, 1 - tail], np.linspace(0, 1, KNOTS), self.knots)
+        return np.array([min(low, 0), max(high, 0)])
+
+    def around(
+        self, target: Target, predicted: np.ndarray, spreads: np.ndarray, coverage: float
+    ) -> np.ndarray:
+        """Shaped (rows, 2): the low and the high end."""
+
+        return on_side(target.sign, predicted[:, None] + spreads[:, None] * self.ends(coverage))

@@ -1,0 +1,182 @@
+"""The Check page's views. Each follows the weights."""
+
+from collections.abc import Callable
+
+import numpy as np
+import streamlit as st
+from msgspec import structs
+
+from ensemble_core import figures
+from ensemble_core.base.wording import counted
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.library import Library
+from ensemble_core.evaluation.fit import usefulness
+from ensemble_core.evaluation.weak_spots import slices_table, weak_slices
+from ensemble_core.figures.decisions import measures_of
+from ensemble_core.figures.diagnostics import diagnostics_for
+from ensemble_core.jobs.work import key_of
+from ensemble_core.models.families import BLEND
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session import projects, state
+from ensemble_core.ui.session.state import Kept
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets.board import Board
+
+HEIGHT = 400
+SLICE = Kept[str | None]("slice", None)
+LISTED_ROWS = 500
+
+
+def fit(project: Project, board: Board) -> None:
+    board.followers.sentence("usefulness", lambda one: usefulness(one.evaluation), style="lead")
+    blended = board.require_blend()
+    charts, is_timed = diagnostics_for(blended, "fit"), blended.evaluation.out_of_fold.is_timed
+    with st.container(horizontal=True):
+        name = next(iter(charts))
+        if len(charts) > 1:
+            name = controls.remembered(
+                st.segmented_control,
+                "fit picture",
+                "Picture",
+                list(charts),
+                "Over time" if is_timed else None,
+                required=True,
+                label_visibility="collapsed",
+            )
+        options = [controls.pick_class(blended.target)] if charts[name].per_class else []
+    board.followers.diagnostic("fit", charts[name], HEIGHT - 50 * (len(charts) > 1), *options)
+
+
+def groups(project: Project, board: Board) -> None:
+    blended = board.require_blend()
+    dataset = blended.library.rows
+    names = [one.name for one in dataset.columns] + [
+        name
+        for name, why in dataset.left_out.items()
+        if why not in ("id", "empty", "constant") and dataset.table is not None
+    ]
+    with st.container(horizontal=True):
+        name = controls.remembered(
+            st.selectbox,
+            "group column",
+            "Group by",
+            names,
+            longest=40,
+            width=300,
+            label_visibility="collapsed",
+        )
+        measures = measures_of(blended.groups(name))
+        measure = controls.remembered(
+            st.segmented_control,
+            "group measure",
+            "Measure",
+            list(measures),
+            format_func=measures.get,
+            required=True,
+            label_visibility="collapsed",
+        )
+    board.followers.chart(
+        "groups",
+        lambda one: one.groups(name),
+        lambda table, _: figures.groups(table, measure),
+        HEIGHT + 20,
+    )
+
+
+def weak_spots(project: Project, board: Board) -> None:
+    blended = board.require_blend()
+    if blended.library.dataset is None:
+        board.followers.chart(
+            "weak-spots", Blended.weak_spots, lambda table, _: figures.weak_spots(table), HEIGHT
+        )
+        return
+    board.redraws_page = True  # Other weights may have other weak spots.
+    slices = state.remember(key_of("slices", blended.key), lambda: weak_slices(blended.with_rows))
+    if not slices:
+        st.success("No slice of rows does clearly worse than the rest.", icon=":material/check:")
+        st.caption(
+            "Slices of one or two columns are found on half of the rows, and must also be worse "
+            "on the other half."
+        )
+        return
+    chosen = next((one for one in slices if one.words == SLICE.get(project.id)), None)
+    board.followers.chart(
+        "weak-spots",
+        lambda one: slices_table(one.with_rows, slices),
+        lambda table, _: figures.weak_spots(table),
+        min(240 if chosen else HEIGHT, 70 + 44 * len(slices)),
+        on_click=lambda at: SLICE.set(slices[at].words, project.id),
+        grows=0.3,
+    )
+    if chosen is None:
+        st.caption(
+            "Click a bar to see its rows. Slices are found on half of the rows, and confirmed "
+            "on the other half."
+        )
+    else:
+        st.caption(plain(f"The rows where {chosen.words}:"))
+        st.dataframe(
+            blended.listed_rows(np.flatnonzero(chosen.rows)[:LISTED_ROWS], chosen.columns),
+            height=200,
+            placeholder="",
+        )
+
+
+def probabilities(project: Project, board: Board) -> None:
+    (chart,) = diagnostics_for(board.require_blend(), "probabilities", "ranges").values()
+    options = [controls.pick_class(board.library.target)] if chart.per_class else []
+    board.followers.diagnostic(chart.title.lower(), chart, HEIGHT, *options)
+
+
+def reveal(blended: Blended) -> None:
+    state.change(
+        lambda one: (
+            one
+            if one.revealed == blended.key
+            else structs.replace(one, reveals=one.reveals + 1, revealed=blended.key)
+        )
+    )
+
+
+def test_rows(project: Project, board: Board) -> None:
+    blended, board.redraws_page = board.require_blend(), True
+    rows, looks = blended.library.profile.test_rows, counted(project.reveals, "time")
+    if projects.test_is_locked(project):
+        st.info(
+            "The host has locked the test rows until the challenge ends.", icon=":material/lock:"
+        )
+    elif project.revealed == blended.key:
+        scores, metric = blended.test_scores(), blended.evaluation.metric
+        if metric.name in scores:
+            st.subheader(
+                plain(
+                    f"On the test rows, {metric.title} is "
+                    f"{metric.show(scores.loc[BLEND, metric.name])}, against "
+                    f"{metric.show(blended.evaluation.fair_score)} expected."
+                ),
+                anchor=False,
+            )
+        controls.scores_table(scores)
+        st.caption(
+            f"Scores on {rows:,} test rows. You have revealed them {looks}. "
+            "Each look that changes your choices makes them less of a test."
+        )
+    else:
+        st.write(
+            f"{rows:,} rows are locked away: no score or choice has used them. "
+            "Reveal their scores when you have finished choosing."
+        )
+        st.button(
+            "Reveal the test scores", on_click=reveal, args=(blended,), icon=":material/lock_open:"
+        )
+        st.caption(f"Revealed {looks} so far.")
+
+
+def views_for(library: Library) -> dict[str, Callable[[Project, Board], None]]:
+    found = {"Fit": fit}
+    if not library.is_outside:
+        found |= {"Groups": groups} if library.dataset else {}
+        found["Weak spots"] = weak_spots
+    found["Calibration" if library.target.classes else "Ranges"] = probabilities
+    return found | ({"Test rows": test_rows} if library.profile.test_rows else {})

@@ -1,0 +1,243 @@
+"""Which rows the Predict page scores, and what the user asks of the list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import streamlit as st
+from msgspec import structs
+
+from ensemble_core.base.wording import counted, shortened
+from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.library import Library
+from ensemble_core.evaluation.campaign import Terms
+from ensemble_core.export import scoring
+from ensemble_core.export.worklist import Listing, Pool, levels_of, pool_of_sheet, pool_of_table
+from ensemble_core.jobs.work import key_of
+from ensemble_core.storage import archive
+from ensemble_core.storage.projects import Preference, Project, Upload
+from ensemble_core.tables.reading import Sheet
+from ensemble_core.ui.data import reading_options, source
+from ensemble_core.ui.session import projects, state
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import controls
+
+UPLOAD, BLANK, TABLE = "upload", "blank", "table"
+ORDERS = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
+
+
+def prefer(name: str, value: Preference) -> None:
+    state.change(
+        lambda project: structs.replace(project, preferences=project.preferences | {name: value})
+    )
+
+
+def preference(
+    project: Project,
+    widget: Callable[..., Any],
+    name: str,
+    label: str,
+    default: Any = None,
+    **settings: Any,
+) -> Any:
+    """A control whose value is kept with the project."""
+    value = project.preferences.get(name, default)
+    if "options" in settings and value not in settings["options"]:
+        value = default
+    controls.bound(widget, f"preference {name}", label, value, partial(prefer, name), **settings)
+    return value
+
+
+def upload_box(library: Library) -> None:
+    def receive(data: bytes, name: str) -> None:
+        if archive.is_archive(data):
+            return source.receive("model", data, name)
+        state.mark(new_rows=Upload(state.visitor().hold(data), name))
+        return prefer("rows", UPLOAD)
+
+    controls.uploader(
+        "Matching test predictions" if library.is_outside else "Score new rows",
+        receive,
+        help=f"{source.FORMATS} Columns may come in any order, with extras.",
+    )
+
+
+def open_upload(
+    file: Upload, needed: list[str], save: Callable[[Upload], object], slot: Any
+) -> Sheet:
+    """Open a file to score. Its reading options go in `slot`, even if it cannot be read."""
+    sheet = None
+    try:
+        with st.spinner("Reading the file…"):
+            key = key_of("new rows", file.source, file.options, needed)
+            sheet = state.remember(
+                key,
+                lambda: scoring.open_new_rows(
+                    state.visitor().file(file.source), needed, file.options
+                ),
+            )
+    finally:
+        with slot, st.popover("How it is read", type="tertiary", key="new-rows-reading"):
+            reading_options.overrides(
+                file,
+                sheet,
+                lambda options: save(structs.replace(file, options=options)),
+                "new rows",
+                with_sheets=True,
+            )
+    return sheet
+
+
+@dataclass(frozen=True)
+class Chosen:
+    pool: Pool
+    name: str
+    sheet: Sheet | None = None  # For an upload.
+
+
+def choose_rows(project: Project, blended: Blended, slot: Any) -> Chosen | None:
+    library, file = blended.library, project.new_rows
+    dataset = None if library.file else library.dataset
+    ways = {UPLOAD: file.name} if file else {}
+    if dataset is not None and dataset.table is not None and not library.is_outside:
+        if blanks := len(dataset.table) - len(dataset.y):
+            ways[BLANK] = f"{counted(blanks, 'row')} with no {dataset.target.name}"
+        ways[TABLE] = "This table"
+    if not ways:
+        return None
+    way = next(iter(ways))
+    if len(ways) > 1:
+        with slot:
+            way = preference(
+                project,
+                st.selectbox,
+                "rows",
+                "Rows to score",
+                way,
+                options=ways,
+                format_func=ways.get,
+                longest=30,
+                width=230,
+                label_visibility="collapsed",
+            )
+    predictor = blended.ranged_predictor
+    if way == UPLOAD and file:
+        sheet = open_upload(
+            file,
+            [one.name for one in predictor.columns],
+            lambda changed: state.mark(new_rows=changed),
+            slot,
+        )
+        key = key_of(
+            "pool", library.key, file, predictor.used.tolist() if library.is_outside else None
+        )
+        return Chosen(
+            state.remember(
+                key,
+                lambda: pool_of_sheet(
+                    sheet, file.options, predictor, None if library.is_outside else dataset, key
+                ),
+            ),
+            file.name,
+            sheet,
+        )
+    assert dataset is not None
+    key = key_of("pool", library.key, projects.reading_key(project), way)
+    return Chosen(
+        state.remember(
+            key, lambda: pool_of_table(dataset, predictor, key, only_blank=way == BLANK)
+        ),
+        project.name,
+    )
+
+
+def ask_listing(
+    project: Project, chosen: Chosen, target: Target, *, with_top: bool = True
+) -> Listing:
+    """Draw the list's controls in the current row."""
+    pool, ask = chosen.pool, partial(preference, project)
+    names = pool.cells.column_names
+    where, equals, top, order = project.preferences.get("where"), None, None, "highest"
+    with st.popover(
+        "Filter"
+        if where not in names
+        else plain(shortened(f"{where} = {project.preferences.get('equals') or '…'}", 28)),
+        icon=":material/filter_list:",
+        key="filter",
+    ):
+        if where := ask(
+            st.selectbox,
+            "where",
+            "Only rows where",
+            options=names,
+            index=None,
+            placeholder="Choose a column",
+            width=300,
+        ):
+            groups, levels = state.remember(
+                key_of("levels", pool.key, where), lambda: levels_of(pool, where)
+            )
+            equals = ask(
+                st.selectbox,
+                "equals",
+                "is",
+                options=[levels[at] for at in np.unique(groups)],
+                index=None,
+                placeholder="Anything",
+                width=300,
+            )
+    with st.popover("Value and profit", icon=":material/payments:", key="profit"):
+        numeric = state.remember(key_of("numeric", pool.key), pool.numeric_columns)
+        value = ask(
+            st.selectbox,
+            "value",
+            "What each row is worth",
+            options=numeric,
+            index=None,
+            placeholder="All the same",
+            width=320,
+        )
+        terms = None
+        if ask(st.toggle, "profit", "Work out the profit", False):
+            number = partial(ask, st.number_input, min_value=0.0, format="%g", step=1.0, width=320)
+            terms = Terms(
+                number("cost", "Cost of acting on one row", 10.0),
+                number(
+                    "worth",
+                    plain(f"A success is worth {value} times") if value else "Value of one success",
+                    1.0 if value else 100.0,
+                ),
+                number("success", "How often acting works, in percent", 30.0, max_value=100.0)
+                / 100,
+            )
+    kept = project.preferences.get("top")
+    top = int(kept) if kept else None
+    if with_top:
+        controls.bound(
+            st.number_input,
+            "top",
+            "Top",
+            top,
+            partial(prefer, "top"),
+            min_value=1,
+            step=50,
+            value=None,
+            placeholder="Top: all",
+            width=140,
+            label_visibility="collapsed",
+        )
+        usual = "file" if chosen.sheet and not (top or value or terms) else "highest"
+        order = ask(
+            st.selectbox,
+            "order",
+            "Order",
+            usual,
+            options=ORDERS,
+            format_func=ORDERS.get,
+            width=150,
+            label_visibility="collapsed",
+        )
+    return Listing(cast(str | None, where), equals, value, cast(Any, order), top, terms)

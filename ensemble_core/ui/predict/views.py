@@ -1,0 +1,332 @@
+"""The Predict page's views: the list, what it gains, and how its rows differ from training."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import streamlit as st
+
+from ensemble_core import figures
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted, shortened, signed
+from ensemble_core.dataset.new_rows import matching_name
+from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.evaluation.campaign import campaign_sentence
+from ensemble_core.explain.study import RowsStudy
+from ensemble_core.export import scoring, spreadsheets
+from ensemble_core.export.scoring import Scored
+from ensemble_core.export.worklist import Listing, Pool, eligible, rank
+from ensemble_core.figures import decisions
+from ensemble_core.jobs.work import key_of
+from ensemble_core.models.families import BLEND
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.predict import rows
+from ensemble_core.ui.predict.rows import Chosen
+from ensemble_core.ui.session import projects, state, waiting
+from ensemble_core.ui.session.state import Kept
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import components, controls
+from ensemble_core.ui.widgets.board import Board
+
+SHOWN_ROWS, SHOWN_COLUMNS = 2000, 100
+GAINS_ROWS = 50_000
+OPENED = Kept[int | None]("opened row", None)
+LISTS = Kept("lists drawn", 0)
+
+
+def _values(pool: Pool, listing: Listing, positions: np.ndarray) -> np.ndarray | None:
+    name = listing.value
+    return (
+        None
+        if name is None
+        else state.remember(key_of("values", pool.key, name), lambda: pool.numbers(name))[positions]
+    )
+
+
+def _eligible(pool: Pool, listing: Listing) -> np.ndarray:
+    return state.remember(
+        key_of("eligible", pool.key, listing.where, listing.equals), lambda: eligible(pool, listing)
+    )
+
+
+def _label(target: Target, output: int) -> str:
+    return f"{target.name} = {target.classes[output]}" if target.classes else target.name
+
+
+def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
+    pool, target = chosen.pool, blended.target
+    with st.container(horizontal=True, vertical_alignment="center"):
+        listing = rows.ask_listing(project, chosen, target)
+        output = controls.pick_class(target) or 0 if listing.order != "file" else target.positive
+        wants_reasons = not blended.library.is_outside and rows.preference(
+            project,
+            st.toggle,
+            "reasons",
+            "Reasons",
+            False,
+            help="Add the three columns that move each prediction most.",
+        )
+    with st.container():
+        key = key_of("predictions", blended.key, pool.key)
+        predicted = waiting.result(
+            key, lambda: scoring.prediction_work(blended, pool.rows, pool.fold, pool.key), "Scoring"
+        )
+        positions = _eligible(pool, listing)
+        scores = predicted.iloc[positions, 1 + output if target.classes else 0].to_numpy(float)
+        ranked = rank(scores, positions, _values(pool, listing, positions), listing)
+        listed_ = ranked.top(listing.top)
+        parts = [predicted.iloc[listed_.positions].reset_index(drop=True), listed_.extra]
+        if wants_reasons:
+            which = key_of(pool.key, hashlib.sha256(listed_.positions.tobytes()).hexdigest())
+            work = partial(
+                scoring.reasons_work,
+                blended,
+                pool.rows[listed_.positions],
+                pool.fold[listed_.positions],
+                which,
+            )
+            with state.messages():
+                parts.append(
+                    waiting.result(
+                        key_of("reasons", blended.key, which), work, "Finding the reasons"
+                    )
+                )
+    added, notes = scoring.with_warnings(
+        pd.concat(parts, axis=1), pool.flags.iloc[listed_.positions].reset_index(drop=True)
+    )
+    scored = scoring.beside(pool.cells.take(listed_.positions), added, [*pool.notes, *notes])
+    if listing.top and listing.order == "highest" and (target.classes or target.sign > 0):
+        st.markdown(
+            f"**{plain(campaign_sentence(ranked.curve(), len(listed_.positions), _label(target, output), bool(target.classes)))}**"
+        )
+    known = [name for name, why in blended.library.profile.left_out.items() if why == "id"]
+    hidden = [
+        name
+        for at, name in enumerate(scored.added[1:3])
+        if target.is_binary and at != target.positive
+    ]
+    show_scored(
+        scored,
+        scoring.likeliest_id(scored, known),
+        hidden,
+        None if blended.library.is_outside else lambda at: OPENED.set(int(listed_.positions[at])),
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        download_buttons(scored, chosen.name)
+        if chosen.sheet:
+            _submission(
+                project, scoring.beside(pool.cells, predicted, []), known, chosen.name, target.name
+            )
+        st.caption(
+            plain(
+                " ".join(
+                    [
+                        f"{counted(len(scored.table), 'row')}.",
+                        "Click a row to see why." * (not blended.library.is_outside),
+                        *scored.notes[:4],
+                        blended.evaluation.threshold_notice(),
+                    ]
+                )
+            )
+        )
+    if (opened := OPENED.get()) is not None and opened < len(pool.rows):
+        _why(blended, pool, opened)
+
+
+def show_scored(
+    scored: Scored,
+    first: str,
+    hidden: Sequence[str] = (),
+    on_click: Callable[[int], object] | None = None,
+) -> None:
+    config, key = st.column_config, f"list-{LISTS.get()}"
+
+    def clicked() -> None:
+        if on_click and (cells := state.widget(key)["selection"]["cells"]):
+            on_click(cells[0][0])
+            LISTS.set(LISTS.get() + 1)
+
+    head = scored.table[:SHOWN_ROWS]
+    formats = {
+        name: config.NumberColumn(format="percent", step=0.01)
+        for name in scored.added
+        if name.startswith("probability_")
+    }
+    for name in set(scored.added) - set(formats):
+        if pa.types.is_floating(head[name].type):
+            is_large = (pc.max(pc.abs(head[name])).as_py() or 0) >= 1000
+            formats[name] = config.NumberColumn(format="%,.0f" if is_large else "%.4g")
+    order = [
+        first,
+        *(name for name in scored.added if name not in hidden),
+        *(name for name in scored.own[:SHOWN_COLUMNS] if name != first),
+    ]
+    selection: dict[str, Any] = (
+        {"on_select": clicked, "selection_mode": "single-cell"} if on_click else {}
+    )
+    with st.container(key="tall-list"):
+        st.dataframe(
+            head,
+            key=key,
+            height="stretch",
+            column_order=order,
+            column_config=formats,
+            placeholder="",
+            hide_index=True,
+            **selection,
+        )
+
+
+def download_buttons(scored: Scored, name: str) -> None:
+    stem = file_stem(name)
+    controls.download(
+        "Download CSV",
+        lambda file: spreadsheets.write_csv(file, scored.table),
+        f"{stem}_scored.csv",
+        type="primary",
+    )
+    controls.download(
+        "Excel",
+        lambda file: spreadsheets.write_excel(file, scored.table),
+        f"{stem}_scored.xlsx",
+        disabled=len(scored.table) > spreadsheets.EXCEL_ROWS,
+    )
+
+
+def file_stem(name: str) -> str:
+    return PurePath(name).name.split(".")[0].replace(" ", "_")
+
+
+def _submission(project: Project, scored: Scored, known: list[str], name: str, target: str) -> None:
+    with st.popover("Submission", key="submission"):
+        id_ = rows.preference(
+            project,
+            st.selectbox,
+            "submission id",
+            "Every row's id, from",
+            scoring.likeliest_id(scored, known),
+            options=scored.own,
+            width=300,
+        )
+        for at, (label, brief) in enumerate(scoring.submissions(scored, id_, target).items()):
+            controls.download(
+                plain(label),
+                partial(spreadsheets.write_csv, table=brief),
+                f"{file_stem(name)}_submission.csv",
+                key=f"submission-{at}",
+            )
+
+
+@st.dialog("Why this prediction", width="medium", on_dismiss=lambda: OPENED.set(None))
+def _why(blended: Blended, pool: Pool, position: int) -> None:
+    explanation = blended.explain(
+        pool.rows[[position]].compact(blended.predictor.columns), int(pool.fold[position])
+    )
+    controls.chart(figures.waterfall(explanation), "why", 380, explanation.table, grows=0.3)
+
+
+def gains(project: Project, board: Board, chosen: Chosen) -> None:
+    pool, blended = chosen.pool, board.require_blend()
+    target = blended.target
+    with st.container(horizontal=True, vertical_alignment="center"):
+        listing, output = (
+            rows.ask_listing(project, chosen, target, with_top=False),
+            controls.pick_class(target) or 0,
+        )
+    positions = _eligible(pool, listing)
+    if len(positions) > GAINS_ROWS:
+        raise InputError(
+            f"This chart is limited to {GAINS_ROWS:,} rows, and the list has {len(positions):,}. "
+            "Filter it first."
+        )
+    study = RowsStudy(
+        key_of("rows", pool.key, listing.where, listing.equals),
+        blended.predictor.columns,
+        pool.rows[positions],
+        pool.fold[positions],
+    )
+    values = _values(pool, listing, positions)
+
+    def curve(latest: Blended) -> pd.DataFrame:
+        return rank(latest.on_rows(study)[:, output], positions, values, listing).curve()
+
+    left, right = st.columns([2, 5], gap="medium")
+    with left:
+        board.show("predict", picture=False)
+
+    @st.fragment
+    def picture() -> None:
+        latest = state.visitor().workspace.find(project.id) or project
+        count = min(
+            int(latest.preferences.get("top") or max(1, len(positions) // 10)), len(positions)
+        )
+        draw = partial(
+            decisions.campaign,
+            count=count,
+            label=_label(target, output),
+            is_chance=bool(target.classes),
+        )
+        board.followers.chart(
+            "gains", curve, lambda found, _: draw(found), 330, on_click=partial(rows.prefer, "top")
+        )
+        step = max(1, 10 ** int(np.log10(len(positions)) - 2))
+        stops = sorted({*range(step, len(positions), step), len(positions), count})
+        components.slider(
+            "top", "Rows to act on", stops, count, partial(rows.prefer, "top"), form="{:,}"
+        )
+
+    with right:
+        picture()
+
+
+def differences(project: Project, blended: Blended, chosen: Chosen) -> None:
+    sheet, file = chosen.sheet, project.new_rows
+    assert sheet is not None and file is not None
+    cells = sheet.columns()
+    if projects.test_is_locked(project):
+        cells.pop(matching_name(blended.target.name, cells) or "", None)
+    with st.spinner("Comparing…"):
+        found = state.remember(
+            key_of("check", blended.key, file, list(cells)),
+            lambda: blended.check(cells, sheet.dots, file.options),
+        )
+    (st.success if found.passed else st.warning)(plain(" ".join(found.sentences)))
+    left, right = st.columns([2, 3], gap="medium")
+    drift = found.drift
+    with left:
+        if found.scores is not None:
+            names = list(
+                dict.fromkeys(
+                    [found.scores.columns[0], found.scores.columns[1], found.scores.columns[-1]]
+                )
+            )
+            controls.scores_table(found.scores[names].rename(index={BLEND: "These rows"}))
+        shown = drift[drift["drifted"]] if drift["drifted"].any() else drift[:8]
+        effect = "{:+.1%}".format if blended.target.classes else signed
+        name = controls.remembered(
+            st.radio,
+            "shifted column",
+            "Shifted columns, and their effect"
+            if drift["drifted"].any()
+            else "The least alike columns",
+            list(shown.index[:10]),
+            format_func=lambda one: plain(
+                shortened(one, 30)
+                + (
+                    ""
+                    if np.isnan(drift.loc[one, "effect"])
+                    else f": {effect(drift.loc[one, 'effect'])}"
+                )
+            ),
+        )
+    with right:
+        controls.chart(
+            figures.distribution(found.distributions[name]), "distribution", 350, lambda: drift
+        )

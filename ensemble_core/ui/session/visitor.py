@@ -1,0 +1,116 @@
+"""One visitor's work. All their tabs share it, and every change is written to disk."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.jobs.lab import Lab
+from ensemble_core.jobs.scheduler import Job
+from ensemble_core.sentiment.choice import Choice
+from ensemble_core.storage.projects import Project, Workspace
+from ensemble_core.storage.workspace import Folder, digest_of
+
+
+@dataclass
+class Visitor:
+    id: str
+    lab: Lab
+    revision: int = 0  # Rises with every change, so that other tabs know to redraw.
+    jobs: dict[str, Job[Any]] = field(default_factory=dict)
+    stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
+    training: frozenset[str] = frozenset()  # The keys of the members that were last asked for.
+    unsaved: str = ""  # Why the last write to disk failed.
+    held: dict[str, bytes] = field(default_factory=dict)  # Uploads that are not on disk yet.
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    _is_writing: bool = False
+
+    @property
+    def folder(self) -> Folder:
+        return Folder(self.id)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return self.lab.disk.submit(self.folder.workspace).result()
+
+    @cached_property
+    def reviews(self) -> Choice:
+        return self.lab.disk.submit(self.folder.reviews).result()
+
+    def choose(self, project: Project) -> None:
+        """Make a project the current one."""
+        self.update(lambda workspace: workspace.with_project(project))
+
+    def change(self, id_: str, change: Callable[[Project], Project]) -> None:
+        """Apply a change to the project as it is now, whatever the tab that asks has on screen."""
+        self.update(
+            lambda workspace: (
+                workspace.with_project(change(found))
+                if (found := workspace.find(id_))
+                else workspace
+            )
+        )
+
+    def update(self, change: Callable[[Workspace], Workspace]) -> None:
+        with self.lock:
+            if (after := change(self.workspace)) != self.workspace:
+                self.workspace = after
+                self._changed()
+
+    def change_reviews(self, change: Callable[[Choice], Choice]) -> None:
+        with self.lock:
+            self.reviews = change(self.reviews)
+            self._changed()
+
+    def hold(self, data: bytes) -> str:
+        """Keep an upload at hand. It reaches the disk only once something refers to it."""
+        with self.lock:
+            used = self.workspace.files | self.reviews.files
+            spare = [digest for digest in self.held if digest not in used]
+            for digest in spare[:-1]:  # The last may be half of a pair.
+                del self.held[digest]
+            self.held[digest := digest_of(data)] = data
+        return digest
+
+    def file(self, digest: str) -> bytes:
+        return self.held.get(digest) or self.folder.file(digest)
+
+    def _changed(self) -> None:
+        self.revision = max(self.revision + 1, time.time_ns() // 10**6)
+        self.reviews  # noqa: B018 - Loaded now, since the writer cannot wait for itself.
+        self.workspace  # noqa: B018
+        if not self._is_writing:  # A write that is still waiting will take this change along.
+            self._is_writing = True
+            self.lab.disk.submit(self._write)
+
+    def _write(self) -> None:
+        self._is_writing = False
+        workspace, reviews, folder = self.workspace, self.reviews, self.folder
+        if workspace == Workspace() and reviews == Choice() and not folder.path.exists():
+            return
+        try:
+            for digest in (used := workspace.files | reviews.files) & self.held.keys():
+                folder.save_file(self.held[digest])
+                self.held.pop(digest, None)
+            folder.save("workspace", workspace)
+            if reviews != Choice() or (folder.path / "reviews.json").exists():
+                folder.save("reviews", reviews)
+            folder.keep_only(used)
+            self.unsaved = ""
+        except InputError as error:
+            self.unsaved = str(error)
+
+    def forget(self) -> None:
+        """Remove their files, models and choices, from memory and from disk."""
+        with self.lock:
+            for job in self.jobs.values():
+                self.lab.scheduler.cancel(job, self.id)
+            self.jobs, self.stopped, self.held = {}, {}, {}
+            self.workspace, self.reviews = Workspace(), Choice()
+            self.revision += 1
+        self.lab.memory.forget(self.id)
+        self.lab.scheduler.release_idle()
+        self.lab.disk.submit(self.folder.forget).result()

@@ -1,0 +1,155 @@
+"""The charts and sentences on a page that follow the weights, without the page being drawn
+again."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.blends.averaging import Weighted
+from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.figures import numbers, theme
+from ensemble_core.figures.diagnostics import Diagnostic
+from ensemble_core.jobs import local
+from ensemble_core.metrics.threshold import Threshold
+from ensemble_core.ui.widgets import components, controls
+from ensemble_core.ui.widgets.components import Message
+
+
+@dataclass
+class LiveChart:
+    """`compute` gives a blend's numbers. `draw` draws them, in the order of the numbers at rest."""
+
+    compute: Callable[[Blended], Any]
+    draw: Callable[[Any, Any], go.Figure]
+    is_weighted_sum: bool
+    at_rest_only: bool  # A lesser chart waits for the release, to leave the main one its frames.
+    at_rest: Any = None
+    drawn: Message = field(default_factory=dict)  # The figure that the browser was sent whole.
+
+    def update(self, blended: Blended, *, is_held: bool) -> Message:
+        found = self.compute(blended)
+        self.at_rest = self.at_rest if is_held else found
+        figure = self.draw(found, self.at_rest)
+        changes = list(numbers.changes(self.drawn, figure.to_dict()))
+        update = {"changes": components.as_json(changes), "says": theme.caption(figure)}
+        return update if is_held else update | {"parts": self.parts(blended)}
+
+    def parts(self, blended: Blended) -> list[Any] | None:
+        """Each member's own numbers, for a chart that the browser can mix."""
+        blend, names = blended.evaluation.blend, blended.library.names
+        if (
+            not self.is_weighted_sum
+            or blend.kind != "average"
+            or getattr(blend, "sharpness", 1) != 1
+        ):
+            return None
+        solos = (reblended(blended, Weighted({name: 1.0})) for name in names)
+        figures = [self.draw(self.compute(one), self.at_rest).to_dict() for one in solos]
+        return [
+            (path, each.ndim == 1, components.floats(each))
+            for path, each in numbers.weighted_parts(figures)
+        ]
+
+
+def reblended(blended: Blended, method: BlendMethod, threshold: Threshold | None = None) -> Blended:
+    """The same members under a choice made by hand, which needs no learning."""
+    recipe = structs.replace(
+        blended.recipe,
+        blend=method,
+        threshold=blended.recipe.threshold if threshold is None else threshold,
+    )
+    return replace(Blended.of(blended.library, recipe, run=local.run), runner=blended.runner)
+
+
+@dataclass
+class Followers:
+    latest: Blended | None = None
+    charts: dict[str, LiveChart] = field(default_factory=dict)
+    sentences: dict[str, Callable[[Blended], Message]] = field(default_factory=dict)
+
+    @property
+    def blended(self) -> Blended:
+        assert self.latest is not None
+        return self.latest
+
+    def chart(
+        self,
+        key: str,
+        compute: Callable[[Blended], Any],
+        draw: Callable[[Any, Any], go.Figure],
+        height: int,
+        *,
+        is_weighted_sum: bool = False,
+        table: Callable[[Any], pd.DataFrame] | None = lambda found: found,
+        on_click: Callable[[int], object] | None = None,
+        grows: float = controls.GROWTH,
+        shows_caption: bool = True,
+        at_rest_only: bool = False,
+    ) -> Any:
+        """Draw a chart that follows the weights, and return its numbers."""
+        chart = LiveChart(compute, draw, is_weighted_sum, at_rest_only)
+        with st.container(gap=None):
+            with st.container():  # Any progress bar goes here, so that the chart keeps its place.
+                chart.at_rest = compute(self.blended)
+            figure = draw(chart.at_rest, chart.at_rest)
+            chart.drawn = figure.to_dict()
+            components.plot(
+                chart.drawn,
+                theme.caption(figure),
+                key,
+                height,
+                on_click,
+                grows=grows,
+                parts=chart.parts(self.blended),
+                shows_caption=shows_caption,
+            )
+            if table:
+                controls.numbers_button(key, lambda: table(chart.at_rest))
+        self.charts[key] = chart
+        return chart.at_rest
+
+    def diagnostic(self, key: str, one: Diagnostic, height: int, *options: Any) -> None:
+        self.chart(
+            key,
+            lambda blended: one.frame(blended, *options),
+            lambda frame, _: one.draw(frame),
+            height,
+            is_weighted_sum=one.is_weighted_sum,
+        )
+
+    def sentence(
+        self,
+        key: str,
+        say: Callable[[Blended], str],
+        *,
+        style: str = "",
+        more: Callable[[Blended], str] | None = None,
+    ) -> None:
+        """A line of text that follows the weights. `more` is its tooltip."""
+        self.sentences[key] = lambda blended: {
+            "text": say(blended),
+            "more": more(blended) if more else "",
+        }
+        components.component("sentence")(
+            key=f"sentence-{key}",
+            data={"key": key, "style": style} | self.sentences[key](self.blended),
+        )
+
+    def updates(self, blended: Blended, *, is_held: bool) -> Message:
+        found: Message = {}
+        with suppress(InputError):  # The page says why, once it is drawn again.
+            found |= {key: say(blended) for key, say in self.sentences.items()}
+            found |= {
+                key: chart.update(blended, is_held=is_held)
+                for key, chart in self.charts.items()
+                if not (is_held and chart.at_rest_only)
+            }
+        return found

@@ -1,0 +1,82 @@
+"""What a user must know about a table before trusting its scores."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from ensemble_core.base.wording import listed
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.profile import Leak
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.dataset.splits import Split
+from ensemble_core.dataset.target import Target
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import suited_metrics
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session import projects
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import controls
+
+
+def leak_warnings(project: Project, leaks: Sequence[Leak], *, retrain: bool) -> None:
+    def drop(leak: Leak) -> None:
+        def without(setup: Setup) -> Setup:
+            return functools.reduce(
+                lambda one, name: one.with_role(name, "left out"), leak.columns, setup
+            )
+
+        projects.change_setup(f"leaving out {listed(leak.columns)}", without, train=retrain)
+        st.toast(plain(f"Left out {listed(leak.columns)}."))
+
+    for leak in leaks[:3]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(plain(leak.text), icon=":material/water_drop:")
+            if project.can.can_set_up:
+                st.button(
+                    "Drop it" if len(leak.columns) == 1 else "Drop them",
+                    f"leak-{leak.columns}",
+                    on_click=drop,
+                    args=(leak,),
+                )
+
+
+def split_notice(project: Project, dataset: Dataset, *, retrain: bool) -> None:
+    if dataset.split_reason:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(plain(dataset.split_reason), icon=":material/call_split:")
+            if project.can.can_set_up:
+                st.button(
+                    "Split at random",
+                    on_click=projects.change_setup,
+                    args=("the split",),
+                    kwargs={"split": Split("random"), "train": retrain},
+                )
+
+
+def metric_picker(
+    id_: str,
+    target: Target,
+    y: np.ndarray,
+    chosen: Metric,
+    save: Callable[[str], object],
+    **settings: Any,
+) -> None:
+    metrics = {
+        one.name: one
+        for one in (*suited_metrics(target, y), chosen)
+        if one.name != "r2" or one is chosen
+    }
+    controls.bound(
+        st.selectbox,
+        id_,
+        "Judge by",
+        chosen.name,
+        save,
+        options=metrics,
+        format_func=lambda name: f"{metrics[name].title}: {metrics[name].gist}",
+        help="\n\n".join(f"**{plain(one.title)}.** {one.about}" for one in metrics.values()),
+        **settings,
+    )
