@@ -11,6 +11,8 @@ from .blends.stacking import StackNet as StackNet
 from .dataset.splits import Split as Split
 from .ensemble.ensemble import Ensemble as Ensemble
 from .ensemble.ensemble import load as load
+from .ensemble.estimators import EnsembleClassifier as EnsembleClassifier
+from .ensemble.estimators import EnsembleRegressor as EnsembleRegressor
 from .ensemble.fitting import fit as fit
 from .ensemble.outside import blend_predictions as blend_predictions
 from .figures.report import write_report as write_report

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from ensemble_core.metrics.scores import metric_for
 from ensemble_core.ui.session import projects, training
-from ensemble_core.ui.train import look_inside, model_list
+from ensemble_core.ui.train import look_inside, model_list, search
 from ensemble_core.ui.widgets import controls, notices
 
 project = projects.require()
@@ -32,13 +33,22 @@ with left:
     top = st.container()
     if not is_training:
         with top:
-            model_list.next_step(progress)
+            if not search.is_running():
+                model_list.next_step(progress)
+            search.button(progress)
     model_list.model_list(progress)
 with right:
-    if controls.views("train view", ["Leaderboard", "Look inside"]) == "Leaderboard":
+    found, metric = search.latest(progress), None
+    view = controls.views("train view", ["Leaderboard", "Look inside", *["Search"] * bool(found)])
+    if view == "Leaderboard":
         model_list.leaderboard(progress)
-    else:
+    elif view == "Look inside":
         look_inside.look_inside(progress)
+    elif found:
+        metric = metric_for(
+            found.recipe.metric or found.recipe.setup.metric, found.dataset.target, found.dataset.y
+        )
+    search.follow(found, metric)
 # While a form is open, training goes on, but the page holds still.
 if is_training and not is_editing:
     with top:

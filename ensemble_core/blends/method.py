@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.blends.shortlist import shortlist
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.splits import NEW
 
@@ -76,16 +77,24 @@ class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_o
     def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
         blend = self.fit(out_of_fold)
         blended = blend(out_of_fold.predictions, out_of_fold.rows_if(blend.reads_rows))
-        if self.cost == "none":  # It learns nothing from the rows, so one fit serves every fold.
+        # If a search chose the members, that choice is made again without each fold.
+        chooses = out_of_fold.others is not None and blend.kind == "average" and not self.is_by_hand
+        if self.cost == "none" and not chooses:  # It learns nothing, so one fit serves every fold.
             return FittedBlend(blend, blended, blended)
-        cross_fitted = np.empty_like(blended)
-        for own, others in out_of_fold.by_fold():
-            held = out_of_fold[own]
-            if len(others):
-                learnt = self.fit(out_of_fold[others])
-                cross_fitted[own] = learnt(held.predictions, held.rows_if(learnt.reads_rows))
-            else:
+        cross_fitted, pool = (
+            np.empty_like(blended),
+            out_of_fold.with_others() if chooses else out_of_fold,
+        )
+        for own, others in pool.by_fold():
+            held, teaching = pool[own], pool[others]
+            if not len(others):
                 cross_fitted[own] = self.untaught(held)
+                continue
+            if chooses:
+                chosen = shortlist(teaching)
+                held, teaching = held.of_members(chosen), teaching.of_members(chosen)
+            learnt = self.fit(teaching)
+            cross_fitted[own] = learnt(held.predictions, held.rows_if(learnt.reads_rows))
         return FittedBlend(blend, cross_fitted, blended)
 
     def untaught(self, held: OutOfFold) -> np.ndarray:

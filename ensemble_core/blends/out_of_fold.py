@@ -42,6 +42,7 @@ class OutOfFold(SendsFieldsOnly):
     monotone: dict[int, int] = field(default_factory=dict)
     slots: dict[str, int] = field(default_factory=dict)  # Each member's place in the palette.
     features: TrainingSet | None = None  # The rows themselves, which a model file leaves out.
+    others: np.ndarray | None = None  # Predictions of the models that these were chosen from.
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -83,6 +84,7 @@ class OutOfFold(SendsFieldsOnly):
             fold=self.fold[index],
             blocks=self.blocks[index],
             features=None if self.features is None else self.features[index],
+            others=None if self.others is None else np.take(self.others, index, axis=1),
         )
 
     def judged_by(self, metric: Metric, threshold: Threshold) -> "OutOfFold":
@@ -167,3 +169,19 @@ class OutOfFold(SendsFieldsOnly):
     def memo(self) -> dict[str, Any]:
         """Results that follow from these predictions alone, whatever the blend."""
         return {}
+
+    def of_members(self, chosen: list[int]) -> "OutOfFold":
+        return replace(
+            self, names=tuple(self.names[at] for at in chosen), predictions=self.predictions[chosen]
+        )
+
+    def with_others(self) -> "OutOfFold":
+        """Every model that was tried, as members."""
+        assert self.others is not None
+        names = (*self.names, *(f"also tried {at}" for at in range(len(self.others))))
+        return replace(
+            self,
+            names=names,
+            predictions=np.concatenate([self.predictions, self.others]),
+            others=None,
+        )

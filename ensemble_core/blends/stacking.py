@@ -10,7 +10,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require
 from ensemble_core.blends.method import Blend, FittedBlend, Method
 from ensemble_core.blends.out_of_fold import OutOfFold
-from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.columns import Column, Rows, text_positions
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.dataset.target import on_side
 from ensemble_core.dataset.training_set import TrainingSet
@@ -134,6 +134,7 @@ class StackNet(Method, frozen=True, tag="stacknet"):
             len(truth.target.classes),
             out_of_fold.blocks,
             np.arange(len(inputs)),
+            text_positions(raw),  # The members have read them.
             all_weights=truth.weights,
             monotone=monotone if out_of_fold.monotone else {},
         )

@@ -114,7 +114,7 @@ def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarr
     features = pd.DataFrame(
         dataset.rows.values, columns=[one.name for one in dataset.columns], copy=False
     )
-    table = dataset.table.filter([candidate.split.column]).iloc[dataset.table_rows]
+    table = dataset.table.filter(items=[candidate.split.column]).iloc[dataset.table_rows]
     strict = deal(candidate.split, setup, table, features, dataset.y, bool(dataset.target.classes))
     rows = random.permutation(np.flatnonzero((dataset.fold != TEST) & (strict.fold != TEST)))
     most = int(np.clip(PROBE_CELLS // len(dataset.columns), 600, PROBE_ROWS))

@@ -156,6 +156,9 @@ def parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help="rows to lock away (default: 0.2); 0 trains on all",
     )
+    fit.add_argument(
+        "--seconds", type=float, metavar="N", help="search this long for a better blend"
+    )
     fit.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     fit.add_argument(
         "--threshold",

@@ -3,19 +3,17 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import pandas as pd
-from tqdm import tqdm
 
 import ensemble_core as ec
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic, resolved
+from ensemble_core.base.progress import progress_bar
 from ensemble_core.base.wording import format_number
 from ensemble_core.dataset import summary
 from ensemble_core.dataset.setup import Setup
@@ -57,14 +55,6 @@ def _check_output(out: str, *inputs: str) -> None:
         raise InputError(
             f"There is no folder '{Path(out).parent}'. Create it, or choose another --out."
         )
-
-
-@contextmanager
-def _progress(label: str) -> Iterator[Callable[[float], object]]:
-    with tqdm(
-        total=100, desc=label, leave=False, disable=None, bar_format="{l_bar}{bar}| {elapsed}"
-    ) as bar:
-        yield lambda share: bar.update(round(100 * share) - bar.n)
 
 
 def inspect(options: Namespace) -> None:
@@ -121,7 +111,7 @@ def fit(options: Namespace) -> None:
         split = ec.Split("time" if options.time else "group", column)
     is_number = (options.threshold or "").replace(".", "", 1).isdecimal()
     with (
-        _progress("Training") as progress,
+        progress_bar("Training") as progress,
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):
         model = ec.fit(
@@ -131,6 +121,7 @@ def fit(options: Namespace) -> None:
             seed=options.seed,
             split=split,
             threshold=float(options.threshold) if is_number else options.threshold,
+            seconds=options.seconds,
             cluster=options.cluster,
             progress=progress,
         )
@@ -167,7 +158,7 @@ def predict(options: Namespace) -> None:
     writers = {".csv": spreadsheets.write_csv, ".xlsx": spreadsheets.write_excel}
     if (suffix := Path(options.out).suffix.lower()) not in writers:
         raise InputError(f"--out must end in .csv or .xlsx, but got '{options.out}'.")
-    with _progress("Scoring") as progress:
+    with progress_bar("Scoring") as progress:
         scored = scoring.score_sheet(
             *_model_and_rows(options),
             options.reasons,
@@ -187,9 +178,7 @@ def check(options: Namespace) -> int:
     if found.scores is not None:
         say(f"\n{_scores(found.scores)}")
     if len(drifted := found.drift[found.drift["drifted"]]):
-        say(
-            f"\n{drifted[['shift', 'effect']].to_string(float_format=format_number, index_names=False)}"
-        )
+        say("\n" + _scores(drifted[["shift", "effect"]]))
     return 0 if found.passed else FAILED_CHECK
 
 

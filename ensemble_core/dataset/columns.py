@@ -166,15 +166,17 @@ def code_rows(columns: Sequence[Column], table: pd.DataFrame | dict[str, pd.Seri
 
 
 def decode_rows(columns: Sequence[Column], rows: Rows) -> pd.DataFrame:
-    """The user's values for a few coded rows."""
+    """The user's values for coded rows."""
+
+    def decoded(column: Column, codes: np.ndarray) -> Any:
+        if column.kind == "number":
+            return codes
+        distinct, inverse = np.unique(codes, return_inverse=True)
+        values = [column.value(code, rows.texts) for code in distinct]
+        return pd.array(values, "datetime64[us]" if column.kind == "date" else "str").take(inverse)
+
     return pd.DataFrame(
-        {
-            column.name: pd.Series(
-                [column.value(code, rows.texts) for code in rows.values[:, at]],
-                dtype={"number": float, "date": "datetime64[us]"}.get(column.kind, "str"),
-            )
-            for at, column in enumerate(columns)
-        }
+        {column.name: decoded(column, rows.values[:, at]) for at, column in enumerate(columns)}
     )
 
 
@@ -269,3 +271,7 @@ def _near_positions(levels: tuple[str, ...]) -> dict[str, float]:
         near |= {word: truths[digit] for word, digit in TRUTHS.items() if digit in truths}
     uses = Counter(keys)
     return near | {key: at if uses[key] == 1 else UNSEEN for at, key in enumerate(keys)}
+
+
+def text_positions(columns: Sequence[Column]) -> frozenset[int]:
+    return frozenset(at for at, one in enumerate(columns) if one.kind == "text")

@@ -20,11 +20,14 @@ from ensemble_core.models.families import Model
 from ensemble_core.models.member import Trained
 from ensemble_core.pipeline.recipe import Recipe
 
-SET_ASIDE = "was set aside: "
+SET_ASIDE, FAILED = "was set aside: ", "did not train, and was left out: "
 
 
 def to_train(dataset: Dataset, recipe: Recipe) -> dict[int, Model]:
-    """The recipe's models by id, but for those that cannot do what the setup asks."""
+    """The recipe's models by id, but for those that cannot do what the setup asks.
+
+    Those that a search also tried have ids below zero.
+    """
     lineup, training = recipe.lineup(dataset.columns), dataset.training_set()
     usable = {id_: model for id_, model in lineup.items() if not model.objection(training)}
     if not usable:
@@ -32,7 +35,12 @@ def to_train(dataset: Dataset, recipe: Recipe) -> dict[int, Model]:
         raise InputError(
             f"'{model.label}' cannot be used: {model.objection(training)}. Add another model."
         )
-    return usable
+    others = {
+        -number: model
+        for number, model in enumerate(recipe.also_tried, 1)
+        if not model.objection(training)
+    }
+    return usable | others
 
 
 def gather(dataset: Dataset, recipe: Recipe, outcomes: Mapping[int, Trained | str]) -> Library:
@@ -42,11 +50,16 @@ def gather(dataset: Dataset, recipe: Recipe, outcomes: Mapping[int, Trained | st
         if objection := model.objection(training):
             absent[model.label] = f"{SET_ASIDE}{objection}."
         elif isinstance(outcome := outcomes.get(id_), str):
-            absent[model.label] = f"did not train, and was left out: {outcome}"
+            absent[model.label] = f"{FAILED}{outcome}"
         elif outcome is not None:
             member = structs.replace(outcome.member, name=model.label, slot=id_)
             trained.append(Trained(member, outcome.out_of_fold))
-    return Library.of(dataset, trained, absent)
+    others = [
+        one
+        for id_, one in sorted(outcomes.items(), reverse=True)
+        if id_ < 0 and isinstance(one, Trained)
+    ]
+    return Library.of(dataset, trained, absent, others)
 
 
 def judged(library: Library, recipe: Recipe, metric: Metric | None = None) -> OutOfFold:

@@ -14,7 +14,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.method import FittedBlend
 from ensemble_core.blends.methods import BlendMethod
-from ensemble_core.dataset.columns import Rows, decode_rows
+from ensemble_core.dataset.columns import Rows, decode_rows, position_of
 from ensemble_core.dataset.new_rows import read_outcomes
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, TEST
@@ -34,6 +34,7 @@ from ensemble_core.explain.dependence import Dependence, DependenceStudy
 from ensemble_core.explain.importance import Anchors, ImportanceStudy, importance_table
 from ensemble_core.explain.shapley import Explanation, ShapleyStudy, Swarm
 from ensemble_core.explain.study import Answers, RowsStudy, Study, study_work
+from ensemble_core.explain.words import WordsStudy
 from ensemble_core.jobs.work import Work, key_of
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import METRICS
@@ -284,8 +285,7 @@ class Blended(SendsFieldsOnly):
 
     def to_bytes(self, rows: bool = False) -> bytes:
         library, test_blended, test_scores, spots = self.library, None, None, None
-        for member in library.members:
-            member.by_fold[0].require_plain(member.name)
+        library.require_plain()
         with suppress(InputError):  # What an opened file cannot work out, it cannot pass on.
             test_scores = Scores.of(self.test_scores())
             test_blended = self._test_blended()
@@ -299,6 +299,7 @@ class Blended(SendsFieldsOnly):
             self.evaluation.threshold, Scores.of(self.leaderboard), self.verdict, test_scores, spots
         )
         recipe = structs.replace(self.recipe, blend=cast(BlendMethod, self.evaluation.method))
+        recipe = recipe.without_estimators()  # Any that are left are no members.
         return model_bytes(
             file_content(
                 library, recipe, self.evaluation, record, self._anchors(), test_blended, rows=rows
@@ -320,6 +321,15 @@ class Blended(SendsFieldsOnly):
 
     def on_rows(self, study: RowsStudy) -> np.ndarray:
         return study.blended(self.evaluation.blend, self._answers(study))
+
+    def words(self, row: Rows, fold: int, column: object, output: int | None = None) -> pd.Series:
+        columns = self.predictor.columns
+        if columns[position := position_of(columns, column)].kind != "text":
+            raise InputError(f"'{column}' is not a column of free text.")
+        study = WordsStudy.of(columns, row, fold, position)
+        blended = self.on_rows(study)
+        likeliest = int(blended[0].argmax()) if self.target.outputs > 2 else self.target.positive
+        return study.pulls(blended[:, likeliest if output is None else output])
 
 
 def open_model(data: bytes, limited: bool = True) -> Blended:

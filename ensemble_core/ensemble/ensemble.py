@@ -1,5 +1,6 @@
 """The object that `fit` and `load` return."""
 
+import html
 from collections.abc import Sequence
 from functools import partial
 from os import PathLike
@@ -12,6 +13,7 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic
+from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.setup import Direction
@@ -19,9 +21,12 @@ from ensemble_core.dataset.splits import NEW, Split
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.assembly import judged
 from ensemble_core.ensemble.blended import Blended, open_model
+from ensemble_core.ensemble.searching import Search
+from ensemble_core.ensemble.window import Window
 from ensemble_core.evaluation import curves
 from ensemble_core.evaluation.drift import Check
 from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
@@ -329,6 +334,83 @@ class Ensemble:
         content = self.parts.to_bytes(rows)
         with atomic(path) as file:
             file.write(content)
+
+    def _repr_html_(self) -> str:
+        lines = (self.verdict.sentence(), *self.warnings)
+        return scores_html(self.leaderboard) + "".join(
+            f"<p>{html.escape(line)}</p>" for line in lines
+        )
+
+    def without(self, *names: str) -> "Ensemble":
+        """The same model with some members left out. Nothing is retrained.
+
+        Parameters
+        ----------
+        *names : str
+        """
+        parts = self.parts
+        before = parts.recipe.lineup(parts.library.out_of_fold.columns)
+        library = parts.library.without(names)
+        blend = parts.recipe.blend.with_names({name: name for name in library.names})
+        models = tuple(one for one in before.values() if one.label not in names)
+        recipe = structs.replace(
+            parts.recipe, models=parts.recipe.models and models, model_ids=(), blend=blend
+        )
+        metric = parts.evaluation.metric
+        return Ensemble(Blended.of(library, recipe, None if metric.is_built_in else metric))
+
+    def show(self, browser: bool = True) -> Window:
+        """Open the app on this model, and return at once. It ends when this process does.
+
+        Parameters
+        ----------
+        browser : bool, default True
+            Open a browser's tab too.
+
+        Returns
+        -------
+        Window
+            Its `model` is this one under the blend that is chosen in the browser.
+        """
+        return Window(self.parts, Ensemble, browser=browser)
+
+    def search(
+        self, seconds: float, *, cluster: str | None = None, n_jobs: int | None = None
+    ) -> "Ensemble":
+        """Search for better members, from where this model has got to.
+
+        Parameters
+        ----------
+        seconds : float
+        cluster, n_jobs : optional
+            As for `fit`.
+        """
+        parts = self.parts
+        if parts.library.file or parts.library.is_outside:
+            raise InputError(
+                "A search needs the training table. Use ec.fit(table, target, seconds=60)."
+            )
+        metric = parts.evaluation.metric
+        search = Search(
+            parts.library.rows,
+            structs.replace(self.recipe, blend=Optimised()),
+            seconds,
+            None if metric.is_built_in else metric,
+        )
+        return Ensemble(search.run_here(parts.library.trained, cluster, n_jobs))
+
+    def explain_words(self, row: Row, column: str, label: object = None) -> pd.Series:
+        """How far each word of a text moves one row's prediction.
+
+        Parameters
+        ----------
+        row : one-row DataFrame, or a training row's id
+        column : str
+            A column of free text.
+        label : optional
+            As for `explain`.
+        """
+        return self.parts.words(*self._one_row(row), column, self.parts.output(label))
 
 
 def load(file: source.Source) -> Ensemble:

@@ -1,7 +1,9 @@
 """`fit`: from a table to an ensemble, in one call."""
 
+import time
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from threading import Thread
 from typing import Any
 
@@ -11,6 +13,7 @@ from msgspec import structs
 
 from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.progress import in_notebook, progress_bar
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
 from ensemble_core.checks.preparing import prepare
@@ -21,11 +24,13 @@ from ensemble_core.dataset.target import Task, guess_task
 from ensemble_core.ensemble.assembly import gather, to_train
 from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.searching import Search
 from ensemble_core.jobs import local
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import as_metric
 from ensemble_core.metrics.threshold import Threshold, checked_threshold
-from ensemble_core.models.families import checked_models
+from ensemble_core.models.estimator import Estimator
+from ensemble_core.models.families import MOST_TRIED, checked_models
 from ensemble_core.models.training import training_work
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.frames import (
@@ -62,7 +67,10 @@ def fit(
     models: Any = None,
     blend: BlendMethod | dict[str, float] | None = None,
     threshold: Threshold | None = None,
+    seconds: float | None = None,
+    also_tried: Sequence[Any] = (),
     cluster: str | None = None,
+    n_jobs: int | None = None,
     progress: local.Progress | None = None,
 ) -> Ensemble:
     """Train models on shared folds and blend them.
@@ -96,12 +104,19 @@ def fit(
     groups : str, optional
         The column of groups for a scikit-learn splitter.
     models : list, optional
-        By default, a forest, boosted trees, two nets and a linear model.
+        Ours, or scikit-learn estimators, each alone or as (name, model). By default, a forest,
+        boosted trees, two nets and a linear model.
     blend : blend or dict of str to float, default Optimised()
     threshold : float, "f1", "balanced_accuracy" or Costs, optional
         For two classes. By default 0.5, or the best one for a metric that needs one.
+    seconds : float, optional
+        Search this long for better members, starting from `models`.
+    also_tried : list, optional
+        The models that `models` were chosen from, so that the blend's score allows for the choice.
     cluster : str, optional
         A Dask scheduler's address.
+    n_jobs : int, optional
+        How many cores train. By default, all.
     progress : callable, optional
         Is given the share done, from 0 to 1.
 
@@ -114,6 +129,7 @@ def fit(
     UserWarning
         If a column gives the target away, or a model fails while others train.
     """
+    started = time.monotonic()
     table, name = _with_target(table, target)
     judge = None if metric is None else as_metric(metric)
     chosen_split, splitter = _as_split(split, groups)
@@ -133,23 +149,38 @@ def fit(
         metric=judge.name if judge and judge.is_built_in else None,
         blanks=None if blanks is None else column_names(blanks),
     )
+    is_one = not isinstance(models, list | tuple) or (
+        len(models) == 2 and isinstance(models[0], str)
+    )
     lineup = (
         None
         if models is None
-        else checked_models(models if isinstance(models, list | tuple) else [models])
+        else checked_models([Estimator.of(one) for one in ([models] if is_one else models)])
     )
     recipe = Recipe(
         setup,
         lineup,
         as_method(Optimised() if blend is None else blend),
         checked_threshold(threshold),
+        also_tried=checked_models([Estimator.of(one) for one in also_tried], MOST_TRIED)
+        if also_tried
+        else (),
     )
     # The nets need no library, so they can train while the others' is still loading.
     Thread(target=late_imports.scikit_learn, args=("ensemble",)).start()
     dataset = prepare(read_python_table(table, setup), setup, splitter)
-    ensemble = train(
-        dataset, recipe, None if judge is None or judge.is_built_in else judge, cluster, progress
-    )
+    own = None if judge is None or judge.is_built_in else judge
+    with (
+        progress_bar("Training")
+        if progress is None and in_notebook()
+        else nullcontext(progress) as report
+    ):
+        if seconds is None:
+            ensemble = train(dataset, recipe, own, cluster, report, n_jobs)
+        else:
+            ensemble = Ensemble(
+                Search(dataset, recipe, seconds, own, started).run_here({}, cluster, n_jobs, report)
+            )
     for message in ensemble.warnings:
         warnings.warn(message, stacklevel=2)
     return ensemble
@@ -161,12 +192,16 @@ def train(
     metric: Metric | None = None,
     cluster: str | None = None,
     progress: local.Progress | None = None,
+    n_jobs: int | None = None,
 ) -> Ensemble:
     models = dict(sorted(to_train(dataset, recipe).items(), key=lambda one: -one[1].cost))
     futures = local.run_all(
-        [training_work(dataset, model) for model in models.values()], cluster, progress
+        [training_work(dataset, model) for model in models.values()], cluster, progress, n_jobs
     )
     if all(one.exception() for one in futures):
+        first, error = next(iter(models.values())), futures[0].exception()
+        if isinstance(first, Estimator):
+            raise InputError(f"'{first.label}' did not train: {error}") from error
         futures[0].result()
     outcomes = {
         id_: str(error) if (error := one.exception()) else one.result()
@@ -186,10 +221,10 @@ def read_python_table(table: Table, setup: Setup) -> Reading:
         given is not None
         and given.dtype.kind not in "iufb"
         and reading.table[setup.target].dtype.kind in "iufb"
+        and (setup.task or guess_task(reading.table, setup.target)) == "classification"
     ):
-        if (setup.task or guess_task(reading.table, setup.target)) == "classification":
-            labels = as_given(reading.table[setup.target].reset_index(drop=True), given)
-            reading.table[setup.target] = labels.array
+        labels = as_given(reading.table[setup.target].reset_index(drop=True), given)
+        reading.table[setup.target] = labels.array
     return reading
 
 

@@ -1,6 +1,6 @@
 """The trained members, and all that follows from them alone. Every blend of them shares it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -44,19 +44,37 @@ class Library(SendsFieldsOnly):
     dataset: Dataset | None  # Its scored rows are the first of `out_of_fold`, or all of them.
     absent: dict[str, str] = field(default_factory=dict)  # Models that are no members, and why.
     file: ModelFile | None = None
+    other_keys: tuple[str, ...] = ()  # Of the models that a search also tried.
+    others: tuple[Trained, ...] | None = field(default=None, metadata={"stays": True})
 
     @classmethod
     def of(
-        cls, dataset: Dataset, trained: Sequence[Trained], absent: dict[str, str] | None = None
+        cls,
+        dataset: Dataset,
+        trained: Sequence[Trained],
+        absent: dict[str, str] | None = None,
+        others: Sequence[Trained] = (),
     ) -> "Library":
         members = tuple(one.member for one in trained)
         predictions = {one.member.name: one.out_of_fold for one in trained}
+        out_of_fold = OutOfFold.of(dataset, predictions, [one.slot for one in members])
+        if others:
+            out_of_fold = replace(out_of_fold, others=np.array([one.out_of_fold for one in others]))
         return cls(
             members,
-            OutOfFold.of(dataset, predictions, [one.slot for one in members]),
+            out_of_fold,
             dataset,
             absent or {},
+            None,
+            tuple(one.member.key for one in others),
+            tuple(others),
         )
+
+    @property
+    def trained(self) -> dict[str, Trained]:
+        """Every model that is at hand, by its key."""
+        members = map(Trained, self.members, self.out_of_fold.predictions)
+        return {one.member.key: one for one in (*members, *(self.others or ()))}
 
     @property
     def profile(self) -> Profile:
@@ -93,7 +111,7 @@ class Library(SendsFieldsOnly):
             return key_of(members)
         ids = str(pd.util.hash_pandas_object(dataset.ids).sum())
         shown = (dataset.target, dataset.setup, dataset.left_out, dataset.notes, ids)
-        return key_of(dataset.digest, shown, members, self.absent)
+        return key_of(dataset.digest, shown, members, self.absent, self.other_keys)
 
     @property
     def nbytes(self) -> int:
@@ -196,3 +214,18 @@ class Library(SendsFieldsOnly):
     @property
     def leaks(self) -> tuple[Leak, ...]:
         return self.file.profile.leaks if self.file else self.rows.leaks
+
+    def require_plain(self) -> None:
+        for member in self.members:
+            member.by_fold[0].require_plain(member.name)
+
+    def without(self, names: Collection[str]) -> "Library":
+        gone = {self.out_of_fold.member(name) for name in names}
+        if self.file:
+            raise InputError("A model file's members stay together. Give them no weight instead.")
+        kept = [at for at in range(len(self.members)) if at not in gone]
+        return replace(
+            self,
+            members=tuple(self.members[at] for at in kept),
+            out_of_fold=self.out_of_fold.of_members(kept),
+        )

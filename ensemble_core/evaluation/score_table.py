@@ -28,11 +28,8 @@ def scores_html(scores: pd.DataFrame) -> str:
             )
         return f"<th>{escape({'basis': 'Scored', 'bias': 'Bias'}.get(name, name))}</th>"
 
-    lines = "".join(
-        f"<tr><td>{escape(model)}</td>{''.join(f'<td>{cell(name, value)}</td>' for name, value in line.items())}</tr>"
-        for model, line in scores.iterrows()
-    )
-    return (
-        "<div "
-        f'class="scores-table"><table><tr><th>Model</th>{"".join(map(head, scores.columns))}</tr>{lines}</table></div>'
-    )
+    lines = ["<th>Model</th>" + "".join(map(head, scores.columns))]
+    for model, line in scores.iterrows():
+        lines.append("".join(f"<td>{cell(*pair)}</td>" for pair in [("", model), *line.items()]))
+    rows = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<div class="scores-table"><table>{rows}</table></div>'

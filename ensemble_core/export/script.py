@@ -41,14 +41,13 @@ def script(
         call = f"ec.blend_predictions(table, {', '.join(setup)})"
     else:
         arguments = ["table", *_arguments(recipe.setup)]
-        if recipe.models:
-            arguments.append(
-                "models=[\n"
-                + "".join(f"        {spell(one)},\n" for one in recipe.models)
-                + "    ]"
-            )
+        for name, models in (("models", recipe.models), ("also_tried", recipe.also_tried)):
+            if models:
+                arguments.append(
+                    f"{name}=[\n" + "".join(f"        {spell(one)},\n" for one in models) + "    ]"
+                )
         call = "ec.fit(\n" + "".join(f"    {one},\n" for one in arguments) + ")"
-    if blend := _arguments(recipe, ("setup", "models", "model_ids")):
+    if blend := _arguments(recipe, ("setup", "models", "model_ids", "also_tried")):
         call += f".with_blend({', '.join(blend)})"
     return (
         '"""Reproduce an Ensemble Lab blend."""\n\n'

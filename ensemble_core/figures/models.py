@@ -1,15 +1,17 @@
 """A look inside each family of model."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import format_number, shortened
+from ensemble_core.base.wording import format_number, listed, shortened
+from ensemble_core.ensemble.searching import Milestone
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
+from ensemble_core.metrics.metric import Metric
 from ensemble_core.models.inside import DrawnNode
 
 SHOWN_INPUTS = 14
@@ -64,8 +66,24 @@ def tree(nodes: list[DrawnNode], colour: str, width: int = 30) -> go.Figure:
         "textfont": {"size": 13},
         "cliponaxis": False,
     }
+    branches = [(at, node) for at, node in enumerate(nodes) if node.parent is not None]
+    answers = theme.dots(
+        [node.depth - 0.9 for _, node in branches],
+        [heights[at] for at, _ in branches],
+        "",
+        theme.NEUTRAL,
+        hoverinfo="skip",
+    )
+    is_yes = [node.parent == at - 1 for at, node in branches]
+    answers |= {
+        "mode": "text",
+        "text": ["yes" if one else "no" for one in is_yes],
+        "textposition": ["top right" if one else "bottom right" for one in is_yes],
+        "cliponaxis": False,
+    }
+    traces.append(answers)
     path = [node for node in nodes if node.is_on_path]
-    says = f"The first question is: {shortened(nodes[0].question, 80) or 'none'}. Yes goes up."
+    says = f"The first question is: {shortened(nodes[0].question, 80) or 'none'}."
     if path:
         says += f" The chosen row follows the lit path to {path[-1].value}."
     x = axis(visible=False, range=[-0.1, max(node.depth for node in nodes) + 0.7])
@@ -179,4 +197,46 @@ def largest(weights: pd.Series, unit: str, top: int = 14) -> go.Figure:
     )
     return figure(
         [theme.bars(shown, "", colours)], axis(unit), theme.rows_axis(shown.index, most=40), says
+    )
+
+
+def search_curve(milestones: Sequence[Milestone], metric: Metric) -> go.Figure:
+    """The blend's score against time. The largest gains are named after what had just come in."""
+    seconds, scores, added = zip(*milestones, strict=True)
+    gains = -metric.sign * np.diff(scores, prepend=scores[0])
+    names = ["The models so far", *(listed(one, 2).replace("'", "") for one in added[1:])]
+    named = [at for at in np.argsort(-gains)[:3] if gains[at] > 0]
+    line = theme.line(
+        seconds,
+        scores,
+        "blend",
+        theme.BLENDED,
+        3,
+        mode="lines+markers",
+        line={"shape": "hv"},
+        hovertext=[theme.text(one) for one in names],
+        hoverinfo="text+y",
+    )
+    labels = [
+        {
+            "x": seconds[at],
+            "y": scores[at],
+            "text": theme.text(names[at], 36),
+            "ax": 60,
+            "ay": -30 * metric.sign,
+            "arrowcolor": theme.NEUTRAL,
+            "xanchor": "left",
+        }
+        for at in named
+    ]
+    says = (
+        f"{metric.title} has gone from {metric.show(scores[0])} to {metric.show(scores[-1])}. "
+        "Each score allows for the choice of models, so it can also get worse."
+    )
+    return figure(
+        [line],
+        axis("seconds", rangemode="tozero"),
+        axis(f"{metric.title} ({metric.direction})"),
+        says,
+        annotations=labels,
     )

@@ -44,7 +44,8 @@ h2, h3 { break-after: avoid }
 table { break-inside: avoid }
 #appendix { break-before: page }
 @page { margin: 12mm }
-@media print { body { margin: 0; font-size: 13px } h2 { margin: .7rem 0 .2rem } figure { margin: .3rem 0 } }
+@media print { body { margin: 0; font-size: 13px }
+  h2 { margin: .7rem 0 .2rem } figure { margin: .3rem 0 } }
 """
 # The page can reach nothing, whatever the data holds.
 POLICY = (
@@ -195,7 +196,8 @@ def _appendix(
             ("A high prediction", predicted.argmax()),
             ("A low prediction", predicted.argmin()),
         ):
-            yield f"<h3>{heading}</h3>{_chart(figures.waterfall(blended.explain(typical[[int(at)]], NEW)))}"
+            explanation = blended.explain(typical[[int(at)]], NEW)
+            yield f"<h3>{heading}</h3>{_chart(figures.waterfall(explanation))}"
 
 
 def _blend(blended: Blended) -> str:

@@ -2,9 +2,9 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import loky
@@ -30,10 +30,13 @@ def one_thread() -> Any:
 
 
 def run_all(
-    works: Sequence[Work[Result]], cluster: str | None = None, progress: Progress | None = None
+    works: Sequence[Work[Result]],
+    cluster: str | None = None,
+    progress: Progress | None = None,
+    n_jobs: int | None = None,
 ) -> list[Future[Result]]:
     """Wait for every piece of work. One's failure stays in its own future."""
-    with one_thread(), closing(Scheduler(Cluster(cluster) if cluster else Threads())) as scheduler:
+    with scheduling(cluster, n_jobs) as scheduler:
         jobs = [scheduler.submit(work) for work in works]
         outcomes, is_running = [job.outcome for job in jobs], True
         while is_running:
@@ -63,3 +66,14 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 
 
 _cores = functools.cache(loky.cpu_count)
+
+
+@contextmanager
+def scheduling(cluster: str | None = None, n_jobs: int | None = None) -> Iterator[Scheduler]:
+    """`n_jobs` counts as in scikit-learn, but None is every core."""
+    slots = None if n_jobs is None else max(1, n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs)
+    with (
+        one_thread(),
+        closing(Scheduler(Cluster(cluster) if cluster else Threads(slots))) as scheduler,
+    ):
+        yield scheduler

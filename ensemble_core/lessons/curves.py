@@ -29,7 +29,7 @@ def truth(x: np.ndarray) -> np.ndarray:
     return np.asarray(np.sin(x) + 0.15 * x)
 
 
-def noisy_curve(count: int, seed: int, noise: float, outliers: int = 0) -> TrainingSet:
+def noisy_curve(count: int, seed: int, noise: float = NOISE, outliers: int = 0) -> TrainingSet:
     random = np.random.default_rng(seed)
     x = random.uniform(0, 10, count)
     y = truth(x) + random.normal(0, noise, count)

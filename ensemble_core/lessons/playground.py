@@ -135,8 +135,9 @@ class Sample:
         """One model's answers for `everywhere`, shaped (places, outputs)."""
         points, every = self.training, np.arange(len(self.training))
         y = points.values if points.is_number else points.values.astype(int)
+        # As one group, no point is set aside to stop the net early, so its passes are the user's.
         training = TrainingSet(
-            COLUMNS, Rows(points.places), y, 0 if points.is_number else 2, every, every
+            COLUMNS, Rows(points.places), y, 0 if points.is_number else 2, 0 * every, every
         )
         return model.fit(training, 0).predict(self.everywhere)
 
@@ -169,12 +170,11 @@ class Sample:
 
 
 def trust(stacker: Blend, members: np.ndarray, rows: Rows) -> np.ndarray:
-    """How far the stacker moves when each member alone turns from low to high, as shares."""
-    ends = np.array([0.25, 0.75])[:, None]
-    ends, moves = np.hstack([1 - ends, ends]) if members.shape[2] == 2 else ends, []
-    for member in range(len(members)):
-        asked = np.full((len(members), *ends.shape), 0.5)
-        asked[member] = ends
+    """How far the stacker moves when each member alone goes from its low to its high, as shares."""
+    moves = []
+    for member, own in enumerate(members):
+        asked = np.full((len(members), 2, own.shape[1]), 0.5)
+        asked[member] = own[np.argsort(own[:, -1])[[len(own) // 4, -len(own) // 4]]]
         moves.append(np.diff(stacker(asked, rows[np.arange(2)])[:, -1])[0])
     rises = np.maximum(moves, 0)
     return np.asarray(rises / (rises.sum() or 1))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from ensemble_core.base.validation import require
 from ensemble_core.dataset.columns import Rows
@@ -46,6 +47,8 @@ class Bagging(Family, frozen=True, tag="bagging"):
     bags : int, default 10
     row_share, column_share : float, default 1
         The share of rows that each copy draws, with replacement, and of columns that it sees.
+    resample : bool, default True
+        Without it, every copy gets all the rows, and they differ only by chance.
     name : str, optional
     """
 
@@ -55,6 +58,7 @@ class Bagging(Family, frozen=True, tag="bagging"):
     bags: Annotated[int, setting("Bags", 1, 100, "How many copies to average.")] = 10
     row_share: Annotated[float, setting("Share of rows", 0.05, 1, "Drawn with replacement.")] = 1.0
     column_share: Annotated[float, setting("Share of columns", 0.05, 1, "Seen by each bag.")] = 1.0
+    resample: Annotated[bool, Meta(title="Draw rows afresh for each bag")] = True
 
     @property
     def keeps_directions(self) -> bool:
@@ -70,6 +74,6 @@ class Bagging(Family, frozen=True, tag="bagging"):
                 len(training), size=max(4, round(self.row_share * len(training)))
             )
             hidden = frozenset(random.permutation(usable)[:left_out].tolist())
-            bag = replace(training[np.sort(drawn)], hidden=hidden)
+            bag = replace(training[np.sort(drawn)] if self.resample else training, hidden=hidden)
             bags.append(self.model.fit(bag, int(random.integers(2**31))))
         return BagModel(tuple(bags))

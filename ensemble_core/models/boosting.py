@@ -10,7 +10,8 @@ from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models import inputs
 from ensemble_core.models.encoding import Encoder
 from ensemble_core.models.family import Family, link_for, link_for_counts
-from ensemble_core.models.settings import setting
+from ensemble_core.models.forest import LeafRows
+from ensemble_core.models.settings import DerivedCount, setting
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.models.trees import from_lightgbm
 
@@ -32,6 +33,12 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
         Choose cut points at random, which smooths the fit.
     loss : {"squared", "absolute", "huber"}, default "squared"
         For a number. The default gives way to what the metric asks for.
+    leaf_rows : int, optional
+        The fewest rows in a leaf.
+    row_share : float, default 1
+        The share of rows that each tree sees.
+    derived : int, default 0
+        How many sums, ratios, products and pairs of columns to search for, inside each fold.
     name : str, optional
     """
 
@@ -56,12 +63,19 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
     loss: Annotated[Literal["squared", "absolute", "huber"], Meta(title="Loss (regression)")] = (
         "squared"
     )
+    leaf_rows: LeafRows | None = None
+    row_share: Annotated[float, setting("Share of rows", 0.1, 1, "Drawn afresh for each tree.")] = (
+        1.0
+    )
+    derived: DerivedCount = 0
 
     def fit(self, training: TrainingSet, seed: int) -> TreeModel:
         lightgbm = late_imports.lightgbm()
         learning, held = (training, None) if self.rounds else training.hold_out(seed)
         link = link_for(learning)
-        encoder, encoded = inputs.for_trees(learning, seed, contrasts=CONTRASTS)
+        encoder, encoded = inputs.for_trees(
+            learning, seed, contrasts=CONTRASTS, derived=self.derived
+        )
         trees = min(CELL_BUDGET / encoded.size, MOST_TREES)
         affordable = int(np.clip(trees / len(link.shift), 40, MOST_ROUNDS))
         settings = self._settings(training.classes, encoded.shape, affordable, seed)
@@ -75,12 +89,11 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
         if held is not None:
             patience = max(10, round(2.5 / settings["learning_rate"]))
             stopping = {
-                "valid_sets": [
-                    rows.create_valid(encoder(held.rows.values), aims(held.y), held.weights)
-                ],
+                "valid_sets": [rows.create_valid(encoder(held.rows), aims(held.y), held.weights)],
                 "callbacks": [lightgbm.early_stopping(patience, verbose=False)],
             }
-        rounds = self.rounds or affordable
+        # A slow learning rate needs more rounds to get as far.
+        rounds = self.rounds or int(affordable * np.clip(0.06 / (self.learning_rate or 1), 1, 3))
         booster = lightgbm.train(settings, rows, rounds, keep_training_booster=True, **stopping)
         plain = from_lightgbm(booster.model_to_string(), len(link.shift))
         return TreeModel("boosted", encoder, plain, link).leant(training if held is None else held)
@@ -118,7 +131,9 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
             "learning_rate": self.learning_rate or min(0.25, max(rate, 30 / affordable)),
             "feature_fraction": self.column_share or float(np.clip(2.6 / width**0.5, 0.1, 1)),
             "extra_trees": self.random_cuts,
-            "min_data_in_leaf": 5 if rows >= 50 else 2,
+            "min_data_in_leaf": self.leaf_rows or (5 if rows >= 50 else 2),
+            "bagging_fraction": self.row_share,
+            "bagging_freq": int(self.row_share < 1),
             "min_sum_hessian_in_leaf": 0.1,
             "lambda_l2": 1,
             "max_bin": 63 if width > 200 else 511 if 10_000 < rows < 100_000 else 255,

@@ -8,7 +8,9 @@ from msgspec import Struct
 
 from ensemble_core.base.compiling import compiled
 from ensemble_core.base.validation import require, require_array
-from ensemble_core.dataset.columns import DAY, EPOCH, Column
+from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.models.derived import Derived
+from ensemble_core.models.text_column import TextColumn
 
 # An input is one operation on one column. All but LOOKUP then shift, scale and clip.
 NUMBER, LOG, EQUALS, BLANK, LOOKUP, RATIO, OFFSET = range(7)
@@ -33,13 +35,17 @@ class Encoder(Struct, frozen=True):
     dates: tuple[int, ...]  # Their parts are appended as further columns.
     inputs: np.ndarray  # One Input a row.
     tables: np.ndarray  # Every LOOKUP's values, end to end: unseen, blank, then each level.
+    derived: tuple[Derived, ...] = ()  # Appended after the dates' parts.
+    readers: tuple[TextColumn, ...] = ()  # Each puts a score in its text column's place.
 
     def __post_init__(self) -> None:
         require_array(self.inputs, np.float64, (None, len(Input._fields)))
         require_array(self.tables, np.float64, (None,))
         source, operation, start, length = self.inputs.T[:4]
         require(all(0 <= at < self.width for at in self.dates))
-        require(((source >= 0) & (source < self.width + len(DATE_PARTS) * len(self.dates))).all())
+        require(((source >= 0) & (source < self.first_derived + len(self.derived))).all())
+        require(all(0 <= at < self.first_derived for one in self.derived for at in one.sources))
+        require(all(0 <= one.position < self.width for one in self.readers))
         require(np.isin(operation, range(7)).all())
         require(((self.inputs[:, -1] >= 0) & (self.inputs[:, -1] < self.width)).all())
         inside = (start >= 0) & (length >= 2) & (start + length <= len(self.tables))
@@ -48,12 +54,22 @@ class Encoder(Struct, frozen=True):
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
+    def __call__(self, rows: Rows) -> np.ndarray:
         """Encode (rows, columns) as float32 (rows, inputs)."""
-        require(values.shape[1] == self.width)
+        require(rows.values.shape[1] == self.width)
+        values = rows.values.copy() if self.readers else rows.values
+        for reader in self.readers:
+            values[:, reader.position] = reader.scores(rows)[:, 0]
+        return self.of_widened(with_derived(with_date_parts(values, self.dates), self.derived))
+
+    def of_widened(self, values: np.ndarray) -> np.ndarray:
         encoded = np.empty((len(values), len(self)), np.float32)
-        _encode(with_date_parts(values, self.dates), self.inputs, self.tables, encoded)
+        _encode(values, self.inputs, self.tables, encoded)
         return encoded
+
+    @property
+    def first_derived(self) -> int:
+        return self.width + len(DATE_PARTS) * len(self.dates)
 
     def each(self) -> Iterator[Input]:
         for one in map(Input._make, self.inputs.tolist()):
@@ -65,7 +81,15 @@ class Encoder(Struct, frozen=True):
     def source_column(self, source: int, columns: Sequence[Column]) -> Column:
         """The original column, or the part of a date, that an input reads."""
         if source < self.width:
-            return columns[source]
+            column = columns[source]
+            return (
+                Column(f"{column.name} (its words' score)", "number")
+                if column.kind == "text"
+                else column
+            )
+        if source >= self.first_derived:
+            names = [self.source_column(at, columns).name for at in range(self.first_derived)]
+            return Column(self.derived[source - self.first_derived].name(names), "number")
         date, part = divmod(source - self.width, len(DATE_PARTS))
         return Column(f"{columns[self.dates[date]].name} ({DATE_PARTS[part]})", "number")
 
@@ -94,16 +118,35 @@ class Encoder(Struct, frozen=True):
 
 
 def with_date_parts(values: np.ndarray, dates: Sequence[int]) -> np.ndarray:
-    parts = []
-    for at in dates:
-        days = np.floor(values[:, at])
-        day = EPOCH + np.nan_to_num(days).astype(int) * DAY
-        month, year = day.astype("datetime64[M]"), day.astype("datetime64[Y]")
-        hour = np.floor((values[:, at] - days) * 24 + 1e-6)
-        found = [(month - year).astype(int) + 1, (days + 3) % 7 + 1, hour]
-        found += [(day - month) / DAY + 1, (day - year) / DAY + 1]
-        parts += [np.where(np.isnan(days), np.nan, part) for part in found]
-    return np.column_stack([values, *parts]) if parts else np.ascontiguousarray(values)
+    if not dates:
+        return np.ascontiguousarray(values)
+    wide = np.empty((len(values), values.shape[1] + len(DATE_PARTS) * len(dates)))
+    wide[:, : values.shape[1]] = values
+    _add_date_parts(wide, np.array(dates), values.shape[1])
+    return wide
+
+
+@compiled
+def _add_date_parts(wide: np.ndarray, dates: np.ndarray, width: int) -> None:
+    for row in wide:
+        for place, at in enumerate(dates):
+            parts = row[width + 5 * place : width + 5 * place + 5]
+            if not abs(row[at]) < 1e9:
+                parts[:] = np.nan
+                continue
+            # Counted from 1 March of year 0, a leap day ends the year and 400 years repeat exactly.
+            days = int(np.floor(row[at]))
+            in_era = (days + 719_468) % 146_097
+            year = (in_era - in_era // 1460 + in_era // 36_524 - in_era // 146_096) // 365
+            day = in_era - (365 * year + year // 4 - year // 100)
+            month = (5 * day + 2) // 153
+            is_leap = year % 4 == 0 and (year % 100 != 0 or year == 0)
+            parts[0], parts[1] = (month + 2) % 12 + 1, (days + 3) % 7 + 1
+            parts[2], parts[3] = (
+                np.floor((row[at] - days) * 24 + 1e-6),
+                day - (153 * month + 2) // 5 + 1,
+            )
+            parts[4] = day + 60 + is_leap if month < 10 else day - 305
 
 
 @compiled
@@ -155,3 +198,11 @@ def _encode(values: np.ndarray, inputs: np.ndarray, tables: np.ndarray, out: np.
                     mixed[row] = if_blank if np.isnan(value) else value
                 for row in range(len(rows)):
                     encoded[row, at] = mixed[row]
+
+
+def with_derived(values: np.ndarray, derived: Sequence[Derived]) -> np.ndarray:
+    return (
+        np.ascontiguousarray(np.column_stack([values, *(one(values) for one in derived)]))
+        if derived
+        else values
+    )

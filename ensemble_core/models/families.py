@@ -24,7 +24,7 @@ Model = Learner | Bagging | Words
 FittedModel = TreeModel | NetModel | BagModel | TextModel | GivenModel
 FAMILIES: tuple[type[Model], ...] = get_args(Model)
 LEARNERS: tuple[type[Learner], ...] = get_args(Learner)
-MOST_MODELS = 12
+MOST_MODELS, MOST_TRIED = 12, 60
 BLEND, BASELINE = "Blend", "No model"
 
 
@@ -38,15 +38,17 @@ def default_models(columns: Sequence[Column]) -> tuple[Model, ...]:
     return (RandomForest(), BoostedTrees(), NeuralNet(), smooth, Linear(), *readers)
 
 
-def checked_models(models: Sequence[Model]) -> tuple[Model, ...]:
+def checked_models(models: Sequence[Model], most: int = MOST_MODELS) -> tuple[Model, ...]:
     """Valid models with distinct names. Repeats of an unnamed family are numbered."""
-    if not 1 <= len(models) <= MOST_MODELS:
-        raise InputError(f"Choose from 1 to {MOST_MODELS} models, not {len(models)}.")
+    if not 1 <= len(models) <= most:
+        raise InputError(f"Choose from 1 to {most} models, not {len(models)}.")
     named: list[Model] = []
     for model in models:
         if not isinstance(model, Family):
             examples = listed((f"ec.{family.__name__}()" for family in FAMILIES), 12)
-            raise InputError(f"{model!r} is not a model. Choose from {examples}.")
+            raise InputError(
+                f"{model!r} is not a model. Give a scikit-learn estimator, or one of {examples}."
+            )
         model.check()
         taken = {BLEND, BASELINE, *(one.label for one in named)}
         if model.name in taken:
@@ -54,6 +56,6 @@ def checked_models(models: Sequence[Model]) -> tuple[Model, ...]:
         number = 1
         while model.label in taken:
             number += 1
-            model = replace(model, name=f"{model.title} {number}")
+            model = replace(model, name=f"{model.usual_name} {number}")
         named.append(model)
     return tuple(named)

@@ -41,7 +41,11 @@ class Family(
 
     @property
     def label(self) -> str:
-        return self.name or self.title
+        return self.name or self.usual_name
+
+    @property
+    def usual_name(self) -> str:
+        return self.title
 
     def fit(self, training: TrainingSet, seed: int) -> "Fitted":
         raise NotImplementedError

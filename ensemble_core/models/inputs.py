@@ -8,9 +8,9 @@ import numpy as np
 
 from ensemble_core.dataset.columns import LARGEST
 from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.models.derived import Derived, search_derived
 from ensemble_core.models.encoding import (
     BLANK,
-    DATE_PARTS,
     EQUALS,
     LOG,
     LOOKUP,
@@ -20,7 +20,9 @@ from ensemble_core.models.encoding import (
     Encoder,
     Input,
     with_date_parts,
+    with_derived,
 )
+from ensemble_core.models.text_column import TextColumn, text_score
 
 MANY_LEVELS = 48  # Beyond this, a level's own rows would give their targets away.
 MOST_INDICATORS = 48
@@ -35,35 +37,44 @@ Shape = Literal["number", "cycle", "category"]
 class Plan:
     """Collects inputs, then builds the encoder and the encoded training rows."""
 
-    def __init__(self, training: TrainingSet, seed: int) -> None:
+    def __init__(self, training: TrainingSet, seed: int, derived: int = 0) -> None:
         self.training, self.seed = training, seed
-        self.dates = tuple(
-            at
-            for at, column in enumerate(training.columns)
-            if column.kind == "date" and at not in training.hidden
-        )
-        self.rows = training.rows.values
+        kinds = {
+            at: one.kind for at, one in enumerate(training.columns) if at not in training.hidden
+        }
+        self.dates = tuple(at for at, kind in kinds.items() if kind == "date")
+        self.rows, self.readers = training.rows.values, list[TextColumn]()
+        for at in (at for at, kind in kinds.items() if kind == "text"):
+            reader, self.rows[:, at] = text_score(training, at, seed)
+            self.readers.append(reader)
         self.weights = np.ones(len(training)) if training.weights is None else training.weights
         self.inputs: list[Input] = []
         self.tables: list[np.ndarray] = []
         self.cross_fitted: dict[int, np.ndarray] = {}
         self._targets: np.ndarray | None = None
+        self.derived: tuple[Derived, ...] = ()
+        self.wide = with_date_parts(self.rows, self.dates)
+        if derived and len(usable := self._free_to_derive_from()) > 1:
+            self.derived = search_derived(self.wide, usable, self._directions(), derived, seed)
+            self.wide = with_derived(self.wide, self.derived)
 
     def columns(self) -> Iterator[tuple[int, Shape, np.ndarray]]:
-        """Each column that varies in these rows, with the parts of dates at the end."""
-        values, columns = with_date_parts(self.rows, self.dates), self.training.columns
-        for at in range(values.shape[1]):
-            kind = columns[at].kind if at < len(columns) else "number"
-            if kind == "text" or at in self.training.hidden:
-                continue
-            column = np.ascontiguousarray(values[:, at])
-            if not (np.isnan(column).all() or (column == column[0]).all()):
-                is_cycle = at >= len(columns) and (at - len(columns)) % len(DATE_PARTS) < 3
-                yield (
-                    at,
-                    "category" if kind == "category" else "cycle" if is_cycle else "number",
-                    column,
-                )
+        """Each column that varies in these rows, then the parts of dates, then the derived ones."""
+        shapes: list[Shape] = [
+            "category" if one.kind == "category" else "number" for one in self.training.columns
+        ]
+        shapes += ["cycle", "cycle", "cycle", "number", "number"] * len(self.dates)
+        shapes += ["category" if one.kind == "pair" else "number" for one in self.derived]
+        for at, shape in enumerate(shapes):
+            column = np.ascontiguousarray(self.wide[:, at])
+            if not (
+                at in self.training.hidden or np.isnan(column).all() or (column == column[0]).all()
+            ):
+                yield at, shape, column
+
+    def _free_to_derive_from(self) -> dict[int, str]:
+        shapes = {at: shape for at, shape, _ in self.columns() if at not in self.training.monotone}
+        return {at: "number" if shape == "number" else "category" for at, shape in shapes.items()}
 
     def add_lookup(self, source: int, table: np.ndarray) -> None:
         start = sum(map(len, self.tables))
@@ -114,8 +125,10 @@ class Plan:
             self.dates,
             np.array(inputs, float),
             np.concatenate([np.empty(0), *self.tables]),
+            self.derived,
+            tuple(self.readers),
         )
-        encoded = encoder(self.rows)
+        encoded = encoder.of_widened(self.wide)
         for at, means in self.cross_fitted.items():
             encoded[:, at] = means
         return encoder, encoded
@@ -127,10 +140,10 @@ def _entries(codes: np.ndarray) -> np.ndarray:
 
 
 def for_trees(
-    training: TrainingSet, seed: int, *, contrasts: int = 0
+    training: TrainingSet, seed: int, *, contrasts: int = 0, derived: int = 0
 ) -> tuple[Encoder, np.ndarray]:
     """Numbers as they are, blanks included, and categories ordered by their mean target."""
-    plan = Plan(training, seed)
+    plan = Plan(training, seed, derived)
     for source, shape, values in plan.columns():
         if shape == "category":
             plan.add_target_means(source, values)
@@ -161,7 +174,9 @@ def _contrasts(plan: Plan, most: int) -> list[Input]:
     numeric = [
         one.source
         for one in plan.inputs[:200]
-        if one.operation == NUMBER and one.source < len(columns)
+        if one.operation == NUMBER
+        and one.source < len(columns)
+        and columns[one.source].kind != "text"
         if one.source not in plan.training.monotone and len(np.unique(sample[:, one.source])) > 10
     ]
     means = np.nanmean(sample[:, numeric], axis=0)
@@ -188,13 +203,13 @@ def _contrasts(plan: Plan, most: int) -> list[Input]:
 
 
 def for_nets(
-    training: TrainingSet, seed: int, *, ramps: int = 0, logs: bool = True
+    training: TrainingSet, seed: int, *, ramps: int = 0, logs: bool = True, derived: int = 0
 ) -> tuple[Encoder, np.ndarray]:
     """Standardised numbers and an indicator for each common level.
 
     `ramps` also cuts each number at that many quantiles, so a small net can learn a sharp bend.
     """
-    plan = Plan(training, seed)
+    plan = Plan(training, seed, derived)
     for source, shape, values in plan.columns():
         if (blank := np.isnan(values)).any():
             plan.inputs.append(Input(source, BLANK))

@@ -40,7 +40,7 @@ def tree_nodes(
     """One tree's top levels, left to right and parents first, in the user's words."""
     trees, names = model.trees, model.encoder.names(columns)
     inputs = list(model.encoder.each())
-    path = [] if row is None else trees.path(tree, model.encoder(row.values)[0])
+    path = [] if row is None else trees.path(tree, model.encoder(row)[0])
     drawn: list[DrawnNode] = []
 
     def visit(node: int, parent: int | None, level: int) -> None:
@@ -76,7 +76,7 @@ def _question(
 ) -> str:
     threshold = float(model.trees.threshold[node])
     column = model.encoder.source_column(one.source, columns)
-    if one.operation == encoding.LOOKUP:
+    if one.operation == encoding.LOOKUP and column.kind == "category":
         table = model.encoder.table(one)[1:].astype(np.float32)
         labels = np.array(["(blank)", *column.levels[: len(table) - 1]])
         # A level that these rows lack has a table value of exactly zero.
@@ -88,6 +88,8 @@ def _question(
         return f"{column.name} is {' or '.join(left[:40]) or 'a new label'}"
     if threshold > 1e38:
         return f"{name} is filled in"
+    if one.operation == encoding.LOOKUP:
+        return f"{name} ≤ {format_number(threshold)}"
     is_plain = one.operation == encoding.NUMBER
     # LightGBM parts zero from the rest at 1e-35.
     cut = (0.0 if abs(threshold) < 1e-30 else threshold) / one.scale + one.centre
@@ -107,7 +109,7 @@ def _node_value(model: TreeModel, node: int, target: Target) -> str:
 
 def each_tree(model: TreeModel, rows: Rows) -> np.ndarray:
     """A forest's votes, shaped (trees, rows, outputs). Their mean is its prediction."""
-    encoded, count = model.encoder(rows.values), len(model.trees)
+    encoded, count = model.encoder(rows), len(model.trees)
     sums = (model.trees.total(encoded, slice(tree, tree + 1)) for tree in range(count))
     return np.array([model.link(count * one) for one in sums])
 
@@ -119,7 +121,7 @@ def stages(
     each = len(model.link.shift)
     if rounds is None:
         rounds = np.unique(np.geomspace(1, len(model.trees) // each, STAGES).round().astype(int))
-    encoded, total, found = model.encoder(rows.values), np.zeros((len(rows), each)), []
+    encoded, total, found = model.encoder(rows), np.zeros((len(rows), each)), []
     for start, stop in zip([0, *rounds], rounds, strict=False):
         total += model.trees.total(encoded, slice(start * each, stop * each))
         found.append(model.link(total))

@@ -11,14 +11,13 @@ from ensemble_core.metrics.truth import Truth
 from ensemble_core.models import inputs, net_training
 from ensemble_core.models.family import Family, link_for, link_for_counts
 from ensemble_core.models.net_model import NetModel, count_parameters, forward, split_layers
-from ensemble_core.models.settings import setting
+from ensemble_core.models.settings import DerivedCount, setting
 
 CHECKS = 24  # Times that the held-out loss is measured.
 PATIENCE = 6
 MOST_ROWS = 200_000
 RAMP_INPUTS = 300
 WEIGHT_BUDGET = 2.5e10  # Rows seen × weights, for automatic epochs.
-WEIGHT_DECAY = 0.1
 Units = Annotated[int, Meta(ge=1, le=512)]
 
 
@@ -34,6 +33,10 @@ class NeuralNet(Family, frozen=True, tag="net"):
     learning_rate : float, default 0.01
     ramps : int, optional
         Each number also enters as this many ramps between its quantiles.
+    decay : float, default 0.1
+        How hard the weights are pulled towards zero.
+    derived : int, default 0
+        As for `BoostedTrees`.
     name : str, optional
     """
 
@@ -47,13 +50,17 @@ class NeuralNet(Family, frozen=True, tag="net"):
     ramps: (
         Annotated[int, setting("Ramps a number", 0, 64, "More ramps allow sharper bends.")] | None
     ) = None
+    decay: Annotated[float, setting("Weight decay", 0, 10, "Pulls weights towards zero.")] = 0.1
+    derived: DerivedCount = 0
 
     def fit(self, training: TrainingSet, seed: int) -> NetModel:
         learning, held = training.at_most(MOST_ROWS, seed).hold_out(seed)
         numbers = sum(column.kind in ("number", "date") for column in training.columns)
         ramps = min(32, len(learning) // 30, RAMP_INPUTS // max(1, numbers))
         ramps = ramps if self.ramps is None else self.ramps
-        encoder, encoded = inputs.for_nets(learning, seed, ramps=ramps * (ramps * numbers <= 3000))
+        encoder, encoded = inputs.for_nets(
+            learning, seed, ramps=ramps * (ramps * numbers <= 3000), derived=self.derived
+        )
         link = link_for(training, may_log=True)
         if training.objective == "counts":
             link = link_for_counts(learning)[0]
@@ -78,11 +85,11 @@ class NeuralNet(Family, frozen=True, tag="net"):
             *(split_layers(net.sizes, one) for one in (state[0], decay)), strict=True
         ):
             layer[:-1] = random.normal(0, len(layer) ** -0.5, layer[:-1].shape)
-            rates[:-1] = WEIGHT_DECAY
+            rates[:-1] = self.decay
         state[1] = state[0]
         means = encoded.mean(axis=0)  # Centred inputs train faster. The biases absorb it later.
         encoded -= means
-        held_encoded = net.encoder(held.rows.values) - means
+        held_encoded = net.encoder(held.rows) - means
 
         batches = self._batches(learning, len(net.parameters), random)
         progress = np.linspace(0, 1, batches[..., 0].size + 1)[1:].reshape(batches.shape[:2])

@@ -32,7 +32,11 @@ class NetModel(Fitted, frozen=True, tag="net"):
         raw = np.empty((len(rows), self.sizes[-1]))
         for start in range(0, len(rows), CHUNK_ROWS):
             chunk = slice(start, start + CHUNK_ROWS)
-            raw[chunk] = forward(self.encoder(rows.values[chunk]), self.sizes, self.parameters)
+            raw[chunk] = forward(
+                self.encoder(rows if len(rows) <= CHUNK_ROWS else rows[chunk]),
+                self.sizes,
+                self.parameters,
+            )
         return self.link(raw)
 
     def layers(self) -> list[np.ndarray]:

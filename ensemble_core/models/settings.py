@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 from msgspec import Meta, inspect
 
@@ -15,6 +15,11 @@ Form = Literal["flag", "choice", "sizes", "whole", "number"]
 def setting(title: str, low: float, high: float, help: str) -> Any:
     """A setting's label, range and tooltip."""
     return Meta(title=title, ge=low, le=high, description=help)
+
+
+DerivedCount = Annotated[
+    int, setting("Derived columns", 0, 30, "Sums, ratios, products and pairs, found in each fold.")
+]
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class TreeModel(Fitted, frozen=True, tag="trees"):
         return self.kind
 
     def predict(self, rows: Rows) -> np.ndarray:
-        return self.link(self.trees.total(self.encoder(rows.values)))
+        return self.link(self.trees.total(self.encoder(rows)))
 
     def leant(self, training: TrainingSet) -> "TreeModel":
         if self.link.kind != "exp":

@@ -14,7 +14,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import weighted_average
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import best_weights
-from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.columns import Column, Rows, text_positions
 from ensemble_core.dataset.target import Target, on_side
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.jobs import local
@@ -59,7 +59,13 @@ def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
     )
     # Roots, so that a few huge misses do not decide the model.
     training = TrainingSet(
-        columns, inputs, np.sqrt(misses), 0, out_of_fold.blocks, np.arange(len(inputs))
+        columns,
+        inputs,
+        np.sqrt(misses),
+        0,
+        out_of_fold.blocks,
+        np.arange(len(inputs)),
+        text_positions(columns),
     )
     family = ExtraTrees(trees=20, leaf_rows=int(np.clip(len(inputs) ** 0.5 / 6, 10, 30)))
 

@@ -12,6 +12,7 @@ from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.columns import Column
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.metrics.threshold import Threshold
+from ensemble_core.models.estimator import Estimator
 from ensemble_core.models.families import MOST_MODELS, Model, checked_models, default_models
 
 
@@ -23,6 +24,8 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     metric: str | None = None  # What the blend is judged by, if not what the members trained for.
     # A model's id outlasts its name and its settings. Left empty, they count from zero.
     model_ids: tuple[int, ...] = ()
+    # What a search tried and left off the board. An honest score must repeat that choice.
+    also_tried: tuple[Model, ...] = ()
 
     def lineup(self, columns: Sequence[Column]) -> dict[int, Model]:
         """The models by id."""
@@ -52,6 +55,15 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
         gate = getattr(self.blend, "column", None)
         is_gone = gate in (*setup.drop, *setup.ids, *setup.monotone, setup.weight or "")
         return structs.replace(self, setup=setup, blend=Conditional() if is_gone else self.blend)
+
+    def without_estimators(self) -> "Recipe":
+        """As it can be stored: a user's own estimators live only in Python."""
+        models, others = (
+            tuple(one for one in group if not isinstance(one, Estimator))
+            for group in (self.models or (), self.also_tried)
+        )
+        ids = self.model_ids if models == self.models else ()
+        return structs.replace(self, models=models or None, model_ids=ids, also_tried=others)
 
 
 def new_names(before: Mapping[int, Model], after: Mapping[int, Model]) -> dict[str, str]:

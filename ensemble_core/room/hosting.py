@@ -14,6 +14,7 @@ from ensemble_core.base.files import atomic, home
 from ensemble_core.room.door import Keys
 
 if TYPE_CHECKING:
+    from ensemble_core.ensemble.blended import Blended
     from ensemble_core.jobs.backends import Backend
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -31,6 +32,7 @@ class Hosting:
     address: str = ""  # What guests type.
     has_public_url: bool = False  # The address was given, not guessed.
     cluster: "Backend | None" = None
+    shown: "Blended | None" = None  # A model from Python, which every visitor starts on.
 
     @property
     def base_path(self) -> str:
@@ -46,7 +48,8 @@ class Hosting:
         is_open: bool = False,
         renew: bool = False,
     ) -> None:
-        guessed = f"http://{network_address() if listen in ('0.0.0.0', '::') else listen}:{port}/{base_path}"
+        name = network_address() if listen in ("0.0.0.0", "::") else listen
+        guessed = f"http://{name}:{port}/{base_path}"
         self.is_public, self.has_public_url = True, bool(public_url)
         self.address = checked_url(public_url or guessed)
         is_open = is_open or os.environ.get(OPEN_DEMO, "").lower() in ("1", "true", "yes")

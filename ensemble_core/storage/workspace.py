@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Collection, Mapping
 from functools import partial
+from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from ensemble_core.base.errors import InputError
@@ -26,8 +27,8 @@ Stored = TypeVar("Stored", Workspace, Choice)
 class Folder:
     """One owner's files. Members can be trained again, so they are the first to go."""
 
-    def __init__(self, owner: str) -> None:
-        self.path = home() / "workspaces" / owner
+    def __init__(self, owner: str, data_folder: Path | None = None) -> None:
+        self.path = (data_folder or home()) / "workspaces" / owner
 
     def _write(self, *parts: str) -> contextlib.AbstractContextManager[IO[bytes]]:
         path = self.path.joinpath(*parts)

@@ -30,7 +30,9 @@ def visit(browser):
         page.on(
             "request",
             lambda one: (
-                one.url.startswith(("http://127.0.0.1", "blob:", "data:", "file:"))
+                one.url.startswith(
+                    ("http://127.0.0.1", "https://127.0.0.1", "blob:", "data:", "file:")
+                )
                 or problems.append(one.url)
             ),
         )

@@ -17,7 +17,7 @@ CHROMIUM = next(
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SCREEN = {"width": 1366, "height": 768}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
-PATIENCE_MS = 90_000
+PATIENCE_MS = int(os.environ.get("BROWSER_PATIENCE_MS", 90_000))
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -116,3 +116,9 @@ def hold(page, name, start, stop, steps=8):
     page.mouse.move(box["x"] + start * box["width"], middle)
     page.mouse.down()
     page.mouse.move(box["x"] + stop * box["width"], middle, steps=steps)
+
+
+def board_button(page, action, model):
+    """Solo and Mute appear when their model is pointed at."""
+    page.get_by_role("slider", name=model, exact=True).hover()
+    page.get_by_role("button", name=f"{action} {model}").click()

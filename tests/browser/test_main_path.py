@@ -1,14 +1,17 @@
 import io
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from sklearn.neighbors import KNeighborsRegressor
 
 import ensemble_core as ec
 from tests.browser.driver import (
     PHONE,
     Server,
+    board_button,
     choose,
     download,
     go,
@@ -18,6 +21,7 @@ from tests.browser.driver import (
     settle,
     upload,
 )
+from tests.helpers import row_counts
 
 
 def trained_on(visit, server, table, name="mine.csv"):
@@ -39,25 +43,25 @@ def picture(page):
 def test_upload_train_drag_and_explain(visit, server, make_table, fitted, task):
     page, model = trained_on(visit, server, make_table(task)), fitted[task]
     first, before = score(page).inner_text(), picture(page)
-    assert float(first) == pytest.approx(
-        scoring.loss(model.dataset.scored_y, model.shown), rel=1e-3
-    )
+    assert float(first) == pytest.approx(model.parts.evaluation.tuning_score, rel=1e-3)
 
     hold(page, "Random forest", 0.1, 1.0)
     expect(score(page)).not_to_have_text(first)  # While the button is still down.
     assert picture(page) != before
     page.mouse.up()
-    expect(page.get_by_role("radio", name="By hand")).to_be_checked()
-    by_hand = model.with_blend(model.weights.to_dict() | {"Random forest": 1})
-    last = score(page).inner_text()
-    assert float(last) == pytest.approx(
-        scoring.loss(model.dataset.scored_y, by_hand.shown), rel=1e-3
+    expect(page.get_by_role("combobox", name="Method")).to_have_value("By hand")
+    by_hand = model.with_blend(
+        ec.Weighted(
+            model.weights.to_dict() | {"Random forest": 1}, model.parts.evaluation.blend.sharpness
+        )
     )
+    last = score(page).inner_text()
+    assert float(last) == pytest.approx(by_hand.parts.evaluation.tuning_score, rel=1e-3)
 
     go(page, "Explain")
     expect(score(page)).to_have_text(last)
     expect(page.get_by_text("This prediction")).to_be_visible()
-    for view in ("By model", "Importance", "Beeswarm", "Dependence", "Errors by segment"):
+    for view in ("What would change it", "Importance", "Beeswarm", "Dependence"):
         press(page, view)
         assert len(pd.read_csv(io.BytesIO(download(page, "Numbers")))) > 1
     go(page, "Blend")
@@ -67,25 +71,30 @@ def test_upload_train_drag_and_explain(visit, server, make_table, fitted, task):
 
 def test_the_board_by_keyboard_buttons_and_every_method(visit, server, make_table):
     page = trained_on(visit, server, make_table("binary"))
-    page.get_by_role("button", name="Solo Linear model").click()
+    board_button(page, "Solo", "Linear model")
     expect(score(page)).to_have_text(page.locator(".solo").nth(4).inner_text())
-    page.get_by_role("button", name="Mute Linear model").click()
+    board_button(page, "Mute", "Linear model")
     expect(page.get_by_text("Every weight is zero")).to_be_visible()
     page.get_by_role("slider", name="Random forest").press("ArrowRight")
     expect(score(page)).to_have_text(page.locator(".solo").first.inner_text())
 
+    press(page, "Best threshold")
     press(page, "Best for F1")
     expect(page.get_by_role("slider", name="Threshold")).not_to_have_value("50")
     for name in ("Average", "Greedy", "Stacking", "StackNet", "Conditional"):
-        press(page, name)
-        expect(page.get_by_text("its best member,")).to_be_visible()
+        choose(page, "Method", name)
+        expect(page.get_by_text("The blend is")).to_be_visible()
     automatic = score(page).inner_text()
     page.get_by_role("slider", name="Cut", exact=True).press("End")
     expect(score(page)).not_to_have_text(automatic)
-    for view in ("Shared errors", "ROC", "Precision-recall", "Calibration", "Confusion", "Ladder"):
+    for view in ("Shared errors", "Ladder"):
         press(page, view)
         expect(page.locator(".js-plotly-plot")).to_be_visible()
     expect(page.get_by_text("Conditional average (tuning score)").first).to_be_visible()
+    go(page, "Check")
+    for view in ("ROC", "Precision-recall", "Confusion", "Groups", "Calibration"):
+        press(page, view)
+        expect(page.locator(".js-plotly-plot")).to_be_visible()
     press(page, "Test rows")
     press(page, "Reveal the test scores")
     expect(page.get_by_text("revealed them 1 time.")).to_be_visible()
@@ -99,10 +108,10 @@ def test_choosing_a_row_and_asking_what_if(visit, server):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
     expect(sentence).not_to_have_text(first)
     second = sentence.inner_text()
-    page.get_by_label("were the number").fill("540")
+    page.get_by_role("spinbutton", name="to").fill("540")
     page.keyboard.press("Enter")
     expect(page.get_by_text("cement = 540").first).to_be_visible()
-    press(page, "Undo 1 edit")
+    press(page, "Reset 1 edit")
     expect(sentence).to_have_text(second)
 
 
@@ -116,13 +125,13 @@ def test_models_can_be_added_retuned_renamed_and_inspected(visit, server):
     settle(page)
     page.get_by_role("button", name="Edit").last.click()
     page.get_by_label("Name").fill("Stump")
-    page.get_by_role("spinbutton", name="Depth").fill("1")
+    page.get_by_role("textbox", name="Depth").fill("1")
     page.keyboard.press("Tab")
     settle(page)
     press(page, "Save")
     press(page, "Look inside")
     choose(page, "Model", "Stump")
-    expect(page.locator(".scatterlayer .textpoint")).to_have_count(3)
+    expect(page.locator(".scatterlayer .textpoint")).to_have_count(5)  # With yes and no.
     for name, views in {
         "Random forest": ["Votes for"],
         "Boosted trees": ["Residuals by", "The first trees"],
@@ -184,12 +193,11 @@ def test_scoring_saving_opening_and_the_report(visit, server, make_table, fitted
     assert b"ec.fit(" in download(page, "Python script")
     press(page, "Make the report")
     (report := tmp_path / "report.html").write_bytes(download(page, "Download the report"))
-    expect(visit(report.as_uri()).locator(".js-plotly-plot .cartesianlayer")).to_have_count(6)
+    expect(visit(report.as_uri()).locator(".js-plotly-plot .cartesianlayer").nth(5)).to_be_visible()
     page.get_by_text("Refit on all rows").click()
-    expect(page.get_by_text("all 400 training rows")).to_be_visible()
     settle(page)
     saved = download(page, "Save the model")
-    assert ec.load(saved).row_counts == (400, 0)
+    assert row_counts(ec.load(saved)) == (400, 0)
 
     other = visit(f"{server.url}/predict")
     press(other, "Open a saved model")
@@ -243,7 +251,7 @@ def test_work_survives_a_restart_and_stays_with_its_owner(visit, tmp_path, make_
 
 def test_a_link_reproduces_the_weights_and_a_phone_can_move_them(visit, server):
     page = visit(f"{server.url}/blend?example=concrete")
-    page.get_by_role("button", name="Solo Random forest").click()
+    board_button(page, "Solo", "Random forest")
     settle(page)
     press(page, "Link")
     phone = visit(page.locator("code").inner_text(), **PHONE)
@@ -260,3 +268,44 @@ def test_streamlit_run_serves_a_direct_link_on_a_cold_server(visit, tmp_path):
         page = visit(f"{server.url}/lessons?lesson=leak")
         expect(page.get_by_text("stacking promises")).to_be_visible()
         expect(page.locator(".main-svg").first).to_be_visible()
+
+
+def test_a_double_click_removes_one_model_and_a_second_tab_follows(visit, server, make_table):
+    page = trained_on(visit, server, make_table())
+    other = page.context.new_page()
+    other.goto(page.url)
+    first = score(other).inner_text()
+    board_button(page, "Solo", "Linear model")
+    expect(score(other)).not_to_have_text(first)
+    press(other, "Undo")
+    expect(score(page)).to_have_text(first)
+    go(page, "Train")
+    page.get_by_role("button", name="Remove").first.dblclick(delay=120)
+    expect(other.get_by_role("slider")).to_have_count(4)
+    settle(page)
+    expect(page.get_by_role("button", name="Remove")).to_have_count(4)
+
+
+def test_a_search_can_be_stopped_and_keeps_its_best(visit, server, make_table):
+    page = trained_on(visit, server, make_table())
+    go(page, "Train")
+    press(page, "Search for better")
+    page.get_by_role("menuitem", name="5 minutes").click()
+    expect(page.get_by_text("has gone from")).to_be_visible()
+    page.reload()
+    press(page, "Stop the search")
+    press(page, "Blend these models")
+    score(page)
+    assert page.get_by_role("slider").count() <= 8
+
+
+def test_a_model_from_python_is_shown_and_its_blend_read_back(visit, make_table):
+    model = ec.fit(make_table(), "y", models=[KNeighborsRegressor(), ec.Linear()])
+    with closing(model.show(browser=False)) as window:
+        page = visit(window.url)
+        board_button(page, "Solo", "KNeighborsRegressor")
+        settle(page)
+        go(page, "Explain")
+        expect(page.get_by_text("This prediction")).to_be_visible()
+        assert window.model.weights.tolist() == [1, 0]
+    assert window.model.weights.tolist() == [1, 0]

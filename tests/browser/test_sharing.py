@@ -9,7 +9,19 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import PHONE, Server, download, go, press, score, settle, upload
+from ensemble_core.room.door import GUESSES_A_MINUTE
+from ensemble_core.ui.session.assets import VISITOR_COOKIE
+from tests.browser.driver import (
+    PHONE,
+    Server,
+    board_button,
+    download,
+    go,
+    press,
+    score,
+    settle,
+    upload,
+)
 
 SHARE = ("--share", "--address", "127.0.0.1")
 SOCKET = {
@@ -39,7 +51,6 @@ def test_nothing_is_served_without_the_code_and_guesses_are_limited(tmp_path):
             "/blend",
             "/media/x.csv",
             "/static/x.js",
-            "/_stcore/health",
             "/_stcore/host-config",
         ):
             assert ask(server, path).status == 403
@@ -47,11 +58,12 @@ def test_nothing_is_served_without_the_code_and_guesses_are_limited(tmp_path):
         assert ask(server, "/_stcore/stream", **SOCKET).status == 403
         code = keys_of(server)["join_code"]
         entered = ask(server, f"/blend?example=concrete&code={code.lower()}")
-        assert entered.getheader("location") == "/blend?example=concrete"
+        assert entered.getheader("location") == "./blend?example=concrete"
         cookie = entered.getheader("set-cookie").split(";")[0]
         assert ask(server, "/_stcore/stream", Cookie=cookie, **SOCKET).status == 101
-        assert [ask(server, f"/?code=wrong{n}").status for n in range(11)] == [403] * 10 + [429]
+        assert {ask(server, f"/?code=wrong{n}").status for n in range(GUESSES_A_MINUTE)} == {403}
         assert ask(server, f"/?code={code}").status == 429
+        assert ask(server, f"/?code={code}", Cookie=cookie).status == 303
         assert ask(server, "/", Cookie=cookie).status == 200
 
 
@@ -89,22 +101,36 @@ def test_a_class_challenge(visit, tmp_path, make_table):
             guest.keyboard.press("Enter")
             press(guest, "Open class.csv")
             score(guest)
-            guest.get_by_role("button", name=f"Solo {solo}").click()
+            board_button(guest, "Solo", solo)
             settle(guest)
+            guest.goto(f"{server.url}/check")
             press(guest, "Test rows")
             expect(guest.get_by_text("host has locked")).to_be_visible()
-            guest.goto(f"{server.url}/room")
+            guest.goto(f"{server.url}/blend")
+            press(guest, "Submit this blend")
+            expect(guest.get_by_text(f"{solo} 100%")).to_be_visible()
             guest.get_by_label("Nickname").fill(nickname)
             expect(guest.get_by_text("Reveal the test scores")).to_have_count(0)
             press(guest, "Submit my blend")
             expect(guest.get_by_text("is entered")).to_be_visible()
+        guest.goto(f"{server.url}/room")
         assert "test" not in pd.read_csv(io.BytesIO(download(guest, "Download the results")))
     with server:
         host.reload()
+        guest.goto(f"{server.url}/blend")
+        score(guest)
         press(host, "Reveal the test scores")
         press(host, "End the challenge")
         expect(host.get_by_text("wins on the test rows")).to_be_visible()
+        expect(guest.get_by_text("The challenge has ended")).to_be_visible()
         expect(host.get_by_role("button", name="Withdraw it")).to_be_hidden()
         results = pd.read_csv(io.BytesIO(download(host, "Download the results")))
     assert set(results["nickname"]) == {"**tree**", "line"}
     assert results["test"].is_monotonic_increasing
+
+
+def test_a_page_that_the_browser_has_kept_still_sets_the_cookie(server):
+    tag = ask(server, "/").getheader("etag")
+    again = ask(server, "/", **{"If-None-Match": tag, "Accept": "text/html"})
+    assert again.status == 304
+    assert VISITOR_COOKIE in again.getheader("set-cookie")

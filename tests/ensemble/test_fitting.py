@@ -159,8 +159,9 @@ def test_free_text_becomes_a_member_with_a_bar(make_table, task):
         }
     )
     table.loc[:9, "review"] = None
-    model = ec.fit(table, "y", models=[ec.Linear(), ec.Words()])
-    assert model.weights["Text model"] > 0.8
+    model = ec.fit(table, "y", models=ec.Words())
+    losses = model.leaderboard.iloc[:, 0]
+    assert losses["Text model"] < 0.7 * losses["No model"]
     why = model.explain(table.iloc[[20]])
     assert why.contributions.abs().idxmax() == "review" == model.importance().index[0]
 

@@ -8,14 +8,17 @@ import pytest
 import ensemble_core as ec
 from ensemble_core import figures
 from ensemble_core.dataset import summary
+from ensemble_core.ensemble.searching import Milestone
 from ensemble_core.figures import data, lessons, models, sentiment
 from ensemble_core.figures.decisions import measures_of
 from ensemble_core.figures.diagnostics import DIAGNOSTICS
 from ensemble_core.lessons import ages, curves, smile
+from ensemble_core.metrics.scores import METRICS
 from ensemble_core.metrics.truth import Truth
 from ensemble_core.models import inside
 from ensemble_core.sentiment import experiments
 from ensemble_core.sentiment.corpus import NetSettings
+from ensemble_core.sentiment.themes import Themes
 
 HOSTILE = '<a href="x">$a$ %{y}</a>'
 
@@ -117,11 +120,14 @@ def test_the_lessons_and_the_sentiment_labs_figures_are_valid():
         lessons.r2_scores(ages.r2_scores(ages.library())),
         lessons.forest_fit(forest, 5),
         lessons.forest_errors(forest, 5),
-        lessons.boosted_fit(fits, "absolute", 0),
-        lessons.next_tree(fits["squared"], curves.ROUNDS),
+        lessons.boosted_fit(fits, 0),
+        lessons.next_tree(fits, curves.ROUNDS),
         lessons.shake_up(standings),
         sentiment.trade_off(experiments.grid(corpus, NetSettings()), (20, 0.05)),
         sentiment.race(experiments.race(corpus, NetSettings(min_count=3))),
         sentiment.learning_curve(experiments.learning_curve(corpus, NetSettings())),
-        sentiment.word_waterfall(corpus.train().explain("a bad film"), HOSTILE),
+        sentiment.word_waterfall(corpus.train().explain("a bad film")),
+        sentiment.answering(corpus.evaluate(corpus.train()).answering(np.array([0.5, 0.6])), 0.6),
+        sentiment.themes(Themes.of(corpus).table(0.3)),
+        models.search_curve([Milestone(1, 2, ()), Milestone(2, 1, (HOSTILE,))], METRICS["rmse"]),
     )

@@ -7,10 +7,12 @@ from contextlib import closing
 import numpy as np
 import psutil
 import pytest
+from sklearn.linear_model import Ridge
 
 import ensemble_core as ec
 from ensemble_core.jobs import backends
 from ensemble_core.jobs.scheduler import Scheduler
+from ensemble_core.jobs.work import Step, Work
 from ensemble_core.models.training import training_work
 
 
@@ -23,8 +25,16 @@ def test_processes_give_the_same_numbers_even_if_one_is_killed(fitted):
         ]
         while not any(job.progress for job in jobs):
             time.sleep(0.005)
-        worker = psutil.Process(next(iter(backend.executor._processes)))
-        assert worker.nice() > psutil.Process().nice()
+        worker = psutil.Process(
+            next(
+                pid
+                for pool, last in backend.pools.items()
+                if not last.done()
+                for pid in pool._processes
+            )
+        )
+        while worker.nice() <= psutil.Process().nice():  # It lowers its own priority as it starts.
+            time.sleep(0.005)
         worker.kill()
         for job, expected in zip(jobs, model.parts.library.out_of_fold.predictions, strict=True):
             np.testing.assert_array_equal(job.outcome.result(120).out_of_fold, expected)
@@ -36,7 +46,7 @@ def test_a_full_disk_gives_a_clear_message(fitted, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(backends.pickle, "dump", full)
+    monkeypatch.setattr(backends.cloudpickle, "dump", full)
     with (
         closing(Scheduler(backends.Processes())) as scheduler,
         pytest.raises(ec.InputError, match=r"No space left.*Free some"),
@@ -104,3 +114,25 @@ def test_an_unreachable_cluster_is_named(make_table):
     with socket.socket() as silent, pytest.raises(ec.InputError, match="No Dask scheduler answers"):
         silent.bind(("127.0.0.1", 0))
         ec.fit(make_table(), "y", cluster=f"127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_cancelling_ends_the_worker_and_spares_the_others():
+    with closing(Scheduler(backend := backends.Processes())) as scheduler:
+        endless = scheduler.submit(Work("endless", [Step(time.sleep, (600,))], list))
+        while not (pids := [pid for pool in list(backend.pools) for pid in list(pool._processes)]):
+            time.sleep(0.01)
+        worker, other = psutil.Process(pids[0]), scheduler.submit(Work.single("other", abs, -3))
+        scheduler.cancel(endless)
+        assert psutil.wait_procs([worker], 60)[1] == []
+        assert other.outcome.result(60) == 3
+
+
+def test_a_search_and_an_estimator_run_on_a_cluster(cluster, make_table, monkeypatch):
+    monkeypatch.setattr(
+        "ensemble_core.ensemble.searching.portfolio", lambda: iter([ec.ExtraTrees()])
+    )
+    there, here = (
+        ec.fit(make_table(), "y", models=[Ridge(), ec.DecisionTree()], seconds=600, cluster=one)
+        for one in (cluster[0], None)
+    )
+    assert there.leaderboard.equals(here.leaderboard)

@@ -68,7 +68,7 @@ def test_a_forest_is_smoother_than_its_trees_and_out_of_bag_follows_test():
 
 
 def test_fitting_the_sign_resists_outliers():
-    clean, dirty = curves.boost_with_and_without_outliers().values()
+    clean, dirty = curves.boost(), curves.boost(curves.OUTLIERS)
     assert clean["squared"].test_errors[-1] < 0.6 * clean["squared"].test_errors[0]
     assert dirty["absolute"].test_errors[-1] < 0.8 * dirty["squared"].test_errors[-1]
 

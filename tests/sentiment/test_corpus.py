@@ -103,7 +103,8 @@ def test_both_models_learn_and_their_words_add_up(reviews):
 
 def test_phrases_match_count_vectorizer(reviews):
     texts = reviews[0][:100]
-    phrases, presence = learn_phrases(tokens := tokenise(texts), 3)
+    phrases, columns = learn_phrases(tokens := tokenise(texts), 3)
+    presence = phrases.presence(tokens, columns)
     counts = (
         CountVectorizer(ngram_range=(1, 3), token_pattern=r"\w+").fit_transform(texts).toarray()
     )
@@ -115,17 +116,20 @@ def test_phrases_match_count_vectorizer(reviews):
 
 
 def test_the_logistic_solver_matches_liblinear(reviews):
-    _, presence = learn_phrases(tokenise(reviews[0]), 2)
-    y, ratios = (
+    phrases, _ = learn_phrases(tokens := tokenise(reviews[0]), 2)
+    presence, y, random = (
+        phrases.presence(tokens),
         np.equal(reviews[1], "good") * 1,
-        np.random.default_rng(0).uniform(0.2, 2, presence.shape[1]),
+        np.random.default_rng(0),
     )
-    weights, bias = best.fit_logistic(presence, y, ratios, 0.1, 0, 60)
-    peer = LogisticRegression(C=0.1, solver="liblinear", tol=1e-8).fit(
-        presence.toarray() * ratios, y
+    values, scales = random.uniform(0.2, 2, len(phrases)), random.uniform(0.5, 1, len(y))
+    weights, bias = best.fit_logistic(presence, y, values**2, scales, 0.1, 0, 60)
+    peer = LogisticRegression(
+        C=0.1, solver="liblinear", tol=1e-8, intercept_scaling=best.BIAS_SIZE**0.5
     )
+    peer.fit(presence.toarray() * values * scales[:, None], y)
     np.testing.assert_allclose(
-        [*weights, bias], [*peer.coef_[0] * ratios, *peer.intercept_], atol=2e-3
+        [*weights, bias], [*peer.coef_[0] * values, *peer.intercept_], atol=2e-3
     )
 
 
@@ -164,6 +168,6 @@ def test_the_best_trade_offs_are_those_that_nothing_beats(reviews):
         assert not (one.is_best and beaten.any())
     assert grid[grid["is_best"]]["accuracy"].max() == grid["accuracy"].max()
     assert (
-        experiments.learning_curve(corpus, NetSettings())["accuracy"].iloc[-1]
+        experiments.learning_curve(corpus, corpus.usual_settings)["accuracy"].iloc[-1]
         == corpus.evaluate(corpus.train()).accuracy
     )

@@ -1,8 +1,11 @@
 import functools
 import hashlib
 import socket
+import ssl
 import tarfile
 import threading
+import urllib.error
+import urllib.request
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pandas as pd
@@ -55,3 +58,21 @@ def test_a_pair_of_files():
     assert table.to_numpy().tolist() == [['good, "café"', "1"], ["", "1"], ["bad", "0"]]
     with pytest.raises(ec.InputError, match="2 lines and the labels file has 3"):
         sources.read_pair(b"a\nb\n", b"1\n0\n1\n")
+
+
+def test_a_server_that_stalls_or_fails_is_named(served, monkeypatch):
+    monkeypatch.setattr(sources, "TIMEOUT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as stalling:
+        for url in (f"http://127.0.0.1:{stalling.getsockname()[1]}/", f"{served[0]}.missing"):
+            with pytest.raises(ec.InputError, match="cannot be reached"):
+                sources.download_imdb(print, url)
+    assert not sources.imdb_path().exists()
+
+
+def test_a_missing_certificate_bundle_is_no_lost_connection(monkeypatch):
+    def refuse(*_, **__):
+        raise urllib.error.URLError(ssl.SSLCertVerificationError())
+
+    monkeypatch.setattr(urllib.request, "urlopen", refuse)
+    with pytest.raises(ec.InputError, match="certificate bundle"):
+        sources.download_imdb(print, "https://127.0.0.1/")

@@ -16,19 +16,31 @@ class ExtraTrees(RandomForest, frozen=True, tag="extra_trees"):
     pass
 
 
-Learner = v1.DecisionTree | RandomForest | ExtraTrees | v1.BoostedTrees | v1.NeuralNet | v1.Linear
+class BoostedTrees(v1.BoostedTrees, frozen=True, tag="boosting"):
+    leaf_rows: int | None = None
+    row_share: float = 1.0
+    derived: int = 0
+
+
+class NeuralNet(v1.NeuralNet, frozen=True, tag="net"):
+    decay: float = 0.1
+    derived: int = 0
+
+
+Learner = v1.DecisionTree | RandomForest | ExtraTrees | BoostedTrees | NeuralNet | v1.Linear
 
 
 class Bagging(v1.Bagging, frozen=True, tag="bagging"):
-    model: Learner = v1.DecisionTree(depth=8)  # type: ignore[assignment]
+    model: Learner = v1.DecisionTree(depth=8)
+    resample: bool = True
 
 
 class Stacking(v1.Stacking, frozen=True, tag="stacking"):
-    model: Learner = v1.Linear()  # type: ignore[assignment]
+    model: Learner = v1.Linear()
 
 
 class StackNet(v1.StackNet, frozen=True, tag="stacknet"):
-    layers: tuple[tuple[Learner, ...], ...]  # type: ignore[assignment]
+    layers: tuple[tuple[Learner, ...], ...]
 
 
 class Weighted(v1.Weighted, frozen=True, tag="weighted"):
@@ -59,6 +71,7 @@ class Recipe(Frozen, frozen=True):
     threshold: float | Literal["f1", "balanced_accuracy"] | v1.Costs | None = None
     metric: str | None = None
     model_ids: tuple[int, ...] = ()
+    also_tried: tuple[Learner | Bagging | v1.Words, ...] = ()
 
 
 class Target(v1.Target, frozen=True):
@@ -107,15 +120,39 @@ class Profile(Frozen, frozen=True):
     histograms: tuple[Histogram, ...]
 
 
+class TextColumn(v1.TextColumn, frozen=True):
+    reads_emoji: bool = False
+
+
+class TextModel(v1.TextModel, frozen=True, tag="text"):
+    columns: tuple[TextColumn, ...]
+
+
+class Derived(Frozen, frozen=True):
+    kind: Literal["sum", "ratio", "product", "pair"]
+    sources: tuple[int, ...]
+    factors: tuple[float, ...] = ()
+
+
+class Encoder(v1.Encoder, frozen=True):
+    derived: tuple[Derived, ...] = ()
+    readers: tuple[TextColumn, ...] = ()
+
+
+class NetModel(v1.NetModel, frozen=True, tag="net"):
+    encoder: Encoder
+
+
 class TreeModel(v1.TreeModel, frozen=True, kw_only=True, tag="trees"):
+    encoder: Encoder
     kind: Literal["tree", "forest", "boosted"]
 
 
 class BagModel(v1.Fitted, frozen=True, tag="bag"):
-    bags: tuple[TreeModel | v1.NetModel, ...]
+    bags: tuple[TreeModel | NetModel, ...]
 
 
-FittedModel = TreeModel | v1.NetModel | BagModel | v1.TextModel | v1.GivenModel
+FittedModel = TreeModel | NetModel | BagModel | TextModel | v1.GivenModel
 
 
 class Member(Frozen, frozen=True):
@@ -137,8 +174,8 @@ class Weights(v1.Weights, frozen=True, tag="weights"):
 class Node(Frozen, frozen=True):
     name: str
     loss: float
-    by_fold: tuple[TreeModel | v1.NetModel | None, ...]
-    final: TreeModel | v1.NetModel
+    by_fold: tuple[TreeModel | NetModel | None, ...]
+    final: TreeModel | NetModel
 
 
 class Layers(v1.Blend, frozen=True, tag="layers"):

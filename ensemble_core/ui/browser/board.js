@@ -35,6 +35,7 @@ function picture(parent, data, now) {
 
   return plotArea(parent, describe, (_, { dots, guide, across, up }) => {
     if (!blend()) return;
+    Object.assign(parent, { blended, cut: now.cut }); // So that a test can check them against Python.
     const cut = Math.fround(now.cut);
     dots(blended.length, size, [data.colours.blend, data.colours.second], (row) => {
       const isWrong = blended[row] >= now.threshold !== (actual[row] === data.positive);

@@ -84,7 +84,7 @@ function maps(root, data) {
 
   const list = make("div", whole, { className: "members" });
   const members = data.members.map((member) => {
-    const card = make("div", list, { className: "member" });
+    const card = make("div", list, { className: data.members.length > 1 ? "member" : "member alone" });
     card.style.setProperty("--colour", member.colour);
     const paint = mapCanvas(card, data, `What ${member.name} predicts`);
     const body = make("div", card, { className: "control" });
@@ -117,7 +117,7 @@ function maps(root, data) {
   const offered = {
     resample: ["Resample", () => change({ seed: (scene.seed % 8) + 1, stacked: false }, true, "resample")],
     best: ["Best weights", () => change({ stacked: false }, true, "best")],
-    stack: ["Let a stacker choose", () => change({ stacked: true }, true)],
+    stack: [data.shapes ? "Stack" : "Let a stacker choose", () => change({ stacked: true }, true)],
   };
   data.buttons.forEach((name, place) => button(actions, ...offered[name], place || data.shapes ? "" : "primary"));
   const bars = make("div", data.shapes ? bench : list, { className: "bars" });
@@ -181,7 +181,11 @@ function maps(root, data) {
     write(fresh, onFresh ?? "");
     write(about, onFresh ? `${reply.measure.toLowerCase()} on fresh points, and ${training} on these` : "");
     write(problem, reply.problem ?? "");
-    members.forEach(({ score }, at) => write(score, reply.scores ? `${reply.scores[at][1]} fresh, ${reply.scores[at][0]} on these` : ""));
+    members.forEach(({ score }, at) => {
+      const [own, unseen] = reply.scores?.[at] ?? [];
+      score.title = own ? `${unseen} on fresh points, ${own} on these` : "";
+      write(score, !own || members.length < 2 ? "" : data.shapes ? unseen : score.title);
+    });
     showBars(reply.bars);
     const isHeld = player || now.spot || [...controls.map(([, one]) => one.input), ...members.map((one) => one.weight)].some((one) => one.isHeld);
     if (reply.settled && isLatest && !isHeld) {

@@ -16,9 +16,11 @@ function polarity(root, data) {
   );
   const problem = make("div", root, { className: "problem", role: "alert" });
   const frame = make("div", root, { className: "picture short" });
+  // Rare words can outnumber the rest many times over, so their bars may run off the top.
+  const top = () => 1.05 * Math.max(1, Math.min(1.5 * Math.max(...counts) || Infinity, Math.max(...counts.map((count, bin) => count + rare[bin]))));
   const axes = () => [
     { title: "polarity: negative words on the left, positive on the right", low: -data.widest, high: data.widest },
-    { title: "words", low: 0, high: 1.05 * Math.max(1, ...counts.map((count, bin) => count + rare[bin])) },
+    { title: "words", low: 0, high: top() },
   ];
   const plot = plotArea(frame, axes, (context, { x, y, guide, up }) => {
     const width = (2 * data.widest) / counts.length;
@@ -32,7 +34,7 @@ function polarity(root, data) {
       });
     }
     context.fillStyle = data.rare;
-    rare.forEach((count, bin) => context.fillRect(x(bin * width - data.widest), y(counts[bin] + count), x(0.9 * width) - x(0), y(0) - y(count)));
+    rare.forEach((count, bin) => context.fillRect(x(bin * width - data.widest), y(counts[bin]), x(0.9 * width) - x(0), y(Math.min(up.high, counts[bin] + count)) - y(counts[bin])));
     for (const edge of [-cutoff, cutoff]) guide(edge, 0, edge, up.high);
   });
   const legend = make("div", root, { className: "note" });

@@ -1,5 +1,6 @@
 """The Explain page's charts. Each asks the members once, then follows the weights by arithmetic."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -11,7 +12,7 @@ from ensemble_core.explain.shapley import Explanation, Swarm
 from ensemble_core.ui.explain import row_picker
 from ensemble_core.ui.explain.row_picker import Subject
 from ensemble_core.ui.session.state import Kept
-from ensemble_core.ui.session.text import OUT_OF_FOLD
+from ensemble_core.ui.session.text import OUT_OF_FOLD, plain
 from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
 
@@ -37,12 +38,13 @@ def waterfall(board: Board, subject: Subject) -> None:
     if output is None:  # It stays on one class while the weights move.
         output = int(blended.predictor.blended(subject.row, subject.fold).argmax())
     draw = figures.waterfall_by_model if by_model else figures.waterfall
+    has_words = _words(board, subject, output)
     with st.container(key="explain-picture"):
         board.followers.chart(
             "waterfall",
             lambda one: one.explain(subject.row, subject.fold, output),
             lambda found, like: draw(found, like=like),
-            HEIGHT - 100,
+            HEIGHT - 100 - 90 * has_words,
             is_weighted_sum=True,
             table=Explanation.table,
         )
@@ -144,3 +146,24 @@ def dependence(board: Board) -> None:
 
 FOR_ONE_ROW = {"Waterfall": waterfall, "What would change it": alternatives}
 OVERALL = {"Importance": importance, "Dependence": dependence, "Beeswarm": beeswarm}
+
+
+def _words(board: Board, subject: Subject, output: int) -> bool:
+    """Tint the words of the text that matters most, if the row has one."""
+    blended = board.require_blend()
+    codes = zip(blended.predictor.columns, subject.row.values[0], strict=True)
+    with st.container(gap=None):
+        if not (
+            names := [one.name for one, code in codes if one.kind == "text" and not np.isnan(code)]
+        ):
+            return False
+        name = (
+            blended.explain(subject.row, subject.fold, output).contributions[names].abs().idxmax()
+        )
+        pulls = blended.words(subject.row, subject.fold, name, output)
+        st.caption(plain(f"{name}: orange words raise the prediction, and blue ones lower it."))
+        controls.tinted_words(
+            [(word, pull if abs(pull) > 0 else None) for word, pull in pulls.items()]
+        )
+    board.redraws_page = True
+    return True

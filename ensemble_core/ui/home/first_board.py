@@ -7,15 +7,18 @@ import streamlit as st
 from cachetools import cached
 from msgspec import structs
 
+from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Weighted
 from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.ensemble.assembly import gather
 from ensemble_core.ensemble.library import Library
 from ensemble_core.jobs import local
+from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.families import Model
-from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
+from ensemble_core.models.forest import DecisionTree, ExtraTrees
 from ensemble_core.models.linear import Linear
+from ensemble_core.models.member import Trained
 from ensemble_core.models.training import member_key, training_work
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import ABILITIES
@@ -29,7 +32,7 @@ from ensemble_core.ui.widgets.board import Board
 EXAMPLE = "concrete"
 # Quick to train, and different enough that each slider changes the picture.
 WEIGHTS: dict[Model, float] = {
-    RandomForest(column_share=0.6): 0.2,
+    BoostedTrees(leaves=3, learning_rate=0.3, rounds=120): 0.2,
     ExtraTrees(leaf_rows=1, column_share=1.0): 0.2,
     DecisionTree(depth=9, leaf_rows=2): 0.2,
     Linear(): 0.8,
@@ -63,10 +66,13 @@ def library() -> Library:
     )
     with suppress(OSError):
         folder.path.mkdir(parents=True, exist_ok=True)
-    outcomes = {}
+    outcomes: dict[int, Trained | str] = {}
     for id_, model in enumerate(WEIGHTS):
-        outcomes[id_] = folder.member(member_key(dataset, model)) or local.run(
-            training_work(dataset, model)
-        )
-        state.lab().disk.submit(folder.save_member, outcomes[id_])
+        try:
+            outcomes[id_] = trained = folder.member(member_key(dataset, model)) or local.run(
+                training_work(dataset, model)
+            )
+            state.lab().disk.submit(folder.save_member, trained)
+        except InputError as error:  # OpenMP is missing, which the Train page will explain.
+            outcomes[id_] = str(error)
     return gather(dataset, START, outcomes)

@@ -10,11 +10,11 @@ from ensemble_core.ui.lessons.maps import Maps
 from ensemble_core.ui.session.state import Kept
 
 SCENES = Kept[Scene | None]("tour", None)
-ONE_TREE = Scene(noise=0.45, depth=12)
+ONE_TREE = Scene("circles", noise=0.6, depth=14)
 MANY_TREES = structs.replace(ONE_TREE, trees=50)
 FIRST_ROUNDS = structs.replace(ONE_TREE, rounds=3, rate=0.3)
 MIXED = Scene(
-    shape="circles", noise=0.35, size=100, depth=6, rounds=10, hidden=2, weights=(1, 0, 0, 0)
+    "surface", noise=0.2, size=150, depth=8, rounds=70, hidden=3, epochs=50, weights=(1, 0, 0, 0)
 )
 UNEVEN = Scene(shape="spiral", noise=0.15, size=300, depth=2, rounds=3, hidden=24, epochs=200)
 
@@ -36,7 +36,7 @@ TOUR = Lesson(
     (
         Slide(
             "One tree learns the noise",
-            "It gets these points right, and fresh ones wrong. Lower its depth. "
+            "It gets all of these points right, but not fresh ones. Lower its depth. "
             "Where does it do best on fresh points?",
             _maps("tree", ONE_TREE, (0,), ("depth",)),
         ),
@@ -61,7 +61,7 @@ TOUR = Lesson(
         Slide(
             "Different mistakes blend away",
             "These models go wrong in different places. Drag the weights. "
-            "Can a mix beat each of them?",
+            "Can a mix have less error than each of them?",
             _maps("blend", MIXED, (0, 2, 3), ("weights",), "best"),
         ),
         Slide(

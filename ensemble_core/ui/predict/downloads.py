@@ -25,6 +25,7 @@ from ensemble_core.ui.predict import rows
 from ensemble_core.ui.predict.views import file_stem
 from ensemble_core.ui.session import projects, waiting
 from ensemble_core.ui.session.state import Kept
+from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
 
@@ -101,12 +102,17 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
     has_rows = final.library.dataset is not None
     about = with_rows_notice(final.library) if has_rows else ""
     with_rows = has_rows and bool(controls.CHOSEN.get(f"with rows {project.id}"))
+    refusal = ""
+    try:
+        final.library.require_plain()
+    except InputError as error:
+        refusal = plain(error)
     controls.download(
         "Save the model",
         save,
         f"{stem}.ensemble",
-        disabled=is_locked,
-        help=about if with_rows else WITHOUT_ROWS_NOTICE,
+        disabled=is_locked or bool(refusal),
+        help=refusal or (about if with_rows else WITHOUT_ROWS_NOTICE),
         **wide,
     )
     if has_rows:

@@ -103,9 +103,10 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
     )
     scored = scoring.beside(pool.cells.take(listed_.positions), added, [*pool.notes, *notes])
     if listing.top and listing.order == "highest" and (target.classes or target.sign > 0):
-        st.markdown(
-            f"**{plain(campaign_sentence(ranked.curve(), len(listed_.positions), _label(target, output), bool(target.classes)))}**"
+        says = campaign_sentence(
+            ranked.curve(), len(listed_.positions), _label(target, output), bool(target.classes)
         )
+        st.markdown(f"**{plain(says)}**")
     known = [name for name, why in blended.library.profile.left_out.items() if why == "id"]
     hidden = [
         name

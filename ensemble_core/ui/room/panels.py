@@ -51,7 +51,13 @@ def _offer(project: Project, is_challenge: bool) -> None:
         raise InputError("A challenge needs test rows. Set a test share on the Data page.")
     source = Folder(challenge.OWNER).save_file(projects.file_of(project))
     metric = metric_for(recipe.metric or recipe.setup.metric, dataset.target, dataset.y).name
-    shared = Recipe(recipe.setup, recipe.models, metric=metric, model_ids=recipe.model_ids)
+    shared = Recipe(
+        recipe.setup,
+        recipe.models,
+        metric=metric,
+        model_ids=recipe.model_ids,
+        also_tried=recipe.also_tried,
+    )
     offered = Project("room", source, project.name, project.options, shared)
     challenge.update(lambda _: Offer(offered, is_challenge, metric=metric, host=state.visitor().id))
 

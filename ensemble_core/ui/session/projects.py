@@ -15,8 +15,9 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
+from ensemble_core.ensemble.window import SHOWN
 from ensemble_core.jobs.work import key_of
-from ensemble_core.models.families import checked_models
+from ensemble_core.models.families import MOST_TRIED, checked_models
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
 from ensemble_core.room.challenge import Offer
@@ -38,6 +39,8 @@ def current() -> Project | None:
         with state.messages():
             state.choose(linked_project(name, linked))
     visitor, offer = state.visitor(), current_offer()
+    if hosting.shown and not visitor.workspace.find(SHOWN.id):
+        visitor.choose(structs.replace(SHOWN, recipe=hosting.shown.recipe.without_estimators()))
     visitor.update(lambda workspace: _without_withdrawn(workspace, offer))
     project = visitor.workspace.current
     state.tab().project = project.id if project else ""
@@ -121,6 +124,8 @@ def linked_project(name: str, linked: str | None) -> Project:
         raise InputError("This link is damaged or cut short. Ask for it again.") from error
     if link.recipe.models is not None:
         link.recipe = structs.replace(link.recipe, models=checked_models(link.recipe.models))
+    if link.recipe.also_tried:
+        checked_models(link.recipe.also_tried, MOST_TRIED)
     return project.changed("opening a link", recipe=link.recipe, options=link.options, train=True)
 
 

@@ -12,11 +12,13 @@ from ensemble_core.ensemble.assembly import gather, judged, to_train
 from ensemble_core.ensemble.blended import Blended, open_model
 from ensemble_core.ensemble.library import Library
 from ensemble_core.ensemble.outside import outside_library
+from ensemble_core.ensemble.window import SHOWN
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import Model
 from ensemble_core.models.member import Trained
 from ensemble_core.models.training import member_key, training_work
 from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.room.hosting import hosting
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import projects, state, waiting
 
@@ -30,17 +32,16 @@ class Training:
     project: Project
     dataset: Dataset
     models: dict[int, Model]  # Those that are set aside included.
+    wanted: dict[int, Model]  # Those to train, and any that a search also tried.
     keys: dict[int, str]
     trained: dict[int, Trained] = field(default_factory=dict)
 
     @classmethod
     def of(cls, project: Project) -> "Training":
         dataset = projects.dataset(project)
-        keys = {
-            id_: member_key(dataset, model)
-            for id_, model in to_train(dataset, project.chosen).items()
-        }
-        return cls(project, dataset, project.chosen.lineup(dataset.columns), keys)
+        wanted = to_train(dataset, project.chosen)
+        keys = {id_: member_key(dataset, model) for id_, model in wanted.items()}
+        return cls(project, dataset, project.chosen.lineup(dataset.columns), wanted, keys)
 
     def collect(self) -> int:
         """Take the finished members, start the rest if asked to, and count the settled ones."""
@@ -50,14 +51,14 @@ class Training:
             self.project.train and (latest := mine.workspace.find(self.project.id)) and latest.train
         )
         for id_ in sorted(
-            self.keys.keys() - self.trained.keys(), key=lambda id_: -self.models[id_].cost
+            self.keys.keys() - self.trained.keys(), key=lambda id_: -self.wanted[id_].cost
         ):
             found = memory.get(key := self.keys[id_])
             if found is None and key not in mine.jobs and (found := folder.member(key)):
                 memory.put(key, found, mine.id)
             if found is None and is_wanted:
                 found = waiting.poll(
-                    key, partial(training_work, self.dataset, self.models[id_]), folder.save_member
+                    key, partial(training_work, self.dataset, self.wanted[id_]), folder.save_member
                 )
             if found is not None:
                 self.trained[id_] = found
@@ -94,7 +95,7 @@ class Training:
         outcomes: dict[int, Trained | str] = {**self.failures(), **self.trained}
         shown = [
             (id_, one.label, self.keys.get(id_), id_ in self.trained)
-            for id_, one in self.models.items()
+            for id_, one in (self.wanted | self.models).items()
         ]
         is_locked = projects.test_is_locked(self.project)
         key = key_of(
@@ -121,6 +122,8 @@ class Training:
 
 def library_of(project: Project) -> Library:
     """The project's members. If there are none yet, the page stops and offers to train them."""
+    if hosting.shown and project.id == SHOWN.id:
+        return hosting.shown.library
     if not project.can.has_table:
         return state.remember(
             key_of("opened", project.source), lambda: open_model(projects.file_of(project)).library
@@ -145,7 +148,7 @@ def blend(library: Library, recipe: Recipe) -> Blended:
         recipe.blend.cost == "light"
         and library.out_of_fold.predictions.size <= 2 * QUICK_PREDICTIONS
     )
-    is_quick = is_quick and judged(library, recipe).metric.has_row_losses
+    is_quick = is_quick and judged(library, recipe).metric.has_row_losses and not library.other_keys
     found = Blended.of(
         library,
         recipe,

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.ensemble.searching import Search
 from ensemble_core.jobs.lab import Lab
 from ensemble_core.jobs.scheduler import Job
 from ensemble_core.sentiment.choice import Choice
@@ -23,6 +24,8 @@ class Visitor:
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
     training: frozenset[str] = frozenset()  # The keys of the members that were last asked for.
+    searches: dict[str, Search] = field(default_factory=dict)  # The latest for each project.
+    searching: threading.Thread | None = None
     unsaved: str = ""  # Why the last write to disk failed.
     held: dict[str, bytes] = field(default_factory=dict)  # Uploads that are not on disk yet.
     lock: threading.RLock = field(default_factory=threading.RLock)
@@ -108,7 +111,9 @@ class Visitor:
         with self.lock:
             for job in self.jobs.values():
                 self.lab.scheduler.cancel(job, self.id)
-            self.jobs, self.stopped, self.held = {}, {}, {}
+            for search in self.searches.values():
+                search.stop.set()
+            self.jobs, self.stopped, self.held, self.searches = {}, {}, {}, {}
             self.workspace, self.reviews = Workspace(), Choice()
             self.revision += 1
         self.lab.memory.forget(self.id)

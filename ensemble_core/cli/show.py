@@ -1,0 +1,39 @@
+"""The server behind `Ensemble.show`. Its caller sends the model, and keeps the pipe open."""
+
+import os
+import pickle
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from functools import partial
+from pathlib import Path
+
+from ensemble_core.cli import launch
+from ensemble_core.room.hosting import PUBLIC_URL, hosting
+
+
+def _stop_with_caller() -> None:
+    os.read(0, 1)
+    signal.raise_signal(signal.SIGTERM)
+
+
+def main() -> None:
+    hosting.shown = pickle.load(sys.stdin.buffer)  # From the process that started this one.
+    os.environ.pop(PUBLIC_URL, None)
+    threading.Thread(target=_stop_with_caller, daemon=True).start()
+    answer, sys.stdout = sys.stdout, Path(os.devnull).open("w")  # noqa: SIM115
+
+    def announce(address: str) -> None:
+        print(f"{address}/blend", file=answer, flush=True)
+        if "--browser" in sys.orig_argv:
+            webbrowser.open(f"{address}/blend")
+
+    with socket.create_server((launch.LOOPBACK, 0)) as free:
+        port = free.getsockname()[1]
+    launch.serve(launch.LOOPBACK, port, partial(announce, f"http://{launch.LOOPBACK}:{port}"))
+
+
+if __name__ == "__main__":
+    main()

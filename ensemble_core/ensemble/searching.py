@@ -1,0 +1,197 @@
+"""Spend some seconds on more models, and keep the few that earn a place in the blend."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, wait
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.blends.shortlist import shortlist
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.ensemble.assembly import FAILED, gather, judged, to_train
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.library import Library
+from ensemble_core.jobs import local
+from ensemble_core.jobs.scheduler import Job, Scheduler
+from ensemble_core.jobs.work import Work
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.models.families import MOST_TRIED, Model
+from ensemble_core.models.member import Trained
+from ensemble_core.models.portfolio import copied_model, portfolio, replaces
+from ensemble_core.models.training import member_key, training_work
+from ensemble_core.pipeline.recipe import Recipe
+
+MOST_SECONDS = 86_400
+UNTRIED_EFFORT = 2.5  # How much longer than a default of its family a new setting may take.
+JUDGING_SHARE = 0.08  # Of the time, the most that goes on scoring the blend so far.
+
+
+class Milestone(NamedTuple):
+    seconds: float
+    score: float
+    added: tuple[str, ...]
+
+
+@dataclass
+class Search:
+    dataset: Dataset
+    recipe: Recipe
+    seconds: float
+    metric: Metric | None = None
+    started: float = field(default_factory=time.monotonic)
+    stop: threading.Event = field(default_factory=threading.Event)
+    milestones: list[Milestone] = field(default_factory=list)
+    pool: list[tuple[Model, Trained]] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # By name, of the recipe's own models.
+    _judging_seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.seconds, Real) or not 0 < float(self.seconds) <= MOST_SECONDS:
+            raise InputError(
+                f"seconds must be above 0 and at most {MOST_SECONDS:,}, not {self.seconds!r}."
+            )
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def _left(self) -> float:
+        return 0 if self.stop.is_set() else self.seconds - self.elapsed - self._judging_seconds
+
+    def run_here(
+        self,
+        known: Mapping[str, Trained],
+        cluster: str | None,
+        n_jobs: int | None,
+        progress: local.Progress | None = None,
+    ) -> Blended:
+        with local.scheduling(cluster, n_jobs) as scheduler:
+            return self.run(scheduler, scheduler.submit, known.get, progress=progress)
+
+    def run(
+        self,
+        scheduler: Scheduler,
+        submit: Callable[[Work[Trained]], Job[Trained]],
+        find: Callable[[str], Trained | None],
+        owner: str = "",
+        progress: local.Progress | None = None,
+    ) -> Blended:
+        """`find` gives a model that is trained already, by its key."""
+        own = sorted(to_train(self.dataset, self.recipe).values(), key=lambda one: -one.cost)
+        candidates, slots = self._candidates(own), scheduler.backend.slots
+        running: dict[Job[Trained], Model] = {}
+        fresh: list[str] = []  # What has come in since the blend was last scored.
+        best, judged_at = None, 0.0
+        try:
+            while self._left > 0 or not (self.pool or self.stop.is_set()):
+                while sum(job.size for job in running) < 2 * slots + self.dataset.folds and (
+                    model := next(candidates, None)
+                ):
+                    if trained := find(member_key(self.dataset, model)):
+                        fresh.append(self._add(model, trained))
+                    elif model in own or self._is_affordable(model, running, slots):
+                        running[submit(training_work(self.dataset, model))] = model
+                is_due = self.elapsed - judged_at > self._judging_seconds / JUDGING_SHARE
+                if fresh and is_due and not any(model in own for model in running.values()):
+                    best, fresh, judged_at = self._judge(fresh), [], self.elapsed
+                if not running:
+                    break
+                wait([job.outcome for job in running], 0.1, FIRST_COMPLETED)
+                for job in [job for job in running if job.outcome.done()]:
+                    model = running.pop(job)
+                    if (error := job.outcome.exception()) is None:
+                        fresh.append(self._add(model, job.outcome.result()))
+                    elif model in own:
+                        self.failures[model.label] = str(error)
+                if progress:
+                    progress(min(1.0, self.elapsed / self.seconds))
+        finally:
+            for job in running:
+                scheduler.cancel(job, owner)
+        if not self.pool:
+            raise InputError(
+                next(
+                    iter(self.failures.values()),
+                    "The search was stopped before any model was trained.",
+                )
+            )
+        return self._judge(fresh) if fresh or best is None else best
+
+    def _candidates(self, own: list[Model]) -> Iterator[Model]:
+        yield from own
+        training, names = self.dataset.training_set(), {one.label for one in own}
+        for model in portfolio():
+            is_new = not any(replaces(one, model) for one in own) and len(self.pool) < MOST_TRIED
+            if is_new and not model.objection(training):
+                yield (
+                    structs.replace(model, name=f"{model.label} (searched)")
+                    if model.label in names
+                    else model
+                )
+
+    def _is_affordable(
+        self, model: Model, running: Mapping[Job[Trained], Model], slots: int
+    ) -> bool:
+        queued = sum(self._cost(one) * (1 - job.progress) for job, one in running.items())
+        return (queued + self._cost(model)) / slots < self._left
+
+    def _cost(self, model: Model) -> float:
+        """Its likely seconds on one core, from those of the models that are most like it."""
+        base, copies = copied_model(model), getattr(model, "bags", 1)
+        seconds = {one.fingerprint: trained.member.seconds for one, trained in self.pool}
+        like = [trained.member.seconds for one, trained in self.pool if type(one) is type(base)]
+        return float(copies * seconds.get(base.fingerprint, UNTRIED_EFFORT * min(like, default=0)))
+
+    def _add(self, model: Model, trained: Trained) -> str:
+        if not any(replaces(one, model) for one, _ in self.pool):
+            self.pool = [
+                *(pair for pair in self.pool if not replaces(model, pair[0])),
+                (model, trained),
+            ]
+        return model.label
+
+    def _judge(self, added: list[str]) -> Blended:
+        """Put the best few on the board, and score that choice."""
+        began = time.monotonic()
+        pool = sorted(self.pool, key=lambda pair: pair[0].label)  # Not by who finished first.
+        numbered = [
+            Trained(structs.replace(one.member, name=str(at)), one.out_of_fold)
+            for at, (_, one) in enumerate(pool)
+        ]
+        chosen = shortlist(judged(Library.of(self.dataset, numbered), self.recipe, self.metric))
+        # A model that stays keeps its id, and so its colour.
+        ids = {model.label: id_ for id_, model in self.recipe.lineup(self.dataset.columns).items()}
+        kept = {ids[pool[at][0].label] for at in chosen if pool[at][0].label in ids}
+        spare = (id_ for id_ in itertools.count() if id_ not in kept)
+        labels = {at: pool[at][0].label for at in chosen}
+        board = dict(
+            sorted(
+                (ids[label] if label in ids else next(spare), at) for at, label in labels.items()
+            )
+        )
+        others = dict(enumerate((at for at in range(len(pool)) if at not in chosen), 1))
+        recipe = structs.replace(
+            self.recipe,
+            models=tuple(pool[at][0] for at in board.values()),
+            model_ids=tuple(board),
+            also_tried=tuple(pool[at][0] for at in others.values()),
+            blend=self.recipe.blend.with_names({label: label for label in labels.values()}),
+        )
+        outcomes = {
+            id_: pool[at][1]
+            for id_, at in (board | {-number: at for number, at in others.items()}).items()
+        }
+        failed = {name: f"{FAILED}{why}" for name, why in self.failures.items()}
+        blended = Blended.of(
+            replace(gather(self.dataset, recipe, outcomes), absent=failed), recipe, self.metric
+        )
+        self.milestones.append(Milestone(self.elapsed, blended.evaluation.score, tuple(added)))
+        self._judging_seconds = time.monotonic() - began
+        return blended

@@ -1,0 +1,121 @@
+"""Any scikit-learn estimator as a member. It comes only from Python, never from a file or a
+link."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from msgspec import structs
+
+from ensemble_core.base import late_imports
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import shortened
+from ensemble_core.dataset.columns import Column, Rows, decode_rows
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.models import inputs
+from ensemble_core.models.encoding import Encoder
+from ensemble_core.models.family import Family, Fitted
+
+
+class EstimatorModel(Fitted, frozen=True, tag="estimator"):
+    estimator: Any
+    encoder: Encoder | None  # None gives it the original columns, by name.
+    columns: tuple[Column, ...]
+    classes: int
+    learnt_classes: np.ndarray  # A rare class may be missing from a fold.
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        given = self.encoder(rows) if self.encoder else decode_rows(self.columns, rows)
+        with _own_failure():
+            if not self.classes:
+                return np.asarray(self.estimator.predict(given), float).reshape(len(rows), 1)
+            chances = np.zeros((len(rows), self.classes))
+            chances[:, self.learnt_classes] = self.estimator.predict_proba(given)
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def require_plain(self, name: str) -> None:
+        raise InputError(
+            f"'{name}' is your own estimator, and a model file holds only plain arrays. Leave it "
+            f"out, with model.without({name!r}), or keep the whole model with pickle or joblib."
+        )
+
+
+class Estimator(Family, frozen=True, tag="estimator"):
+    title = "Estimator"
+    cost = 3.0
+    estimator: Any
+
+    @classmethod
+    def of(cls, given: Any) -> Any:
+        """One of `fit`'s models: ours, an estimator, or either of them after a name."""
+        name, model = given if isinstance(given, tuple) and len(given) == 2 else ("", given)
+        if isinstance(model, Family):
+            return structs.replace(model, name=str(name)) if name else model
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
+            return model  # `checked_models` refuses it.
+        return cls(model, name=str(name))
+
+    @property
+    def usual_name(self) -> str:
+        return type(getattr(self.estimator, "steps", [(0, self.estimator)])[-1][1]).__name__
+
+    @property
+    def fingerprint(self) -> object:
+        with _own_failure():
+            return hashlib.sha256(cloudpickle.dumps(self._fresh(0))).hexdigest()
+
+    def check(self) -> None:
+        """Its own library checks its settings."""
+
+    def _fresh(self, seed: int) -> Any:
+        fresh = late_imports.scikit_learn("base").clone(self.estimator)
+        unseeded = [
+            name
+            for name, value in fresh.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        return fresh.set_params(**dict.fromkeys(unseeded, seed)) if unseeded else fresh
+
+    def fit(self, training: TrainingSet, seed: int) -> EstimatorModel:
+        fresh, y, present = self._fresh(seed), training.y, np.zeros(0, int)
+        if training.classes and not hasattr(fresh, "predict_proba"):
+            raise InputError(
+                "it gives no probabilities. Use a classifier with predict_proba, or wrap it in "
+                "CalibratedClassifierCV."
+            )
+        if not training.classes and hasattr(fresh, "predict_proba"):
+            raise InputError("it is a classifier, and the target is a number. Use a regressor.")
+        if training.classes:
+            present, y = np.unique(y, return_inverse=True)
+        weighting = {} if training.weights is None else {_weights_argument(fresh): training.weights}
+        parts = (fresh, *fresh.get_params().values())
+        reads_names = any(hasattr(one, "steps") and hasattr(one, "fit") for one in parts)
+        encoder, given = (
+            (None, decode_rows(training.columns, training.rows))
+            if reads_names
+            else inputs.for_nets(training, seed, logs=False)
+        )
+        with _own_failure():
+            fresh.fit(given, y, **weighting)
+        return EstimatorModel(fresh, encoder, training.columns, training.classes, present)
+
+
+def _weights_argument(estimator: Any) -> str:
+    if steps := getattr(estimator, "steps", None):
+        return f"{steps[-1][0]}__{_weights_argument(steps[-1][1])}"
+    if not late_imports.scikit_learn("utils.validation").has_fit_parameter(
+        estimator, "sample_weight"
+    ):
+        raise InputError("it takes no row weights, and would ignore yours. Use another estimator.")
+    return "sample_weight"
+
+
+@contextmanager
+def _own_failure() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise InputError(f"{type(error).__name__}: {shortened(error, 300)}") from error

@@ -1,0 +1,109 @@
+"""One column of free text as numbers: a weight for each of its words and word pairs."""
+
+import threading
+
+import numpy as np
+from cachetools import TTLCache, cached
+from msgspec import Struct, structs
+from scipy import sparse
+
+from ensemble_core.base import late_imports
+from ensemble_core.base.validation import require_array
+from ensemble_core.dataset.columns import FEWEST_LABEL_ROWS, Rows
+from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.jobs.work import key_of
+from ensemble_core.text.phrases import Phrases, learn_phrases
+from ensemble_core.text.tokens import Tokens, tokenise
+
+SCORE_PHRASES, SCORE_PARTS, SCORE_ROWS = 5000, 3, 30_000
+
+
+class TextColumn(Struct, frozen=True):
+    position: int
+    phrases: Phrases
+    rarity: np.ndarray  # Inverse document frequency.
+    weights: np.ndarray  # (phrases, raw outputs)
+    reads_emoji: bool = False
+
+    def __post_init__(self) -> None:
+        require_array(self.rarity, np.float32, (max(1, len(self.phrases)),))
+        require_array(self.weights, np.float32, (len(self.rarity), None))
+
+    @classmethod
+    def untrained(
+        cls, rows: Rows, position: int, most: int
+    ) -> tuple["TextColumn", sparse.csr_array]:
+        """A column with no weights yet, and the rows as its inputs."""
+        tokens = tokenise(_texts(rows.values[:, position], rows))
+        phrases, found = learn_phrases(tokens, 2, most, FEWEST_LABEL_ROWS)
+        presence = phrases.presence(tokens, found)
+        rarity = (1 + np.log((1 + len(rows)) / (1 + presence.sum(axis=0)))).astype(np.float32)
+        return cls(position, phrases, rarity, 0 * rarity[:, None], True), _weighted(
+            presence, rarity
+        )
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        # An explanation repeats a few texts thousands of times, so each is read once.
+        distinct, inverse = np.unique(rows.values[:, self.position], return_inverse=True)
+        presence = self.phrases.presence(_tokens(tuple(_texts(distinct, rows)), self.reads_emoji))
+        return np.asarray(_weighted(presence, self.rarity) @ self.weights)[inverse]
+
+
+@cached(TTLCache(4, 10), lock=threading.Lock())
+def _tokens(texts: tuple[str, ...], emoji: bool) -> Tokens:
+    """Every member's every fold asks for the same texts in turn."""
+    return tokenise(texts, emoji=emoji)
+
+
+def _texts(codes: np.ndarray, rows: Rows) -> np.ndarray:
+    return np.append(rows.texts, "")[np.nan_to_num(codes, nan=-1).astype(int)]
+
+
+def _weighted(presence: sparse.csr_array, rarity: np.ndarray) -> sparse.csr_array:
+    """Rare phrases count more, and each text has length one."""
+    matrix = presence.astype(float)
+    lengths = np.sqrt(matrix @ rarity.astype(float) ** 2)
+    matrix.data = rarity[matrix.indices] / np.repeat(lengths, np.diff(matrix.indptr))
+    return matrix
+
+
+def _content(training: TrainingSet, position: int, seed: int) -> str:
+    rows = training.rows
+    parts = (training.y, training.all_groups[training.chosen], np.asarray(training.weights, float))
+    return key_of(
+        _texts(rows.values[:, position], rows).tolist(),
+        [one.tobytes() for one in parts],
+        position,
+        seed,
+    )
+
+
+@cached(TTLCache(12, 30), _content, condition=threading.Condition())
+def text_score(training: TrainingSet, position: int, seed: int) -> tuple[TextColumn, np.ndarray]:
+    """What a text says of the target, as one number that any model can use.
+
+    Each training row's own score comes from the other rows, or a model would trust it too much.
+    """
+    column, inputs = TextColumn.untrained(training.rows, position, SCORE_PHRASES)
+    aims, weights = (training.y - training.y.mean()) / (training.y.std() or 1), training.weights
+
+    def fitted(rows: np.ndarray) -> np.ndarray:
+        rows = rows[:: len(rows) // SCORE_ROWS + 1]
+        ridge = late_imports.scikit_learn("linear_model").Ridge(
+            1.5, fit_intercept=False, solver="lsqr", max_iter=15
+        )
+        return np.asarray(
+            ridge.fit(inputs[rows], aims[rows], None if weights is None else weights[rows]).coef_
+        )
+
+    part, scores = (
+        (training.random_positions(seed) * SCORE_PARTS).astype(int),
+        np.zeros(len(training)),
+    )
+    learnt = []
+    for one in np.unique(part):
+        if (part != one).any():
+            learnt.append(fitted(np.flatnonzero(part != one)))
+            scores[part == one] = inputs[part == one] @ learnt[-1]
+    mean = np.mean(learnt, axis=0) if learnt else column.weights[:, 0]
+    return structs.replace(column, weights=mean.astype(np.float32)[:, None]), scores

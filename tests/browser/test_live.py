@@ -1,0 +1,100 @@
+"""What the browser works out by itself agrees with Python, and every picture follows the hand."""
+
+import numpy as np
+import pytest
+from msgspec import structs
+from playwright.sync_api import expect
+
+from ensemble_core.lessons import ages
+from tests.browser.driver import choose, go, hold, press, score, settle
+
+
+def numbers(page):
+    """What the page's last chart is drawing now."""
+    traces = page.locator(".js-plotly-plot").last.evaluate(
+        "frame => frame._fullData.map((one) => [...(one.x ?? []), ...(one.y ?? [])])"
+    )
+    return np.array([one for trace in traces for one in trace if isinstance(one, int | float)])
+
+
+@pytest.mark.parametrize(
+    ("name", "view"),
+    [
+        ("explain", "Waterfall"),
+        ("explain", "Importance"),
+        ("explain", "Dependence"),
+        ("check", "Fit"),
+        ("blend", "One weight"),
+        ("predict", "Gains"),
+    ],
+)
+def test_a_chart_moves_while_a_weight_is_held(visit, server, name, view):
+    page = visit(f"{server.url}/{name}?example=concrete")
+    press(page, view)
+    score(page)
+    expect(page.locator(".js-plotly-plot").last).to_be_visible()
+    page.wait_for_timeout(500)
+    before = numbers(page)
+    hold(page, "Linear model", 0.02, 0.9)
+    for _ in range(200):
+        page.wait_for_timeout(300)
+        if not np.array_equal(held := numbers(page), before):
+            break
+    assert not np.array_equal(held, before)
+    page.mouse.up()
+    settle(page)
+    if view == "Dependence":  # The browser mixed it during the drag, and Python has now.
+        np.testing.assert_allclose(held, numbers(page), rtol=1e-4)
+
+
+def test_a_gated_blend_is_drawn_as_python_computes_it(visit, server):
+    page = visit(f"{server.url}/lessons?lesson=ages&step=2")
+    score(page)
+    hold(page, "Cut", 0.5, 0.3)
+    page.mouse.up()
+    settle(page)
+    drawn = page.get_by_test_id("blend-picture").evaluate("picture => [...picture.blended]")
+    cut = page.get_by_test_id("blend-picture").evaluate("picture => picture.cut")
+    library = ages.library()
+    blend = structs.replace(ages.BLENDS["Switch on predicted age"], cut=cut)
+    np.testing.assert_allclose(
+        np.sort(drawn), np.sort(blend.learn(library.out_of_fold).blended[:, 0]), rtol=1e-5
+    )
+
+
+def test_the_playground_retrains_draws_and_keeps_it_all_in_the_link(visit, server):
+    page = visit(f"{server.url}/playground")
+    fresh = page.get_by_test_id("fresh-score")
+    expect(fresh).to_contain_text("%")
+    first = fresh.inner_text()
+    hold(page, "Noise", 0.35, 0.95)
+    expect(fresh).not_to_have_text(first)
+    page.mouse.up()
+    press(page, "Resample")
+    expect(page.get_by_text("purple is variance")).to_be_visible()
+    press(page, "Blank")
+    expect(page.get_by_text("Draw some points")).to_be_visible()
+    box = page.locator(".large-map").bounding_box()
+    for pen, height in ((None, 0.2), ("Orange", 0.8)):
+        if pen:
+            press(page, pen)
+        page.mouse.move(box["x"] + 20, box["y"] + height * box["height"])
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] - 20, box["y"] + height * box["height"], steps=15)
+        page.mouse.up()
+    expect(fresh).to_have_text("100.0%")
+    press(page, "Best weights")
+    other = visit(page.url)
+    expect(other.get_by_test_id("fresh-score")).to_have_text("100.0%")
+    expect(other.get_by_role("slider", name="Noise")).to_have_value(
+        page.get_by_role("slider", name="Noise").input_value()
+    )
+
+
+def test_the_playground_takes_two_columns_of_the_open_table(visit, server):
+    page = visit(f"{server.url}/data?example=penguins")
+    go(page, "Playground")
+    press(page, "My table")
+    first = page.get_by_test_id("fresh-score").inner_text()
+    choose(page, "Across", "year")
+    expect(page.get_by_test_id("fresh-score")).not_to_have_text(first)

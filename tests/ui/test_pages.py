@@ -1,0 +1,222 @@
+"""The pages, run without a browser."""
+
+import html
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec import structs
+from streamlit.testing.v1 import AppTest
+
+import ensemble_core as ec
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.outside import guess_truth
+from ensemble_core.figures.report import report
+from ensemble_core.jobs.backends import Threads
+from ensemble_core.jobs.lab import Lab
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.home import first_board
+from ensemble_core.ui.session import state
+from tests.helpers import run, via_csv
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def app(monkeypatch):
+    with closing(Lab(Threads(), is_shared=False)) as lab:
+        monkeypatch.setattr(state, "lab", lambda: lab)
+        yield AppTest.from_file(ROOT / "app.py", default_timeout=120)
+
+
+def visit(app, page):
+    app.switch_page(f"pages/{page}.py").run()
+    assert not app.exception
+    return app
+
+
+def with_table(app, table, **choices):
+    visitor = visit(app, "data").session_state["tab"].visitor
+    recipe = Recipe(Setup("y"), **choices)
+    visitor.choose(
+        Project(
+            "table",
+            visitor.hold(table.to_csv(index=False).encode()),
+            "mine.csv",
+            recipe=recipe,
+            train=True,
+        )
+    )
+    return visitor
+
+
+def press(app, label):
+    next(one for one in app.button if one.label == label).click().run()
+
+
+def labelled(widgets, label):
+    return next(one for one in widgets if one.label == label)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "home",
+        "data",
+        "train",
+        "blend",
+        "check",
+        "explain",
+        "predict",
+        "sentiment",
+        "playground",
+        "lessons",
+    ],
+)
+def test_every_page_opens_with_no_table(app, page):
+    assert not visit(app, page).error
+
+
+def test_every_view_of_every_page_draws(app, make_table, task):
+    with_table(app, make_table(task, 200))
+    for page in ("blend", "data", "train", "check", "explain", "predict"):
+        for view in labelled(visit(app, page).pills, "View").options:
+            labelled(app.pills, "View").set_value(view.partition(" (")[0]).run()
+            assert not app.exception, (page, view)
+            assert not app.error, (page, view)
+
+
+def test_the_app_python_and_the_command_agree(app, make_table, tmp_path, capsys):
+    table = make_table("binary").assign(same=1, copy=lambda rows: rows["y"] == "Yes")
+    table.to_csv(path := tmp_path / "mine.csv", index=False)
+    with pytest.warns(UserWarning, match="'copy'"):
+        from_python = ec.fit(ec.read_table(path), "y")
+    assert run("fit", path, "--target", "y", "--out", tmp_path / "mine.ensemble") == 0
+    printed = capsys.readouterr().out
+    visitor = with_table(app, table)
+    visit(app, "blend")
+    library = library_in_memory()
+    from_app = ec.Ensemble(Blended.of(library, visitor.workspace.current.chosen))
+    for other in (from_app, ec.load(tmp_path / "mine.ensemble")):
+        pd.testing.assert_frame_equal(other.leaderboard, from_python.leaderboard)
+        assert (other.notes, other.warnings) == (from_python.notes, from_python.warnings)
+    assert all(note in printed for note in from_python.notes)
+    assert html.escape(from_python.warnings[0]) in report(from_app.parts, "Title")
+
+
+def test_alike_headers_are_told_apart_and_undo_goes_back(app, make_table):
+    names = [
+        f"How satisfied were you with the {thing} during your most recent stay?"
+        for thing in ("room", "food", "staff")
+    ]
+    visitor = with_table(
+        app, make_table().rename(columns=dict(zip(["size", "weight", "noise"], names, strict=True)))
+    )
+    picker = labelled(visit(app, "data").selectbox, "Target")
+    assert len(set(picker.options)) == len(picker.options)
+    picker.set_value(names[0]).run()
+    assert visitor.workspace.current.chosen.setup.target == names[0]
+    press(app, "Undo")
+    assert visitor.workspace.current.chosen.setup.target == "y"
+
+
+def test_each_method_remembers_its_settings_and_by_hand_starts_from_the_screen(
+    app, make_table, fitted
+):
+    visitor = with_table(app, make_table())
+    labelled(visit(app, "blend").selectbox, "Method").set_value("By hand").run()
+    assert visitor.workspace.current.chosen.blend.weights == pytest.approx(
+        fitted["regression"].weights.to_dict()
+    )
+    restacked = ec.StackNet(((ec.Linear(),),), restack=True)
+    visitor.change(
+        visitor.workspace.current.id, lambda one: one.with_recipe("the method", blend=restacked)
+    )
+    for method in ("Average", "StackNet"):
+        labelled(app.run().selectbox, "Method").set_value(method).run()
+    assert visitor.workspace.current.chosen.blend == restacked
+
+
+def test_a_form_holds_its_own_model_and_refuses_what_is_wrong(app, make_table):
+    visitor = with_table(app, make_table(rows=100))
+    visit(app, "train").button("edit-3").click().run()
+    app.button("edit-2").click().run()
+    for label, typed, message in (
+        ("Name", "Linear model", "is taken"),
+        ("Layer sizes", "1024, 512", "each from 1 to 512"),
+    ):
+        labelled(app.text_input, label).set_value(typed)
+        press(app, "Save")
+        assert message in app.error[0].value
+    labelled(app.text_input, "Name").set_value("Mine")
+    labelled(app.text_input, "Layer sizes").set_value("")
+    press(app, "Save")
+    assert visitor.workspace.current.chosen.models[2] == ec.NeuralNet(name="Mine")
+
+
+def test_every_id_opens_its_row(app, make_table):
+    with_table(app, make_table(rows=100).assign(customer_id=[f"c{n}" for n in range(100)]))
+    labelled(visit(app, "explain").pills, "Row from").set_value("Id").run()
+    library = library_in_memory()
+    for position in (1, 2, 6, 7):
+        app.text_input[0].set_value(library.rows.ids[library.rows.scored[position]]).run()
+        assert app.session_state["tab"].kept["row", library.subjects.key] == position
+
+
+@pytest.mark.parametrize(
+    ("table", "truth"),
+    [
+        (
+            lambda y, guess: {
+                "Id": range(200),
+                "SalePrice": (2e5 + 5e4 * y).round(),
+                **{name: 2e5 + 5e4 * guess() for name in ("ridge", "xgb", "hybrid")},
+            },
+            "SalePrice",
+        ),
+        (
+            lambda y, guess: {
+                "PassengerId": range(200),
+                "Transported": y > 0,
+                **{name: 1 / (1 + np.exp(-guess())) for name in ("xgb", "lgbm", "nn")},
+            },
+            "Transported",
+        ),
+        (lambda y, guess: {"first": guess(), "second": guess()}, None),
+    ],
+)
+def test_the_truth_among_outside_predictions_is_guessed_from_the_values(table, truth):
+    random = np.random.default_rng(0)
+    y = random.normal(size=200)
+    assert (
+        guess_truth(via_csv(pd.DataFrame(table(y, lambda: y + random.normal(0, 0.3, 200)))))
+        == truth
+    )
+
+
+def test_the_first_screens_best_weights_clearly_win(app):
+    assert (
+        Blended.of(
+            first_board.library(), structs.replace(first_board.START, blend=ec.Optimised())
+        ).verdict.word
+        == "better"
+    )
+
+
+def test_every_step_of_every_lesson_draws(app):
+    for lesson in ("tour", "forests", "boosting", "ages", "leak", "smile", "census", "polarity"):
+        labelled(visit(app, "lessons").selectbox, "Lesson").set_value(lesson).run()
+        while any(one.label == "Next" for one in app.button):
+            press(app, "Next")
+            assert not (app.exception or app.error), lesson
+
+
+def library_in_memory():
+    return next(
+        one.value for one in state.lab().memory._entries.values() if isinstance(one.value, Library)
+    )
