@@ -9,6 +9,9 @@ from pathlib import Path
 SECTIONS = [
     "reading",
     "training",
+    "searching",
+    "goals",
+    "wrapping",
     "scale",
     "explaining",
     "sentiment",

@@ -44,10 +44,26 @@ TOUCH = """async (control, [value, first]) => {
 }"""
 
 
+# The same drag, counting how often something on the page says that it has been drawn.
+PICTURES = """async (slider, selector) => {
+  const roots = [document, slider.getRootNode()];
+  const all = roots.flatMap((root) => [...root.querySelectorAll(selector)]);
+  const picture = all.at(-1);
+  let count = 0;
+  picture.addEventListener("drawn", () => count++);
+  for (const started = performance.now(); performance.now() - started < 3000; ) {
+    slider.value = 0.5 + 0.45 * Math.sin(performance.now() / 300);
+    slider.dispatchEvent(new Event("input"));
+    await new Promise(requestAnimationFrame);
+  }
+  slider.dispatchEvent(new Event("change"));
+  return count / 3;
+}"""
+
+
 def touches(control, values, first=None):
-    return (
-        f"{statistics.median(control.evaluate(TOUCH, [value, first]) for value in values):.0f} ms"
-    )
+    times = (control.evaluate(TOUCH, [value, first]) for value in values)
+    return f"{statistics.median(filter(None, times)):.0f} ms"  # A score may happen not to change.
 
 
 def until(locator, started):
@@ -95,6 +111,8 @@ def tables(page, options):
             driver.upload(
                 page, "adult.csv.gz", (options.data / "tables" / "adult.csv.gz").read_bytes()
             )
+        elif name == "Concrete":
+            driver.press(page, name)
         else:
             driver.choose(page, "Or pick an example", name)
         page.get_by_role("button", name="Train models").click()
@@ -108,12 +126,7 @@ def tables(page, options):
                 "Census Explain: waterfall in "
                 f"{until(page.get_by_text('This prediction'), started)}"
             )
-            for view in ("Waterfall", "Importance"):
-                driver.press(page, view)
-                print(
-                    f"{view} after a weight change: "
-                    f"{touches(page.get_by_role('slider').first, WEIGHTS)}"
-                )
+            live_charts(page)
     driver.go(page, "Blend")
     slider = page.get_by_role("slider", name="Random forest")
     print("Drag on adult: {:.0f} redraws and {:.0f} scores a second".format(*slider.evaluate(DRAG)))
@@ -130,6 +143,13 @@ def teaching(page, url):
         "IMDB, slider to accuracy: "
         f"{touches(page.get_by_role('slider').first, [4, 8, 12, 16, 20], '.score')}"
     )
+    page.goto(f"{url}/playground")
+    expect(page.get_by_test_id("fresh-score")).to_contain_text("%")
+    rate = page.get_by_role("slider", name="Weight of").first.evaluate(PICTURES, ".large-map")
+    print(f"Playground: {rate:.0f} pictures a second")
+    for name in ("Depth", "Trees", "Rounds", "Hidden units", "Noise"):
+        slider = page.get_by_role("slider", name=name, exact=True)
+        print(f"  {name}: {touches(slider, [2, 9, 3, 8, 5], '.score')}")
     for lesson in ("smile", "ages", "forests", "boosting", "leak"):
         page.goto(f"{url}/lessons?lesson={lesson}")
         control = (
@@ -138,11 +158,30 @@ def teaching(page, url):
             else page.get_by_role("slider").last
         )
         control.wait_for()
-        if lesson == "smile":
-            driver.press(page, "The workshop's weights")
         driver.settle(page)
         print(
             f"Lesson {lesson}: "
             f"{touches(control, [None] * 5 if lesson == 'smile' else [1, 3, 5, 7, 4])}",
             flush=True,
         )
+
+
+def live_charts(page):
+    views = {
+        "Explain": ["Waterfall", "Importance", "Dependence"],
+        "Check": ["Fit", "Groups", "Calibration"],
+        "Predict": ["Gains"],
+        "Blend": ["One weight"],
+    }
+    slider = page.get_by_role("slider", name="Random forest")
+    for name, view in ((name, view) for name, own in views.items() for view in own):
+        driver.go(page, name)
+        driver.press(page, view)
+        page.wait_for_timeout(1000)
+        rate = slider.evaluate(PICTURES, ".chart-frame")
+        print(f"{view}: {rate:.0f} pictures a second", flush=True)
+        driver.settle(page)
+    for metric in ("AUC", "Average precision", "F1", "Log loss"):
+        driver.choose(page, "Judge by", metric)
+        print(f"Drag under {metric}: {slider.evaluate(DRAG)[1]:.0f} scores a second", flush=True)
+        driver.settle(page)

@@ -77,7 +77,7 @@ async def nudging(name, visitors, seconds):
     pages = [wait for visitor in visitors for wait in visitor.page_waits] or [np.nan]
     print(
         f"{name}: score p95 {1000 * np.percentile(waits, 95):.0f} ms over {len(waits):,} "
-        f"changes; charts follow in {np.median(pages):.1f} s (median)",
+        f"changes; every chart's p95 {np.percentile(pages, 95):.2f} s",
         flush=True,
     )
 
@@ -109,7 +109,14 @@ async def scenes(room, minutes):
     (one, _), (same, _) = await room.train([1]), await room.train([2] * 30)
     print(f"One training {one:.1f} s; 30 identical {same:.1f} s ({same / one:.2f}×)", flush=True)
 
-    visitors = [await room.join() for _ in range(100)]
+    async def arrive():
+        await asyncio.sleep(random.uniform(0, 20))
+        started = time.perf_counter()
+        return await room.join(), time.perf_counter() - started
+
+    visitors, waits = zip(*await asyncio.gather(*(arrive() for _ in range(100))), strict=True)
+    print(f"100 arrive within 20 s: the slowest board takes {max(waits):.2f} s", flush=True)
+    await nudging("Their first moves", visitors, 10)
     await nudging("30 visitors", visitors[:30], 15)
     await nudging("100 visitors", visitors, 30)
     rates, lasts = zip(*await asyncio.gather(*(drag(one, 8) for one in visitors[:30])), strict=True)
@@ -127,6 +134,9 @@ async def scenes(room, minutes):
         "their CPU time over the cores",
         flush=True,
     )
+    visitors += tuple([await room.join() for _ in range(200)])
+    await nudging("300 visitors, first moves", visitors, 10)
+    await nudging("300 visitors", visitors, 15)
     for visitor in visitors:
         await visitor.close()
     if minutes:

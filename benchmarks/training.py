@@ -30,15 +30,20 @@ UNTUNED = {
 }
 
 
+def train_and_test(table, target, task):
+    strata = table[target] if task == "classification" else None
+    return train_test_split(table, test_size=0.2, random_state=0, stratify=strata)
+
+
+def held_out_loss(model, test, target):
+    if model.target.classes:
+        return metrics.log_loss(test[target], model.predict_proba(test))
+    return metrics.root_mean_squared_error(test[target], model.predict(test))
+
+
 def compare(name, table, choices, options, scratch):
     target, task, ids = choices
-    table = table.drop(columns=ids)
-    parts = train_test_split(
-        table,
-        test_size=0.2,
-        random_state=0,
-        stratify=table[target] if task == "classification" else None,
-    )
+    parts = train_and_test(table.drop(columns=ids), target, task)
     paths = [scratch / "train.csv", scratch / "test.csv"]
     for part, path in zip(parts, paths, strict=True):
         part.to_csv(path, index=False)
@@ -88,10 +93,7 @@ def our_side(train_path, test_path, target, task):
     started = time.perf_counter()
     model = fit(train, target=target, task=task, test_size=0)
     seconds = time.perf_counter() - started
-    if task == "regression":
-        loss = metrics.root_mean_squared_error(test[target], model.predict(test))
-    else:
-        loss = metrics.log_loss(test[target], model.predict_proba(test))
+    loss = held_out_loss(model, test, target)
     batch = test.sample(20_000, replace=True, random_state=0).reset_index(drop=True)
     print(
         json.dumps(

@@ -48,7 +48,12 @@ class Visitor:
         """Send new weights as the board does. Returns the seconds until their score is back."""
         started = time.perf_counter()
         weights = [round(random.uniform(0.05, 1), 2) for _ in range(5)]
-        self.value = {"sides": [weights], "touched": ["weights"], "last": "weights"}
+        self.value = {
+            "sides": [weights],
+            "touched": ["weights"],
+            "last": "weights",
+            "wantsCharts": final,
+        }
         self._forget_reminder()
         self.released = self.released or (started if final else None)
         await self._ask(final)
@@ -108,6 +113,9 @@ class Visitor:
         self.heard.set()
         if "askAgainMs" in self.reply and self.answered == self.ticket:
             self.reminder = asyncio.create_task(self._ask_again(self.reply["askAgainMs"] / 1000))
-        if "settled" in self.reply and self.released:
+        is_drawn = "settled" in self.reply and (
+            "followers" in self.reply or "askAgainMs" not in self.reply
+        )
+        if is_drawn and self.released and self.answered == self.ticket:
             self.page_waits.append(time.perf_counter() - self.released)
             self.released = None

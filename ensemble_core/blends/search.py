@@ -13,6 +13,7 @@ CLIMB_ROWS, CLIMB_CELLS = 30_000, 100_000
 CLIMB_STEPS = (0.3, 0.12, 0.04)
 # A gain in log likelihood that one free number seldom makes by chance.
 WORTH_A_PARAMETER = 2.0
+SMALLEST_GAIN = 0.002  # As a share of the loss. A plain average is easier to explain and to draw.
 SHARPNESS_RANGE = (0.5, 3.0)
 
 
@@ -100,4 +101,5 @@ def best_sharpness(truth: Truth, chances: np.ndarray) -> float:
         sharpness = float(np.clip(sharpness + np.clip(step, -0.3, 0.5), *SHARPNESS_RANGE))
     gains = np.log(np.maximum(of_actual(truth.y, sharpened(chances, sharpness)), FLOOR)) - actual
     worth = truth.mean(gains) / (truth.shares @ truth.shares)
-    return round(sharpness, 3) if worth > WORTH_A_PARAMETER else 1.0
+    is_felt = truth.mean(gains) > -SMALLEST_GAIN * truth.mean(actual)
+    return round(sharpness, 3) if worth > WORTH_A_PARAMETER and is_felt else 1.0

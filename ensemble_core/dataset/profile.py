@@ -53,7 +53,13 @@ class Histogram(Struct, frozen=True):
         ends = [column.show(edge) for edge in self.edges]
         if column.kind == "category" or not ends:
             return [*ends, "(other)" if column.kind == "category" else "(filled)", "(blank)"]
-        return [*(f"up to {end}" for end in ends), f"over {ends[-1]}", "(blank)"]
+        # Between neighbouring whole numbers, as in a count or a flag, a band is one value.
+        is_one = (np.diff(self.edges, prepend=column.low - 1) == 1) & (self.edges % 1 == 0)
+        return [
+            *(end if one else f"up to {end}" for end, one in zip(ends, is_one, strict=True)),
+            f"over {ends[-1]}",
+            "(blank)",
+        ]
 
 
 class Profile(Struct, frozen=True):

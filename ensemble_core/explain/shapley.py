@@ -19,6 +19,7 @@ from ensemble_core.pipeline.predictor import Predictor
 
 BACKGROUND_ROWS = 50
 WATERFALL_ROWS = 14_000  # Altered rows for one waterfall.
+WIDE_COLUMNS, WIDE_ROWS = 100, 11_000
 SWARM_ROWS = 200
 SWARM_BACKGROUND_ROWS = 12
 MOST_CELLS = 4e7  # Altered rows × columns, or × classes.
@@ -79,8 +80,17 @@ class ShapleyStudy(Study):
 
     @classmethod
     def of_row(cls, source: Subjects, row: Rows, fold: int) -> ShapleyStudy:
-        count = int(np.clip(MOST_CELLS / (4 * len(source.columns) ** 2), 2, BACKGROUND_ROWS))
-        return cls.of(source, row, np.array([fold]), count, WATERFALL_ROWS // BACKGROUND_ROWS, 2)
+        # A wide table gets no more altered rows than a narrow one, so its time grows in step.
+        is_wide = (width := len(source.columns)) > WIDE_COLUMNS
+        count = int(np.clip(WIDE_ROWS / (2 * width), 2, BACKGROUND_ROWS))
+        return cls.of(
+            source,
+            row,
+            np.array([fold]),
+            count,
+            WATERFALL_ROWS // BACKGROUND_ROWS,
+            1 if is_wide else 2,
+        )
 
     @classmethod
     def of_swarm(cls, source: Subjects) -> ShapleyStudy:

@@ -1,7 +1,9 @@
 """One server's workers and results, shared by all its visitors."""
 
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,10 +14,23 @@ from ensemble_core.jobs.memory import Memory
 from ensemble_core.jobs.scheduler import Job, Scheduler
 from ensemble_core.jobs.work import Result, Work
 
-TURN_GAP_SECONDS, TURN_BURST = 0.2, 4
+PAGES_A_SECOND, CROWDED_CHARTS_A_SECOND, TURN_BURST = 5, 10, 4
+CROWDED_RELEASES_A_SECOND = 80
 ALONE_BYTES = 4 * 2**30
 ROOM_BYTES, GUEST_BYTES = 600 * 2**20, 300 * 2**20
 IDLE_SECONDS = 180  # Guests leave without a word, so what nobody has asked for is let go.
+
+
+class Turns:
+    """Book the time at which to do something slow. In a busy room, scores must come first."""
+
+    def __init__(self, a_second: float) -> None:
+        self._gap, self._next, self._lock = 1 / a_second, 0.0, threading.Lock()
+
+    def book(self) -> float:
+        with self._lock:
+            self._next = max(self._next, time.monotonic() - TURN_BURST * self._gap) + self._gap
+            return self._next
 
 
 class Lab:
@@ -29,7 +44,8 @@ class Lab:
         self.is_shared = is_shared
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
         self._preparing = threading.Lock()
-        self._turns, self._next_turn = threading.Lock(), 0.0
+        self.page_turns, self._chart_turns = Turns(PAGES_A_SECOND), Turns(CROWDED_CHARTS_A_SECOND)
+        self._releases = deque([-math.inf], CROWDED_RELEASES_A_SECOND)
 
     def submit(
         self, work: Work[Result], owner: str, keep: Callable[[Result], object] | None = None
@@ -57,15 +73,11 @@ class Lab:
             if self.scheduler.queue_length > 1:  # Its training must wait anyway, so rest a moment.
                 time.sleep(min(0.5, time.monotonic() - started))
 
-    def page_turn(self) -> float:
-        """Book the time at which to redraw a page. In a busy room, scores must come first."""
-        with self._turns:
-            now = time.monotonic()
-            self._next_turn = (
-                max(self._next_turn, now - TURN_BURST * TURN_GAP_SECONDS) + TURN_GAP_SECONDS
-            )
-            return self._next_turn
-
     def close(self) -> None:
         self.scheduler.close()
         self.disk.shutdown()
+
+    def chart_turn(self, booked: float) -> float:
+        """When the charts may follow a release: at once, unless very many visitors are moving."""
+        self._releases.append(now := time.monotonic())
+        return booked or self._chart_turns.book() if now - self._releases[0] < 1 else 0.0

@@ -65,7 +65,8 @@ class Trees(Struct, frozen=True):
         roots, firsts = self.roots[which].copy(), self.first_output[which].copy()
         ends = np.append(self.roots[1:], np.uint32(len(self.left)))[which].copy()
         nodes = (self.left, self.test, self.threshold, self.values)
-        if self.values.shape[1] == 1 and (ends - roots).max(initial=0) <= SMALL_TREE_NODES:
+        is_small = self.values.shape[1] == 1 and (ends - roots).max(initial=0) <= SMALL_TREE_NODES
+        if is_small and len(encoded) > 2 * LANES:
             _add_by_selecting(encoded, roots, ends, firsts, *nodes, sums)
         else:
             _add_by_walking(encoded, roots, firsts, *nodes, sums)

@@ -175,7 +175,7 @@ def test_user_text_stays_text(visit, server, make_table):
     page = trained_on(visit, server, table, "![a](b).csv")
     for name in ("Train", "Explain"):
         go(page, name)
-        expect(page.get_by_text(":red[r] $a$".replace(":", ":\u2060")).first).to_be_visible()
+        expect(page.get_by_text("red[r] $a$").first).to_be_visible()
         assert page.get_by_test_id("stMain").locator("a[href], img, .katex, i").count() == 0
 
 

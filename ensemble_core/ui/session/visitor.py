@@ -79,7 +79,8 @@ class Visitor:
         return digest
 
     def file(self, digest: str) -> bytes:
-        return self.held.get(digest) or self.folder.file(digest)
+        data = self.held.get(digest)
+        return self.folder.file(digest) if data is None else data
 
     def _changed(self) -> None:
         self.revision = max(self.revision + 1, time.time_ns() // 10**6)

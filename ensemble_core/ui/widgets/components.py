@@ -109,7 +109,7 @@ def with_identity(data: Message) -> Message:
 
 class Live(Protocol):
     def settled(self, is_fresh: bool) -> Message:
-        """The reply at rest. With `is_fresh`, the page has just been drawn, charts and all."""
+        """The reply at rest. With `is_fresh`, the page's other charts need no update now."""
 
     def preview(self, moved: Message) -> Message:
         """The reply during a drag."""
@@ -125,23 +125,29 @@ def live(name: str, data: Message, subject: Live) -> None:
     page must be drawn again, on a busy server that waits its turn: the reply says when to ask
     again.
     """
-    key, turn, is_fresh = f"wire-{data['id']}", 0.0, True
+    key, turn, chart_turn, is_fresh = f"wire-{data['id']}", 0.0, 0.0, True
 
     def on_request() -> None:
-        nonlocal turn
+        nonlocal turn, chart_turn
         if (request := state.widget(key)["request"]) and request["final"]:
-            if not request.get("again") and subject.commit(request["value"]):
-                turn = turn or state.lab().page_turn()
+            if not request.get("again"):
+                chart_turn = state.lab().chart_turn(chart_turn)
+                if subject.commit(request["value"]):
+                    turn = turn or state.lab().page_turns.book()
             if turn and (turn <= time.monotonic() or request["value"].get("cannotWait")):
                 st.rerun()
 
     @st.fragment
     def wire() -> None:
-        nonlocal is_fresh
+        nonlocal is_fresh, chart_turn
         request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}
-        reply = subject.settled(is_fresh) if request["final"] else subject.preview(request["value"])
-        if request["final"] and turn:
-            reply["askAgainMs"] = 1000 * max(0.01, turn - time.monotonic())
+        if request["final"]:
+            chart_turn *= chart_turn > time.monotonic()
+            reply = subject.settled(is_fresh or bool(chart_turn))
+            if due := min(filter(None, (turn, chart_turn)), default=None):
+                reply["askAgainMs"] = 1000 * max(0.01, due - time.monotonic())
+        else:
+            reply = subject.preview(request["value"])
         is_fresh = False
         message = {
             "id": data["id"],
