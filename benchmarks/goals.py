@@ -40,7 +40,7 @@ def peer_ranges(train, test, target):
     ).to_numpy()
     learning, y = int(0.8 * len(train)), train[target].to_numpy()
     peer = ConformalizedQuantileRegressor(
-        LGBMRegressor(objective="quantile", n_estimators=300, verbosity=-1), 0.9
+        LGBMRegressor(objective="quantile", alpha=0.5, n_estimators=300, verbosity=-1), 0.9
     )
     peer.fit(both[:learning], y[:learning]).conformalize(both[learning : len(train)], y[learning:])
     return peer.predict_interval(both[len(train) :])[1][..., 0].T
