@@ -6,7 +6,7 @@ from msgspec import structs
 from playwright.sync_api import expect
 
 from ensemble_core.lessons import ages
-from tests.browser.driver import choose, go, hold, press, score, settle
+from tests.browser.driver import PHONE, choose, go, hold, press, score, settle
 
 
 def numbers(page):
@@ -98,3 +98,11 @@ def test_the_playground_takes_two_columns_of_the_open_table(visit, server):
     first = page.get_by_test_id("fresh-score").inner_text()
     choose(page, "Across", "year")
     expect(page.get_by_test_id("fresh-score")).not_to_have_text(first)
+
+
+def test_a_phones_menu_closes_itself(visit, server):
+    page = visit(server.url, **PHONE)
+    score(page)
+    page.get_by_test_id("stExpandSidebarButton").tap()
+    page.get_by_role("link", name="Playground", exact=True).tap()
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")

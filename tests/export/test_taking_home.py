@@ -1,5 +1,8 @@
 import csv
 import io
+import os
+import subprocess
+import sys
 import zipfile
 
 import msgspec
@@ -220,3 +223,31 @@ def test_excel_keeps_every_digit_of_a_long_whole_number():
         "1234567890123456789",
         "5",
     ]
+
+
+def test_a_full_disk_or_a_stop_signal_leaves_no_file_behind(saved, make_table, tmp_path):
+    make_table().to_csv(rows := tmp_path / "rows.csv", index=False)
+    (scratch := tmp_path / "scratch").mkdir()
+    for failure, status in (
+        ("raise OSError(28, 'No space left')", 1),
+        ("signal.raise_signal(15)", 130),
+    ):
+        program = (
+            f"import signal, sys, zipfile\ndef fail(*_): {failure}\nzipfile.ZipFile.write = fail\n"
+            "from ensemble_core.cli import main\nsys.exit(main())"
+        )
+        command = [
+            sys.executable,
+            "-c",
+            program,
+            "predict",
+            saved,
+            rows,
+            "--out",
+            scratch / "out.xlsx",
+        ]
+        ended = subprocess.run(
+            command, env=os.environ | {"TMPDIR": str(scratch)}, capture_output=True, text=True
+        )
+        assert (ended.returncode, "Traceback" in ended.stderr) == (status, False)
+        assert list(scratch.iterdir()) == []

@@ -76,6 +76,11 @@ function tabs() {
   return window.ensembleLabTabs;
 }
 
+// On a phone, the menu would stay over the page that was chosen.
+document.addEventListener("click", (window.ensembleLabMenu ??= ({ target }) => {
+  if (target.closest('[data-testid="stSidebarNavLink"]')) setTimeout(() => document.querySelector('[data-testid="stSidebar"][data-collapsed="false"] [data-testid="stSidebarCollapseButton"] button')?.click());
+}));
+
 function make(tag, parent, properties = {}) {
   const element = Object.assign(document.createElement(tag), properties);
   parent?.append(element);

@@ -30,7 +30,8 @@ function drawPoints(canvas, data, groups) {
   const context = canvas.getContext("2d");
   for (const [points, isHollow] of groups) {
     for (let at = 0; at < points.length; at += 3) {
-      const colour = `color-mix(in srgb, ${data.colours[1]} ${points[at + 2] / 2.55}%, ${data.colours[0]})`;
+      const lean = points[at + 2] - 127.5;
+      const colour = `color-mix(in srgb, ${data.colours[lean > 0 ? 1 : 0]} ${Math.min(100, 20 + Math.abs(lean))}%, #fff)`;
       Object.assign(context, { fillStyle: isHollow ? "#fff" : colour, strokeStyle: isHollow ? colour : "#fff", lineWidth: size / (isHollow ? 250 : 450) });
       context.beginPath();
       context.arc((points[at] / 255) * size, (1 - points[at + 1] / 255) * size, size / 105 + 1, 0, 2 * Math.PI);
