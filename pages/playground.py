@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import streamlit as st
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
@@ -31,6 +32,7 @@ with (
         else:
             own = partial(points.made_up, "blank", noise=0, seed=0)
 if scene.shape == "table" and own is None:
+    st.toast("This link is for a table that you do not have open, so here are made-up points.")
     scene = structs.replace(scene, shape=Scene().shape)
 Maps(scene, scene_link.save, own=own).show(
     "playground", buttons=("resample", "best", "stack"), is_open=True

@@ -9,6 +9,7 @@ from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted
 from ensemble_core.blends.conditional import Conditional
 from ensemble_core.blends.method import Method
 from ensemble_core.blends.stacking import Stacking, StackNet
+from ensemble_core.models.families import LEARNERS
 
 BlendMethod = Optimised | Weighted | Average | Greedy | Conditional | Stacking | StackNet
 METHODS: tuple[type[BlendMethod], ...] = get_args(BlendMethod)
@@ -23,4 +24,11 @@ def as_method(blend: BlendMethod | dict[str, float]) -> BlendMethod:
         raise InputError(
             f"{blend!r} is not a blend. Pass weights by model name, or one of {choices}."
         )
+    stackers = (
+        [getattr(blend, "model", None)]
+        if isinstance(blend, Stacking)
+        else [one for layer in getattr(blend, "layers", ()) for one in layer]
+    )
+    if strangers := [one for one in stackers if not isinstance(one, LEARNERS)]:
+        raise InputError(f"{strangers[0]!r} cannot stack. Use one of ours, such as ec.Linear().")
     return blend

@@ -1,5 +1,6 @@
 """What can be said of a table without giving any of its rows away."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -53,13 +54,13 @@ class Histogram(Struct, frozen=True):
         ends = [column.show(edge) for edge in self.edges]
         if column.kind == "category" or not ends:
             return [*ends, "(other)" if column.kind == "category" else "(filled)", "(blank)"]
+        bands = [
+            f"up to {ends[0]}",
+            *(f"{low} to {high}" for low, high in itertools.pairwise(ends)),
+        ]
         # Between neighbouring whole numbers, as in a count or a flag, a band is one value.
         is_one = (np.diff(self.edges, prepend=column.low - 1) == 1) & (self.edges % 1 == 0)
-        return [
-            *(end if one else f"up to {end}" for end, one in zip(ends, is_one, strict=True)),
-            f"over {ends[-1]}",
-            "(blank)",
-        ]
+        return [*np.where(is_one, ends, bands).tolist(), f"over {ends[-1]}", "(blank)"]
 
 
 class Profile(Struct, frozen=True):

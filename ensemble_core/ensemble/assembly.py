@@ -66,7 +66,9 @@ def judged(library: Library, recipe: Recipe, metric: Metric | None = None) -> Ou
     """The out-of-fold predictions under the recipe's metric, or one from Python, and its
     threshold."""
     metric = metric_for(
-        metric or recipe.metric or recipe.setup.metric, library.target, library.out_of_fold.y
+        metric or recipe.metric or library.own_metric or recipe.setup.metric,
+        library.target,
+        library.out_of_fold.y,
     )
     return library.judged_by(
         metric, metric.threshold if recipe.threshold is None else recipe.threshold

@@ -17,7 +17,7 @@ from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.columns import Rows, decode_rows, position_of
 from ensemble_core.dataset.new_rows import read_outcomes
 from ensemble_core.dataset.setup import Direction
-from ensemble_core.dataset.splits import NEW, TEST
+from ensemble_core.dataset.splits import TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.assembly import SET_ASIDE, evaluate, judged, learning_work
 from ensemble_core.ensemble.library import Library, Run
@@ -269,11 +269,9 @@ class Blended(SendsFieldsOnly):
         actual = read_outcomes(self.target, self.recipe.setup.weight, cells, dots, options)
         if actual is None:
             return check_rows(profile, self.predictor, self.evaluation, rows, None, np.zeros(0))
-        known, dataset = rows[actual[0]], self.library.dataset
+        known = rows[actual[0]]
         # A row that was in training goes to the models that never saw it.
-        predictions = self.predictor.blended(
-            known, NEW if dataset is None else dataset.folds_of(known)
-        )
+        predictions = self.predictor.blended(known, self.library.folds_of(known))
         return check_rows(
             profile,
             self.predictor,

@@ -16,6 +16,7 @@ from sklearn.utils.validation import (
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.ensemble import fitting
+from ensemble_core.sentiment.sides import clean_labels
 from ensemble_core.tables.frames import as_frame
 from ensemble_core.tables.layout import unique_names
 
@@ -139,6 +140,10 @@ class EnsembleClassifier(ClassifierMixin, _EnsembleEstimator):
         positive = (
             self.classes_[1] if self.positive is None and len(self.classes_) == 2 else self.positive
         )
+        if clean_labels(self.classes_).nunique() < len(self.classes_):
+            # As cells of a file, some would be blank or alike. To scikit-learn, each is a class.
+            names = np.array([f"class {at}" for at in range(len(self.classes_))])
+            y, positive = names[codes], next(iter(names[self.classes_ == positive]), None)
         decided = {"task": "classification", "positive": positive, "blanks": ()}
         self._fit(X, y, sample_weight, **decided)
         # The ensemble may spell a label in its own way, so the two lists are matched by their rows.

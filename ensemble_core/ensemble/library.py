@@ -18,6 +18,7 @@ from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.profile import Leak, Profile
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.recall import recalled_folds
 from ensemble_core.evaluation.evaluation import TestPredictions
 from ensemble_core.explain.study import Subjects
 from ensemble_core.jobs import local
@@ -44,6 +45,7 @@ class Library(SendsFieldsOnly):
     dataset: Dataset | None  # Its scored rows are the first of `out_of_fold`, or all of them.
     absent: dict[str, str] = field(default_factory=dict)  # Models that are no members, and why.
     file: ModelFile | None = None
+    own_metric: Metric | None = None  # From Python, for the app to judge by.
     other_keys: tuple[str, ...] = ()  # Of the models that a search also tried.
     others: tuple[Trained, ...] | None = field(default=None, metadata={"stays": True})
 
@@ -65,9 +67,8 @@ class Library(SendsFieldsOnly):
             out_of_fold,
             dataset,
             absent or {},
-            None,
-            tuple(one.member.key for one in others),
-            tuple(others),
+            other_keys=tuple(one.member.key for one in others),
+            others=tuple(others),
         )
 
     @property
@@ -228,4 +229,14 @@ class Library(SendsFieldsOnly):
             self,
             members=tuple(self.members[at] for at in kept),
             out_of_fold=self.out_of_fold.of_members(kept),
+        )
+
+    def folds_of(self, rows: Rows) -> np.ndarray:
+        """For each row that was in training, the fold whose models never saw it. Otherwise NEW."""
+        if self.is_outside:
+            return np.full(len(rows), NEW)
+        return (
+            recalled_folds(self.members, self.out_of_fold, rows)
+            if self.file
+            else self.rows.folds_of(rows)
         )

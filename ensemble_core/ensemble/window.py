@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +49,20 @@ class Window:
             command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
         assert process.stdin and process.stdout
-        self._process = process
+        self._process, metric = process, parts.evaluation.metric
+        self._own_metric = None if metric.is_built_in else metric
         atexit.register(self.close)
         with suppress(BrokenPipeError):
-            cloudpickle.dump(parts, process.stdin)
+            cloudpickle.dump(
+                parts
+                if metric.is_built_in
+                else replace(
+                    parts,
+                    library=replace(parts.library, own_metric=metric),
+                    recipe=structs.replace(parts.recipe, metric=None),
+                ),
+                process.stdin,
+            )
             process.stdin.flush()
         self.url = process.stdout.readline().decode().strip()
         if not self.url:
@@ -82,10 +93,9 @@ class Window:
                 threshold=chosen.threshold,
                 metric=chosen.metric,
             )
-            own = self._parts.evaluation.metric
             if recipe != self._parts.recipe:
                 self._parts = Blended.of(
-                    self._parts.library, recipe, None if own.is_built_in or chosen.metric else own
+                    self._parts.library, recipe, None if chosen.metric else self._own_metric
                 )
         return self._wrap(self._parts)
 

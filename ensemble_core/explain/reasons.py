@@ -38,7 +38,7 @@ def top_reasons(
     return pd.DataFrame(
         {
             f"reason_{rank}": [
-                _sentence(predictor, rows, row, at, contributions[row, at])
+                _sentence(predictor, rows, row, at, contributions[row, at], outputs[row])
                 for row, at in enumerate(positions)
             ]
             for rank, positions in enumerate(ranked.T, 1)
@@ -114,10 +114,15 @@ def _settle_close_calls(
         contributions[row, contenders] = study.contributions(predictions)[0][0, contenders]
 
 
-def _sentence(predictor: Predictor, rows: Rows, row: int, position: int, move: float) -> str:
+def _sentence(
+    predictor: Predictor, rows: Rows, row: int, position: int, move: float, output: int
+) -> str:
     column = predictor.columns[position]
     value = column.show(rows.values[row, position], rows.texts)[:60]
     size = f"{rough(100 * abs(move), 2)} points" if predictor.target.classes else rough(abs(move))
+    what = f"the chance of {predictor.target.classes[output]}" if predictor.target.classes else "it"
     return (
-        f"{column.name} = {value} {'raises' if move > 0 else 'lowers'} it by {size}" if move else ""
+        f"{column.name} = {value} {'raises' if move > 0 else 'lowers'} {what} by {size}"
+        if move
+        else ""
     )

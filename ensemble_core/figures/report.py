@@ -22,6 +22,7 @@ from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.evaluation.fit import usefulness
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.sweeps import stacked_layers
+from ensemble_core.evaluation.weak_spots import PREDICTION
 from ensemble_core.figures.blend import draw_layers
 from ensemble_core.figures.diagnostics import diagnostics_for
 from ensemble_core.models.families import BASELINE, BLEND
@@ -135,8 +136,10 @@ def _summary(
         lines = [
             f"Where {words} ({rows:,} rows): {metric.title} {metric.show(score)}, against "
             f"{metric.show(spots.attrs['overall'])} overall."
-            for _, words, rows, score in spots[:3].itertuples(index=False)
-        ]
+            for columns, words, rows, score in spots.itertuples(index=False)
+            if tuple(columns)
+            not in ((), (PREDICTION,))  # A manager asks which rows, not which scores.
+        ][:3]
         yield (
             _list(lines)
             if lines

@@ -1,6 +1,6 @@
 """Points on the unit square, for the playground: made up, drawn by hand, or taken from a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -30,12 +30,13 @@ class Points:
     places: np.ndarray  # (points, 2)
     values: np.ndarray  # 0 or 1 for classes, and from about 0 to 1 for a surface.
     is_number: bool = False
+    about: str = ""  # What the colours stand for.
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, index: np.ndarray) -> "Points":
-        return Points(self.places[index], self.values[index], self.is_number)
+        return replace(self, places=self.places[index], values=self.values[index])
 
     def split(self) -> tuple["Points", "Points"]:
         """Points to learn from, and points to keep fresh, where no more can be made up."""
@@ -52,7 +53,7 @@ class Points:
                 places, values = places[stays], values[stays]
             else:
                 places, values = np.vstack([places, place]), np.append(values, tool)
-        return Points(places, values, self.is_number)
+        return replace(self, places=places, values=values)
 
 
 def made_up(shape: Shape, count: int, noise: float, seed: int) -> Points:
@@ -88,10 +89,10 @@ def from_table(dataset: Dataset, across: str, up: str, count: int) -> Points:
         raise InputError(f"No row has both {across} and {up}. Choose other columns.")
     y, target = dataset.y[rows], dataset.target
     if not target.classes:
-        return Points(_spread(places), _spread(y), True)
+        return Points(_spread(places), _spread(y), True, f"Orange is high {target.name}.")
+    orange = target.positive if target.is_binary else np.bincount(y).argmax()
     return Points(
-        _spread(places),
-        (y == (target.positive if target.is_binary else np.bincount(y).argmax())).astype(float),
+        _spread(places), (y == orange).astype(float), False, f"Orange is {target.classes[orange]}."
     )
 
 

@@ -96,6 +96,10 @@ class Metric:
         try:
             return float(self.function(actual, values, **weights))
         except (TypeError, ValueError) as error:
+            if "sample_weight" in str(error):
+                raise InputError(
+                    f"The rows have weights, so '{self.name}' must take sample_weight= too."
+                ) from error
             raise InputError(
                 f"The metric '{self.name}' failed: {error} To say what it takes, use "
                 "ec.Metric(function, uses=..., higher_is_better=...)."

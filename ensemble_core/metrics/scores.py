@@ -2,6 +2,8 @@
 
 import inspect
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -101,6 +103,7 @@ def as_metric(chosen: Any) -> Metric:
     else:  # scikit-learn's own convention: a score rises, and an error or a loss falls.
         higher = bool(re.search(r"(?i)score|accuracy|auc|gain|profit|precision|recall|corr", name))
         higher = higher and not name.endswith(("loss", "error"))
+        higher = higher if is_theirs or (tried := _rises_when_right(function)) is None else tried
         uses_labels = is_theirs and not CHANCE_ARGUMENTS & set(
             inspect.signature(function).parameters
         )
@@ -134,3 +137,21 @@ def training_metric(training: TrainingSet) -> Metric:
     if training.classes:
         return METRICS["log_loss"]
     return next(one for one in METRICS.values() if one.objective == training.objective)
+
+
+def _rises_when_right(function: Callable[..., float]) -> bool | None:
+    """Which way a user's function points, from trying it on good and bad predictions."""
+    y = np.arange(12) % 2
+    three = np.eye(3)[np.arange(12) % 3] * 0.85 + 0.05
+    for actual, good in (
+        (y, 0.1 + 0.8 * y),
+        (1.0 + y, 1.1 + 0.8 * y),
+        (three.argmax(axis=1), three),
+    ):
+        with suppress(Exception), np.errstate(all="ignore"):  # It may be made for another task.
+            if (
+                np.isfinite(gap := function(actual, good) - function(actual, np.roll(good, 1, 0)))
+                and gap
+            ):
+                return bool(gap > 0)
+    return None

@@ -77,3 +77,7 @@ class Bagging(Family, frozen=True, tag="bagging"):
             bag = replace(training[np.sort(drawn)] if self.resample else training, hidden=hidden)
             bags.append(self.model.fit(bag, int(random.integers(2**31))))
         return BagModel(tuple(bags))
+
+    @property
+    def is_steady(self) -> bool:
+        return not self.resample and self.bags > 2

@@ -1,7 +1,9 @@
 """Any scikit-learn estimator as a member. It comes only from Python, never from a file or a
 link."""
 
+import copy
 import hashlib
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -71,7 +73,10 @@ class Estimator(Family, frozen=True, tag="estimator"):
         """Its own library checks its settings."""
 
     def _fresh(self, seed: int) -> Any:
-        fresh = late_imports.scikit_learn("base").clone(self.estimator)
+        try:
+            fresh = late_imports.scikit_learn("base").clone(self.estimator)
+        except RuntimeError:  # CatBoost copies its lists, which scikit-learn takes for a fault.
+            fresh = copy.deepcopy(self.estimator)
         unseeded = [
             name
             for name, value in fresh.get_params().items()
@@ -106,9 +111,9 @@ class Estimator(Family, frozen=True, tag="estimator"):
 def _weights_argument(estimator: Any) -> str:
     if steps := getattr(estimator, "steps", None):
         return f"{steps[-1][0]}__{_weights_argument(steps[-1][1])}"
-    if not late_imports.scikit_learn("utils.validation").has_fit_parameter(
-        estimator, "sample_weight"
-    ):
+    # A search or a voter passes any argument on, and fails clearly if its parts take no weights.
+    arguments = inspect.signature(estimator.fit).parameters.values()
+    if not any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in arguments):
         raise InputError("it takes no row weights, and would ignore yours. Use another estimator.")
     return "sample_weight"
 

@@ -76,6 +76,11 @@ class Family(
             rule = f"{setting.title} ({name}) must be {setting.allowed}" if setting else str(error)
             raise InputError(f"A setting of '{self.label}' is wrong: {rule}.") from error
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether one fit on every row predicts better than the mean of the folds' fits."""
+        return False
+
 
 class Fitted(Struct, frozen=True, tag_field="model"):
     @property

@@ -22,6 +22,7 @@ class Member(Struct, frozen=True):
     # A time split's early folds saw little. So one more model learns from all training rows and is
     # tested, and another also learns from the test rows, which are the latest, and predicts new
     # ones.
+    # A steady family has the first of these under any split.
     tested: FittedModel | None = None
     latest: FittedModel | None = None
     sign: Literal[-1, 0, 1] = 0  # The side of zero that predictions stay on.

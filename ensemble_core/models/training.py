@@ -36,6 +36,8 @@ def training_work(dataset: Dataset, model: Family) -> Work[Trained]:
     folds = list(range(dataset.folds))
     if dataset.is_timed:
         folds += [TEST, NEW] if len(dataset.test) else [TEST]
+    elif model.is_steady and not dataset.learns_from:
+        folds += [TEST]
     shared, key = Shared(dataset.digest, dataset), member_key(dataset, model)
     steps = [Step(train_fold, (shared, model, fold, objective_of(dataset))) for fold in folds]
     return Work(key, steps, partial(_join_folds, dataset, model.label, key))

@@ -83,3 +83,10 @@ def download_imdb(
                 reviews.append((file.read().decode(), label, match[1] == "test"))
     with atomic(imdb_path()) as table:
         pd.DataFrame(reviews, columns=["review", "label", "is_test"]).to_parquet(table)
+
+
+def as_table(data: bytes, name: str) -> bytes:
+    """A text file with no tabs has one text a line, whatever commas they hold."""
+    if not name.lower().endswith(".txt") or any("\t" in line for line in _lines(data)):
+        return data
+    return bytes(pd.DataFrame({"text": _lines(data)}).to_parquet())

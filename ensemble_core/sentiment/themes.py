@@ -1,5 +1,6 @@
 """What people praise and complain about: the phrases that most set each side apart."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,9 @@ from ensemble_core.text.tokens import PUNCTUATION, tokenise
 MOST_TEXTS = 20_000
 MOST_GROUPS = 12
 PRIOR_TEXTS = 2.0
+STANDARD_ERRORS = 1.8
 CANDIDATES = 400
+NAMES_A_THING = re.compile(r"(?i:(?<![a-z])(id|code|sku|product|item|store|shop)(?![a-z]))|I[dD]$")
 SIDES = ("complaint", "praise")
 
 
@@ -49,18 +52,14 @@ class Themes:
         smoothed = counts + 2 * PRIOR_TEXTS * totals / totals.sum()
         polarity = np.diff(np.log(smoothed / totals))[:, 0]
         # Clear and strong: by clarity alone, common words such as "was" would lead.
-        strength = polarity * np.minimum(abs(polarity), 2) / np.sqrt((1 / smoothed).sum(axis=1))
+        clarity = polarity / np.sqrt(np.maximum((1 / smoothed - 1 / totals).sum(axis=1), 1e-9))
+        strength = clarity * np.minimum(abs(polarity), 2)
+        is_shown = (abs(polarity) >= cutoff) & (abs(clarity) >= STANDARD_ERRORS)
         lines = {}
         for side in (1, 0):
             sign, chosen = 2 * side - 1, list[str]()
-            for column in np.argsort(-sign * strength * (abs(polarity) >= cutoff), kind="stable")[
-                :CANDIDATES
-            ]:
-                if (
-                    len(chosen) == count
-                    or sign * polarity[column] < max(cutoff, 1e-9)
-                    or counts[column, side] < 2
-                ):
+            for column in np.argsort(-sign * strength * is_shown, kind="stable")[:CANDIDATES]:
+                if len(chosen) == count or sign * polarity[column] <= 0 or not is_shown[column]:
                     break
                 phrase = f" {self.phrases.spelt(column)} "
                 if not any(mark in phrase for mark in PUNCTUATION + "!?") and not any(
@@ -104,6 +103,10 @@ def groups_of(values: pd.Series) -> pd.Series:
     """A column as labels to split by: dates by month, and many numbers by quarter."""
     if values.dtype.kind == "M":
         return values.dt.strftime("%Y-%m")
-    if values.dtype.kind in "if" and values.nunique() > MOST_GROUPS and (values % 1 != 0).any():
+    if (
+        values.dtype.kind in "if"
+        and values.nunique() > MOST_GROUPS
+        and not NAMES_A_THING.search(str(values.name))
+    ):
         return pd.qcut(values, 4, duplicates="drop").astype("str")
     return clean_labels(values).astype("str")

@@ -277,7 +277,11 @@ def test_a_double_click_removes_one_model_and_a_second_tab_follows(visit, server
     first = score(other).inner_text()
     board_button(page, "Solo", "Linear model")
     expect(score(other)).not_to_have_text(first)
-    press(other, "Undo")
+    board_button(page, "Solo", "Random forest")
+    settle(page)
+    for _ in range(2):  # The first one's message must not cover the button.
+        other.get_by_role("button", name="Undo").click(timeout=3000)
+        settle(other)
     expect(score(page)).to_have_text(first)
     go(page, "Train")
     page.get_by_role("button", name="Remove").first.dblclick(delay=120)
@@ -300,9 +304,15 @@ def test_a_search_can_be_stopped_and_keeps_its_best(visit, server, make_table):
 
 
 def test_a_model_from_python_is_shown_and_its_blend_read_back(visit, make_table):
-    model = ec.fit(make_table(), "y", models=[KNeighborsRegressor(), ec.Linear()])
+    def worst(actual, predicted):
+        return abs(actual - predicted).max()
+
+    model = ec.fit(make_table(), "y", models=[KNeighborsRegressor(), ec.Linear()], metric=worst)
     with closing(model.show(browser=False)) as window:
         page = visit(window.url)
+        assert float(score(page).inner_text()) == pytest.approx(
+            model.parts.evaluation.tuning_score, rel=1e-3
+        )
         board_button(page, "Solo", "KNeighborsRegressor")
         settle(page)
         go(page, "Explain")

@@ -139,3 +139,14 @@ def test_a_target_that_is_never_negative_gets_no_negative_prediction():
         assert explanation.baseline + explanation.contributions.sum() == pytest.approx(
             blended.predict(row)[0], abs=1e-9
         )
+
+
+def test_which_way_a_function_points_is_found_by_trying_it(fitted):
+    def gini(actual, chance):
+        return 2 * metrics.roc_auc_score(actual, chance) - 1
+
+    def pinball_score(actual, predicted):
+        return np.mean(np.maximum(0.9 * (actual - predicted), 0.1 * (predicted - actual)))
+
+    for task, metric in (("binary", gini), ("regression", pinball_score)):
+        assert fitted[task].with_blend(metric=metric).leaderboard.index[-1] == "No model"

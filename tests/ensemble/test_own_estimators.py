@@ -166,3 +166,20 @@ EXPECTED_FAILURES = {
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("labels", [["x", "y", "?"], ["01", "1", "1.0"], ["", "N/A"]])
+def test_every_label_is_a_class_to_scikit_learn(labels):
+    x = np.random.default_rng(0).random((200, 2))
+    y = np.array(labels)[(x[:, 0] * len(labels)).astype(int)]
+    assert ec.EnsembleClassifier([ec.DecisionTree()]).fit(x, y).score(x, y) > 0.95
+
+
+def test_a_search_takes_row_weights_and_an_estimator_cannot_stack(make_table):
+    search = GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=2)
+    model = ec.fit(
+        make_table().assign(w=np.arange(400) % 3 + 1), "y", weight="w", models=[search, ec.Linear()]
+    )
+    assert "GridSearchCV" in model.weights
+    with pytest.raises(ec.InputError, match="cannot stack"):
+        model.with_blend(ec.Stacking(Ridge()))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
+from ensemble_core.dataset.splits import NEW
 from tests.helpers import noise, quick_fit, reopened, run
 
 
@@ -66,3 +67,18 @@ def test_the_real_score_and_its_lean_are_told(fitted, make_table, tmp_path, caps
     assert model.check(later).scores.loc["Blend", ["rmse", "bias"]].tolist() == pytest.approx(
         [np.sqrt(np.mean(errors**2)), errors.mean()]
     )
+
+
+def test_a_saved_model_recognises_its_training_rows(model, task, make_table):
+    saved, dataset = reopened(model).parts, model.parts.library.rows
+    folds = saved.library.folds_of(dataset.rows)
+    np.testing.assert_array_equal(folds, np.where(dataset.fold < 0, NEW, dataset.fold))
+    table = make_table(task)
+    pd.testing.assert_frame_equal(reopened(model).check(table).scores, model.check(table).scores)
+
+
+def test_a_band_is_named_by_both_its_ends(fitted, make_table):
+    rows = make_table(seed=1)
+    shares = fitted["regression"].check(rows).distributions["size"]["new rows"]
+    low, high = map(float, shares.index[3].replace("−", "-").split(" to "))
+    assert shares.iloc[3] == pytest.approx(rows["size"].between(low, high).mean(), abs=0.01)

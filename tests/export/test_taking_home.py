@@ -48,7 +48,7 @@ def test_every_row_comes_back_as_written(saved, fitted, tmp_path):
         {"size": [-1.5], "weight": [None], "colour": ["red"], "member": [True], "noise": [0.1]}
     )
     assert float(first[9]) == fitted["binary"].predict_proba(clean)["Yes"][0]
-    assert first[10].startswith("size = -1.5 lowers it by ")
+    assert first[10].startswith("size = -1.5 lowers the chance of Yes by ")
     assert first[-1] == ""
     for flagged in ("size is far outside", "weight is not a number", "colour is a new category"):
         assert flagged in second[-1]

@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
+from ensemble_core.export.scoring import open_new_rows
 from ensemble_core.sentiment import sources
+from ensemble_core.tables.options import ReadOptions
 
 
 @pytest.fixture
@@ -76,3 +78,9 @@ def test_a_missing_certificate_bundle_is_no_lost_connection(monkeypatch):
     monkeypatch.setattr(urllib.request, "urlopen", refuse)
     with pytest.raises(ec.InputError, match="certificate bundle"):
         sources.download_imdb(print, "https://127.0.0.1/")
+
+
+def test_a_text_file_has_one_review_a_line():
+    lines = ["Great food, loved it", "Awful, cold, and slow", "", "ok"]
+    sheet = open_new_rows(sources.as_table("\n".join(lines).encode(), "new.TXT"), [], ReadOptions())
+    assert [one or "" for one in sheet.cells["text"].to_pylist()] == lines

@@ -83,7 +83,7 @@ def _metric_picker(project: Project, board: Board) -> None:
         out_of_fold.target,
         out_of_fold.y,
         out_of_fold.metric,
-        lambda name: state.change_recipe("the metric", metric=name),
+        lambda name: state.change_recipe("the metric", metric=name if name in METRICS else None),
         width=260,
         disabled=is_set_by_host,
     )

@@ -35,7 +35,7 @@ def verdict(board: Board) -> None:
         return
     board.followers.sentence(
         "verdict",
-        lambda one: one.verdict.sentence(),
+        _verdict_with_advice,
         style="strong",
         more=lambda one: one.verdict.detail(one.evaluation.metric),
     )
@@ -123,3 +123,15 @@ def share_link(project: Project) -> None:
             st.code(
                 f"{address}/blend?{projects.link_query(project)}", None, wrap_lines=True, width=460
             )
+
+
+def _verdict_with_advice(blended: Blended) -> str:
+    evaluation, verdict = blended.evaluation, blended.verdict
+    looks_better = evaluation.metric.sign * (evaluation.tuning_score - verdict.rival_score) < 0
+    if verdict.word != "worse" or not looks_better:
+        return verdict.sentence()
+    fair = evaluation.metric.show(evaluation.fair_score)
+    return (
+        f"{verdict.sentence()} Away from the rows that tuned it, it scores {fair}. "
+        f"Try Solo on {verdict.rival}."
+    )

@@ -81,7 +81,7 @@ function maps(root, data) {
   data.settings.forEach((one) => setting(bench, one));
   const pens = make("div", data.shapes && bench, { className: "choices" });
   make("span", pens, { textContent: "Draw", className: "name" });
-  const penButtons = PENS.map((title, pen) => button(pens, title, () => ((now.pen = now.pen === pen ? -1 : pen), redraw())));
+  const penButtons = PENS.map((title, pen) => button(pens, title, () => ((now.pen = now.pen === pen && scene.shape !== "blank" ? -1 : pen), redraw())));
 
   const list = make("div", whole, { className: "members" });
   const members = data.members.map((member) => {
@@ -114,9 +114,10 @@ function maps(root, data) {
   const large = make("div", stage, { className: "large-map" });
   const paintBlend = mapCanvas(large, data, data.isBlended ? "What the blend predicts" : "What the model predicts");
   const overlay = make("canvas", large, { className: "points" });
+  const key = make("div", stage, { className: "solo" });
   const actions = make("div", list, { className: "buttons" });
   const offered = {
-    resample: ["Resample", () => change({ seed: (scene.seed % 8) + 1, stacked: false }, true, "resample")],
+    resample: ["Resample", () => change({ seed: (scene.seed % 8) + 1 }, true, "resample")],
     best: ["Best weights", () => change({ stacked: false }, true, "best")],
     stack: [data.shapes ? "Stack" : "Let a stacker choose", () => change({ stacked: true }, true)],
   };
@@ -182,6 +183,7 @@ function maps(root, data) {
     write(fresh, onFresh ?? "");
     write(about, onFresh ? `${reply.measure.toLowerCase()} on fresh points, and ${training} on these` : "");
     write(problem, reply.problem ?? "");
+    write(key, reply.legend);
     members.forEach(({ score }, at) => {
       const [own, unseen] = reply.scores?.[at] ?? [];
       score.title = own ? `${unseen} on fresh points, ${own} on these` : "";

@@ -42,6 +42,7 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
     ]
     # A new key after each edit, so that the grid never shows a change that was refused or undone.
     editor = f"{key}-{EDITS.get()}"
+    st.caption("Double-click a kind or a role to change it.")
     with st.container(key="tall-grid"):
         st.data_editor(
             found.reset_index().assign(role=roles),
@@ -83,7 +84,6 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
                 ),
             },
         )
-    st.caption("Double-click a kind or a role to change it.")
 
 
 def _apply_edits(key: str, names: list[str]) -> None:

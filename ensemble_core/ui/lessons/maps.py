@@ -118,14 +118,18 @@ class Maps:
     def _reply(self, scene: Scene, moved: Message) -> Message:
         sample = self._sample(scene)
         key = key_of(sample.key, scene.models, scene.stacked)
-        reply: Message = {"key": key}
+        is_own = scene.shape in ("blank", "table")
+        reply: Message = {
+            "key": key,
+            "legend": f"{sample.fresh.about} Hollow points are kept fresh." * is_own,
+        }
         if moved.get("has") != key:  # A change of weights alone is mixed by the browser.
             reply["points"] = _packed(
                 np.column_stack([sample.training.places, sample.training.values])
             )
             reply["heldOut"] = (
                 _packed(np.column_stack([sample.fresh.places, sample.fresh.values]))
-                if scene.shape in ("blank", "table")
+                if is_own
                 else ""
             )
             reply["maps"] = []

@@ -137,9 +137,7 @@ def choose_rows(project: Project, blended: Blended, slot: Any) -> Chosen | None:
         return Chosen(
             state.remember(
                 key,
-                lambda: pool_of_sheet(
-                    sheet, file.options, predictor, None if library.is_outside else dataset, key
-                ),
+                lambda: pool_of_sheet(sheet, file.options, predictor, library, key),
             ),
             file.name,
             sheet,

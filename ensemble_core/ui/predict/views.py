@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -115,7 +116,7 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
     ]
     show_scored(
         scored,
-        scoring.likeliest_id(scored, known),
+        scoring.likeliest_id(scoring.beside(pool.cells, predicted, []), known),
         hidden,
         None if blended.library.is_outside else lambda at: OPENED.set(int(listed_.positions[at])),
     )
@@ -150,18 +151,26 @@ def show_scored(
     config, key = st.column_config, f"list-{LISTS.get()}"
 
     def clicked() -> None:
-        if on_click and (cells := state.widget(key)["selection"]["cells"]):
+        chosen = state.widget(key)["selection"]
+        if on_click and (cells := chosen["cells"]) and not chosen["columns"]:
             on_click(cells[0][0])
             LISTS.set(LISTS.get() + 1)
 
     head = scored.table[:SHOWN_ROWS]
-    formats = {
-        name: config.NumberColumn(format="percent", step=0.01)
-        for name in scored.added
-        if name.startswith("probability_")
-    }
-    for name in set(scored.added) - set(formats):
-        if pa.types.is_floating(head[name].type):
+    head = pa.table(
+        {
+            name: _sortable(head[name]) if name in scored.own[:SHOWN_COLUMNS] else head[name]
+            for name in head.column_names
+        }
+    )
+    formats = {"warning": config.TextColumn(width="large")}
+    for name in scored.added:
+        if name.startswith("probability_"):
+            head = head.set_column(
+                head.column_names.index(name), name, pc.multiply(head[name], 100)
+            )
+            formats[name] = config.NumberColumn(format="%.0f%%")
+        elif pa.types.is_floating(head[name].type):
             is_large = (pc.max(pc.abs(head[name])).as_py() or 0) >= 1000
             formats[name] = config.NumberColumn(format="%,.0f" if is_large else "%.4g")
     order = [
@@ -169,9 +178,9 @@ def show_scored(
         *(name for name in scored.added if name not in hidden),
         *(name for name in scored.own[:SHOWN_COLUMNS] if name != first),
     ]
-    selection: dict[str, Any] = (
-        {"on_select": clicked, "selection_mode": "single-cell"} if on_click else {}
-    )
+    # Unless a header selects its column, a click on it counts as one on the first cell.
+    modes = ["single-cell", "single-column"]
+    selection: dict[str, Any] = {"on_select": clicked, "selection_mode": modes} if on_click else {}
     with st.container(key="tall-list"):
         st.dataframe(
             head,
@@ -331,3 +340,11 @@ def differences(project: Project, blended: Blended, chosen: Chosen) -> None:
         controls.chart(
             figures.distribution(found.distributions[name]), "distribution", 350, lambda: drift
         )
+
+
+def _sortable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Numbers that were kept as written are shown as numbers, so that a header sorts them."""
+    with suppress(pa.ArrowException):
+        if not pc.any(pc.match_substring_regex(cells, r"^0\d|\d{16}")).as_py():
+            return pc.cast(cells, pa.float64())
+    return cells

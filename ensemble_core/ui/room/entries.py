@@ -22,7 +22,7 @@ def entry_form(offer: Offer) -> None:
         if evaluation.blend.kind == "average"
         else []
     )
-    parts = ", ".join(f"{name} {share:.0%}" for share, name in shares[:4] if share >= 0.005)
+    parts = ", ".join(f"{name} {share:.0%}" for share, name in shares if share >= 0.005)
     st.write(
         plain(
             f"You will send: {evaluation.method.title}{parts and f' ({parts})'}. With tuning set "
@@ -75,7 +75,7 @@ def news() -> None:
         st.toast(
             "The challenge has ended. See who won on the Room page.",
             icon=":material/trophy:",
-            duration="infinite",
+            duration=30,
         )
 
 

@@ -9,6 +9,7 @@ from ensemble_core.figures import sentiment as draw
 from ensemble_core.jobs.work import Shared, key_of
 from ensemble_core.sentiment import experiments
 from ensemble_core.sentiment.classifier import Classifier, HeldOut, chance, verdicts
+from ensemble_core.sentiment.sources import as_table
 from ensemble_core.storage.projects import Upload
 from ensemble_core.tables.cells import to_cells
 from ensemble_core.ui.predict import rows, views
@@ -137,7 +138,7 @@ def score_a_file(reviews: Reviews) -> None:
         model, _ = _pick_model(reviews)
     controls.uploader(
         "New texts",
-        lambda data, name: NEW_TEXTS.set(Upload(state.visitor().hold(data), name)),
+        lambda data, name: NEW_TEXTS.set(Upload(state.visitor().hold(as_table(data, name)), name)),
         label_visibility="collapsed",
     )
     if not (file := NEW_TEXTS.get()):

@@ -85,7 +85,9 @@ def praise_and_complaints(reviews: Reviews) -> None:
         controls.download_table("Download", every_group, "phrases.csv", type="tertiary")
     found = themes.table(cutoff, 7, within)
     if found.empty:
-        st.write("No phrase leans that far to one side. Lower the polarity cutoff.")
+        st.write(
+            "No phrase clearly leans that far. Lower the polarity cutoff, or choose more reviews."
+        )
         return
     controls.chart(
         draw.themes(found),
