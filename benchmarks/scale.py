@@ -69,7 +69,7 @@ def one_table(path, target, *drop):
         f"{losses['Blend']:.3f}"
     )
     if "Text model" in losses and len(losses) > 3:
-        line += f" (best without text {losses.drop(['Blend', 'Text model']).min():.3f})"
+        line += f" (best other model {losses.drop(['Blend', 'Text model']).min():.3f})"
     print(line)
 
 

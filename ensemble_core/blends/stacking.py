@@ -1,6 +1,7 @@
 """Stacking and StackNet: further models learn from the members' out-of-fold predictions."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require
 from ensemble_core.blends.method import Blend, FittedBlend, Method
 from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.blends.pooling import pool
 from ensemble_core.dataset.columns import Column, Rows, text_positions
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.dataset.target import on_side
@@ -147,12 +149,12 @@ class StackNet(Method, frozen=True, tag="stacknet"):
             raise InputError(
                 f"'{spec.label}' cannot stack here: {objection}. Choose another model."
             )
-        seed = out_of_fold.seed
+        is_pooled = spec == Linear() and training.classes > 2 and not self.restack
+        fit = pool if is_pooled else partial(spec.fit, seed=out_of_fold.seed)
         by_fold = tuple(
-            spec.fit(training[others], seed) if len(others) else None
-            for _, others in out_of_fold.by_fold()
+            fit(training[others]) if len(others) else None for _, others in out_of_fold.by_fold()
         )
-        node = Node(spec.label, 0.0, by_fold, spec.fit(training, seed))
+        node = Node(spec.label, 0.0, by_fold, fit(training))
         predictions = node.predict(inputs, out_of_fold.fold, out_of_fold.predictions.mean(axis=0))
         score = float(np.nan_to_num(out_of_fold.metric.score(truth, predictions)))
         return structs.replace(node, loss=score), predictions

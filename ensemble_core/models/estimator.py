@@ -4,13 +4,16 @@ link."""
 import copy
 import hashlib
 import inspect
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
 import numpy as np
 from msgspec import structs
+from threadpoolctl import ThreadpoolController
 
 from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
@@ -31,7 +34,7 @@ class EstimatorModel(Fitted, frozen=True, tag="estimator"):
 
     def predict(self, rows: Rows) -> np.ndarray:
         given = self.encoder(rows) if self.encoder else decode_rows(self.columns, rows)
-        with _own_failure():
+        with _own_failure(), _one_core():
             if not self.classes:
                 return np.asarray(self.estimator.predict(given), float).reshape(len(rows), 1)
             chances = np.zeros((len(rows), self.classes))
@@ -103,7 +106,7 @@ class Estimator(Family, frozen=True, tag="estimator"):
             if reads_names
             else inputs.for_nets(training, seed, logs=False)
         )
-        with _own_failure():
+        with _own_failure(), _one_core():
             fresh.fit(given, y, **weighting)
         return EstimatorModel(fresh, encoder, training.columns, training.classes, present)
 
@@ -124,3 +127,13 @@ def _own_failure() -> Iterator[None]:
         yield
     except Exception as error:
         raise InputError(f"{type(error).__name__}: {shortened(error, 300)}") from error
+
+
+def _one_core() -> Any:
+    """Folds run side by side, so an estimator's own threads would only fight for the cores."""
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="openmp")
+
+
+@lru_cache(1)
+def _libraries(_modules: int) -> ThreadpoolController:
+    return ThreadpoolController()

@@ -13,7 +13,7 @@ from ensemble_core.tables.cells import Cells, Typed, as_series, stored_column
 from ensemble_core.tables.kinds import kind_of, type_columns
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.number_columns import Dots
-from ensemble_core.tables.options import Kind, ReadOptions
+from ensemble_core.tables.options import Kind, ReadOptions, Spelling
 from ensemble_core.tables.reading import Provenance, Reading
 
 # A pandas, Polars or Arrow table, or a two-dimensional array.
@@ -90,6 +90,8 @@ def written_columns(table: Table) -> tuple[dict[str, Cells], Dots, ReadOptions]:
     rows, same = _unchanged(frame, origin)
     is_whole = frame.index.equals(origin.table.index)
     for name in same:
+        if columns[name].dtype.kind == "i" and origin.spellings.get(name, Spelling()) == Spelling():
+            continue  # Bare whole numbers can be read in only one way.
         cells = origin.sheet.cells[name]
         columns[name] = stored_column(cells if is_whole else cells.take(rows))
     return columns, origin.sheet.dots, origin.options

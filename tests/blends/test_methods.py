@@ -13,6 +13,7 @@ from ensemble_core.evaluation import verdict
 from ensemble_core.lessons import ages
 from ensemble_core.metrics.scores import suited_metrics
 from ensemble_core.metrics.threshold import best_threshold
+from tests.helpers import noise, quick_fit
 
 
 def test_no_weights_on_a_grid_beat_the_optimised_ones(model):
@@ -162,3 +163,17 @@ def test_the_cost_of_mistakes_matches_the_confusion_matrix(fitted):
     _, alarms, misses, _ = confusion_matrix(table["y"] == positive, table["Blend"] >= 0.3).ravel()
     expected = (2 * alarms + 7 * misses) / len(table)
     assert model.parts.evaluation.mean_cost(ec.Costs(2, 7), 0.3) == pytest.approx(expected)
+
+
+def test_stacking_many_classes_does_not_overfit():
+    table = noise(900, 6)
+    table["y"] = [
+        f"kind {n}"
+        for n in (table.to_numpy() @ np.random.default_rng(1).normal(size=(6, 20))).argmax(axis=1)
+    ]
+    model = quick_fit(table, models=[ec.Linear(), ec.RandomForest(), ec.ExtraTrees()])
+    pooled, free, average = (
+        model.with_blend(one).leaderboard.loc["Blend", "log_loss"]
+        for one in (ec.Stacking(), ec.Stacking(ec.Linear(1.0)), ec.Average())
+    )
+    assert pooled < 0.9 * min(free, average)
