@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.tables.cells import Cells, Typed, as_series, stored_column
 from ensemble_core.tables.kinds import kind_of, type_columns
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.number_columns import Dots
-from ensemble_core.tables.options import Kind, ReadOptions, Spelling
+from ensemble_core.tables.options import Kind, ReadOptions
 from ensemble_core.tables.reading import Provenance, Reading
 
 # A pandas, Polars or Arrow table, or a two-dimensional array.
@@ -90,10 +91,9 @@ def written_columns(table: Table) -> tuple[dict[str, Cells], Dots, ReadOptions]:
     rows, same = _unchanged(frame, origin)
     is_whole = frame.index.equals(origin.table.index)
     for name in same:
-        if columns[name].dtype.kind == "i" and origin.spellings.get(name, Spelling()) == Spelling():
-            continue  # Bare whole numbers can be read in only one way.
-        cells = origin.sheet.cells[name]
-        columns[name] = stored_column(cells if is_whole else cells.take(rows))
+        cells = origin.sheet.cells[name] if is_whole else origin.sheet.cells[name].take(rows)
+        if not _are_bare_digits(cells, columns[name]):
+            columns[name] = stored_column(cells)
     return columns, origin.sheet.dots, origin.options
 
 
@@ -126,3 +126,13 @@ def read_frame(table: Table, kinds: dict[str, Kind]) -> Reading:
             if name in kept or kind_of(typed[name].values) == kind_of(origin.table[name]):
                 reading.spellings[name] = origin.spellings[name]
     return replace(reading, table=reading.table.set_axis(frame.index), row_names=row_names)
+
+
+def _are_bare_digits(cells: pa.ChunkedArray, read: pd.Series) -> bool:
+    """Whole numbers that are written just as they print can be read in only one way."""
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    return bool(
+        read.dtype.kind == "i"
+        and is_text
+        and pc.all(pc.equal(cells, pa.array(read).cast(cells.type))).as_py()
+    )

@@ -13,7 +13,7 @@ import pytest
 import xlsxwriter
 
 import ensemble_core as ec
-from tests.helpers import outputs, quick_fit, via_csv
+from tests.helpers import noise, outputs, quick_fit, via_csv
 
 ROWS = [[f"shop {n % 5}", n * 1.5, n % 7] for n in range(30)]
 HEADER = ["shop", "sales", "staff"]
@@ -228,3 +228,18 @@ def test_new_cells_are_read_one_at_a_time_as_in_training():
             ec.read_table(b" DAY ,Paid\n10/02/2023,TRUE\n11/02/2023,FALSE\n03/25/2023,TRUE\n")
         )
     np.testing.assert_array_equal(found[:2], expected)
+
+
+def test_a_label_that_looks_like_a_whole_number_is_still_that_label():
+    sizes = ["1.0", "1", "2.0", "2", "large"] * 40
+    model = quick_fit(
+        via_csv(
+            noise(200, 1).assign(size=sizes, y=np.arange(200) % 5 * 10.0),
+            kinds={"size": "category"},
+        ),
+        task="regression",
+    )
+    found = model.predict(ec.read_table(b"size,x0\n1.0,0\n2.0,0\n"))
+    np.testing.assert_array_equal(
+        found, model.predict(pd.DataFrame({"size": ["1.0", "2.0"], "x0": 0}))
+    )

@@ -19,7 +19,7 @@ function polarity(root, data) {
   // Rare words can outnumber the rest many times over, so their bars may run off the top.
   const top = () => 1.05 * Math.max(1, Math.min(1.5 * Math.max(...counts) || Infinity, Math.max(...counts.map((count, bin) => count + rare[bin]))));
   const axes = () => [
-    { title: "polarity: negative words on the left, positive on the right", low: -data.widest, high: data.widest },
+    { title: "polarity, from negative to positive", low: -data.widest, high: data.widest },
     { title: "words", low: 0, high: top() },
   ];
   const plot = plotArea(frame, axes, (context, { x, y, guide, up }) => {
