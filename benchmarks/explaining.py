@@ -36,7 +36,7 @@ class AsEstimator(RegressorMixin, BaseEstimator):
 def worst_bar(model, why):
     """Against every subset of columns, as a share of the largest bar."""
     exact = replace(why.study, key=f"exact {why.study.key}", budget=2 ** len(why.contributions))
-    answers = local.run(study_work(model.parts.library.members, exact))
+    answers = local.run(study_work(model.parts.models.members, exact))
     truth = exact.explanation(model.parts.predictor, answers, why.output).contributions
     return (why.contributions - truth).abs().max() / truth.abs().max()
 
@@ -70,7 +70,7 @@ def run(options, _):
         model = ec.fit(table, target, blend=ec.Average())
         moved = dict(zip(model.weights.index, range(1, 6), strict=True))
         lines = []
-        for at in model.parts.library.rows.test[:ROWS]:
+        for at in model.parts.models.rows.test[:ROWS]:
             why, first = timed(model.explain, row := table.iloc[[at]])
             again = timed(lambda: model.with_blend(moved).explain(row))[1]  # noqa: B023
             peer = kernel_seconds(model, why) if importlib.util.find_spec("shap") else np.nan
@@ -84,7 +84,7 @@ def run(options, _):
             f"worst bar {error:.1%}; after a weight change {1000 * again:.0f} ms "
             f"({peer / again:.0f}×)"
         )
-        study, first = ImportanceStudy.of(model.parts.library.subjects), timed(model.importance)[1]
+        study, first = ImportanceStudy.of(model.parts.models.subjects), timed(model.importance)[1]
         again = timed(lambda: model.with_blend(moved).importance())[1]  # noqa: B023
         peer = timed(
             permutation_importance,

@@ -24,7 +24,7 @@ with controls.header("Blend", project, about):
 project = projects.require()
 board = Board.of(project)
 with st.container(gap=None):
-    notices.leak_warnings(project, board.library.leaks, retrain=True)
+    notices.leak_warnings(project, board.models.leaks, retrain=True)
 
 left, right = st.columns([9, 5], gap="medium")
 with left:
@@ -32,7 +32,7 @@ with left:
     board.show("blend")
     if board.blend:
         panels.verdict(board)
-        if board.library.target.is_binary:
+        if board.models.target.is_binary:
             method_picker.threshold_rule(board)
 with right, state.messages():
     if board.blend:

@@ -18,5 +18,5 @@ with left:
     board.show("check", picture=False)
 with right, state.messages():
     board.require_blend()
-    available = views.views_for(board.library)
+    available = views.views_for(board.models)
     available[controls.views("check view", list(available))](project, board)

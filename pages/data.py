@@ -51,7 +51,7 @@ dataset, can_train = None, project.can.can_train
 with st.container():
     if not reading_options.ask_questions(found, project.recipe.setup.drop):
         try:
-            dataset = projects.dataset(project) if can_train else training.library_of(project).rows
+            dataset = projects.dataset(project) if can_train else training.models_of(project).rows
         except InputError as error:
             choices.rescue(project, error)
     if dataset:

@@ -16,34 +16,37 @@ board.require_blend()
 
 main, aside = st.columns([4, 1], gap="medium")
 with aside:
-    rows.upload_box(board.library)
+    rows.upload_box(board.models)
     st.markdown("**Take it home**")
-    final_project = downloads.refit_choice(project, board.library)
+    final_project = downloads.refit_choice(project, board.models)
     offers = st.container()
 with main:
     final = board if final_project is project else Board.of(final_project, redraws_page=True)
-    blended, top = final.require_blend(), st.container(horizontal=True, vertical_alignment="center")
+    ensemble, top = (
+        final.require_blend(),
+        st.container(horizontal=True, vertical_alignment="center"),
+    )
     with top:
         tabs = st.container(width="content")
     with state.messages():
-        if (chosen := rows.choose_rows(project, blended, top)) is None:
+        if (chosen := rows.choose_rows(project, ensemble, top)) is None:
             st.info(
                 "Upload rows to score. Every row and column comes back, with the predictions "
                 "added.",
                 icon=":material/upload:",
             )
         else:
-            has_gains = bool(blended.target.classes) or blended.target.sign > 0
+            has_gains = bool(ensemble.target.classes) or ensemble.target.sign > 0
             with tabs:
                 view = controls.views(
                     "predict view",
                     ["List", *["Gains"] * has_gains, *["How new rows differ"] * bool(chosen.sheet)],
                 )
             if view == "List":
-                views.the_list(project, blended, chosen)
+                views.the_list(project, ensemble, chosen)
             elif view == "Gains":
                 views.gains(project, final, chosen)
             else:
-                views.differences(project, blended, chosen)
+                views.differences(project, ensemble, chosen)
 with offers, state.messages():
     downloads.downloads(project, board, final_project, final)

@@ -14,9 +14,9 @@ if not project.can.can_train:
     st.info(
         "These models were trained elsewhere. Choose a table on the Data page to train your own."
     )
-    blended = training.blended_of(project)
-    notices.leak_warnings(project, blended.library.profile.leaks, retrain=False)
-    controls.scores_table(blended.leaderboard)
+    ensemble = training.ensemble_of(project)
+    notices.leak_warnings(project, ensemble.models.profile.leaks, retrain=False)
+    controls.scores_table(ensemble.leaderboard)
     st.stop()
 
 with st.container():

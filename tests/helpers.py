@@ -36,7 +36,7 @@ def outputs(model, rows):
 
 
 def row_counts(model):
-    profile = model.parts.library.profile
+    profile = model.parts.models.profile
     return profile.training_rows, profile.test_rows
 
 

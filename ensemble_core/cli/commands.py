@@ -23,7 +23,7 @@ from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import Sheet
 
 if TYPE_CHECKING:
-    from ensemble_core.ensemble.blended import Blended
+    from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 FAILED_CHECK = 3
@@ -131,7 +131,7 @@ def fit(options: Namespace) -> None:
         say(f"- {note}")
     say(
         f"Saved {options.out}. "
-        f"{with_rows_notice(model.parts.library) if options.rows else WITHOUT_ROWS_NOTICE}"
+        f"{with_rows_notice(model.parts.models) if options.rows else WITHOUT_ROWS_NOTICE}"
     )
 
 
@@ -142,12 +142,12 @@ def _scores(table: pd.DataFrame) -> str:
     )
 
 
-def _model_and_rows(options: Namespace) -> tuple["Blended", Sheet, ReadOptions]:
+def _model_and_rows(options: Namespace) -> tuple["FittedEnsemble", Sheet, ReadOptions]:
     from ensemble_core.export import scoring
 
-    blended, read_options = ec.load(options.model).parts, _read_options(options)
-    names = [column.name for column in blended.predictor.columns]
-    return blended, scoring.open_new_rows(options.file, names, read_options), read_options
+    ensemble, read_options = ec.load(options.model).parts, _read_options(options)
+    names = [column.name for column in ensemble.predictor.columns]
+    return ensemble, scoring.open_new_rows(options.file, names, read_options), read_options
 
 
 def predict(options: Namespace) -> None:
@@ -172,8 +172,8 @@ def predict(options: Namespace) -> None:
 
 
 def check(options: Namespace) -> int:
-    blended, sheet, read_options = _model_and_rows(options)
-    found = blended.check(sheet.columns(), sheet.dots, read_options)
+    ensemble, sheet, read_options = _model_and_rows(options)
+    found = ensemble.check(sheet.columns(), sheet.dots, read_options)
     say("\n".join(found.sentences))
     if found.scores is not None:
         say(f"\n{_scores(found.scores)}")

@@ -10,7 +10,7 @@ from ensemble_core.blends.method import FittedBlend, Method
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.ensemble.library import Library, Run
+from ensemble_core.ensemble.trained_models import Run, TrainedModels
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.jobs import local
 from ensemble_core.jobs.work import Shared, Work, key_of
@@ -43,7 +43,9 @@ def to_train(dataset: Dataset, recipe: Recipe) -> dict[int, Model]:
     return usable | others
 
 
-def gather(dataset: Dataset, recipe: Recipe, outcomes: Mapping[int, Trained | str]) -> Library:
+def gather(
+    dataset: Dataset, recipe: Recipe, outcomes: Mapping[int, Trained | str]
+) -> TrainedModels:
     """`outcomes` has each finished model by id, or why it failed."""
     trained, absent, training = [], {}, dataset.training_set()
     for id_, model in recipe.lineup(dataset.columns).items():
@@ -59,25 +61,27 @@ def gather(dataset: Dataset, recipe: Recipe, outcomes: Mapping[int, Trained | st
         for id_, one in sorted(outcomes.items(), reverse=True)
         if id_ < 0 and isinstance(one, Trained)
     ]
-    return Library.of(dataset, trained, absent, others)
+    return TrainedModels.of(dataset, trained, absent, others)
 
 
-def judged(library: Library, recipe: Recipe, metric: Metric | None = None) -> OutOfFold:
+def judged(models: TrainedModels, recipe: Recipe, metric: Metric | None = None) -> OutOfFold:
     """The out-of-fold predictions under the recipe's metric, or one from Python, and its
     threshold."""
     metric = metric_for(
-        metric or recipe.metric or library.own_metric or recipe.setup.metric,
-        library.target,
-        library.out_of_fold.y,
+        metric or recipe.metric or models.own_metric or recipe.setup.metric,
+        models.target,
+        models.out_of_fold.y,
     )
-    return library.judged_by(
+    return models.judged_by(
         metric, metric.threshold if recipe.threshold is None else recipe.threshold
     )
 
 
-def learning_work(library: Library, out_of_fold: OutOfFold, method: Method) -> Work[FittedBlend]:
+def learning_work(
+    models: TrainedModels, out_of_fold: OutOfFold, method: Method
+) -> Work[FittedBlend]:
     rule = None if out_of_fold.metric.has_row_losses else out_of_fold.truth.threshold
-    key = key_of("judged", library.key, out_of_fold.metric.key, rule)
+    key = key_of("judged", models.key, out_of_fold.metric.key, rule)
     return Work.single(key_of(key, method), _learn, method, Shared(key, out_of_fold))
 
 
@@ -86,11 +90,11 @@ def _learn(method: Method, out_of_fold: OutOfFold) -> FittedBlend:
         return method.learn(out_of_fold)
 
 
-def evaluate(library: Library, recipe: Recipe, metric: Metric | None, run: Run) -> Evaluation:
-    out_of_fold, method = judged(library, recipe, metric), recipe.blend
-    if absent := library.absent:  # A model that failed has no say.
-        named = {*getattr(method, "weights", ()), *library.names} - set(absent)
+def evaluate(models: TrainedModels, recipe: Recipe, metric: Metric | None, run: Run) -> Evaluation:
+    out_of_fold, method = judged(models, recipe, metric), recipe.blend
+    if absent := models.absent:  # A model that failed has no say.
+        named = {*getattr(method, "weights", ()), *models.names} - set(absent)
         method = cast(BlendMethod, method.with_names({name: name for name in named}))
     if method.cost == "none":
         return Evaluation(out_of_fold, method, method.learn(out_of_fold))
-    return Evaluation(out_of_fold, method, run(learning_work(library, out_of_fold, method)))
+    return Evaluation(out_of_fold, method, run(learning_work(models, out_of_fold, method)))

@@ -20,7 +20,7 @@ from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, Split
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.assembly import judged
-from ensemble_core.ensemble.blended import Blended, open_model
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble, open_model
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.window import Window
 from ensemble_core.evaluation import curves
@@ -60,11 +60,11 @@ class Ensemble:
         What was done to the table, and what could make the scores mislead.
     """
 
-    def __init__(self, parts: Blended) -> None:
+    def __init__(self, parts: FittedEnsemble) -> None:
         self.parts = parts
 
     def __repr__(self) -> str:
-        return f"Ensemble of {', '.join(self.parts.library.names)}, predicting {self.target.name!r}"
+        return f"Ensemble of {', '.join(self.parts.models.names)}, predicting {self.target.name!r}"
 
     @property
     def target(self) -> Target:
@@ -76,7 +76,7 @@ class Ensemble:
 
     @property
     def split(self) -> Split:
-        return self.parts.library.profile.split
+        return self.parts.models.profile.split
 
     @property
     def notes(self) -> list[str]:
@@ -104,7 +104,7 @@ class Ensemble:
     def weights(self) -> pd.Series | None:
         blend = self.parts.evaluation.blend
         return (
-            pd.Series(blend.sides[0], self.parts.library.names, name="share")
+            pd.Series(blend.sides[0], self.parts.models.names, name="share")
             if blend.kind == "average"
             else None
         )
@@ -119,11 +119,11 @@ class Ensemble:
 
     def out_of_fold(self) -> pd.DataFrame:
         """The target, and each member's and the blend's prediction, for every scored row."""
-        library = self.parts.library
+        models = self.parts.models
         ids = (
-            pd.RangeIndex(len(library.out_of_fold))
-            if library.file
-            else library.rows.ids[library.rows.scored]
+            pd.RangeIndex(len(models.out_of_fold))
+            if models.file
+            else models.rows.ids[models.rows.scored]
         )
         return self.parts.evaluation.table(ids)
 
@@ -154,10 +154,10 @@ class Ensemble:
         own = None if judge.is_built_in else judge
         if blend is None and metric is None and judge.has_row_losses and recipe != self.recipe:
             evaluation = Evaluation(
-                judged(parts.library, recipe, own), parts.evaluation.method, parts.evaluation.fitted
+                judged(parts.models, recipe, own), parts.evaluation.method, parts.evaluation.fitted
             )
-            return Ensemble(Blended(parts.library, recipe, evaluation))
-        return Ensemble(Blended.of(parts.library, recipe, own))
+            return Ensemble(FittedEnsemble(parts.models, recipe, evaluation))
+        return Ensemble(FittedEnsemble.of(parts.models, recipe, own))
 
     def _read(self, rows: Table, predictor: Predictor | None = None) -> Rows:
         found = (predictor or self.parts.predictor).read(*written_columns(rows))
@@ -199,7 +199,7 @@ class Ensemble:
         coverage : float, default 0.9
             The share of rows that their ranges should hold.
         """
-        self.parts.library.spreads(self.parts.run)
+        self.parts.models.spreads(self.parts.run)
         predictor = self.parts.ranged_predictor
         ends = on_every_core(
             partial(predictor.with_range, coverage=coverage), self._read(rows, predictor)
@@ -251,7 +251,7 @@ class Ensemble:
 
     def _one_row(self, row: Row) -> tuple[Rows, int]:
         if not (isinstance(row, pd.Series | np.ndarray) or hasattr(row, "columns")):
-            return self.parts.scored_row(self.parts.library.rows.find(row))
+            return self.parts.scored_row(self.parts.models.rows.find(row))
         frame = (
             row.to_frame().T.infer_objects()
             if isinstance(row, pd.Series)
@@ -349,15 +349,15 @@ class Ensemble:
         *names : str
         """
         parts = self.parts
-        before = parts.recipe.lineup(parts.library.out_of_fold.columns)
-        library = parts.library.without(names)
-        blend = parts.recipe.blend.with_names({name: name for name in library.names})
-        models = tuple(one for one in before.values() if one.label not in names)
+        before = parts.recipe.lineup(parts.models.out_of_fold.columns)
+        models = parts.models.without(names)
+        blend = parts.recipe.blend.with_names({name: name for name in models.names})
+        kept = tuple(one for one in before.values() if one.label not in names)
         recipe = structs.replace(
-            parts.recipe, models=parts.recipe.models and models, model_ids=(), blend=blend
+            parts.recipe, models=parts.recipe.models and kept, model_ids=(), blend=blend
         )
         metric = parts.evaluation.metric
-        return Ensemble(Blended.of(library, recipe, None if metric.is_built_in else metric))
+        return Ensemble(FittedEnsemble.of(models, recipe, None if metric.is_built_in else metric))
 
     def show(self, browser: bool = True) -> Window:
         """Open the app on this model, and return at once. It ends when this process does.
@@ -386,18 +386,18 @@ class Ensemble:
             As for `fit`.
         """
         parts = self.parts
-        if parts.library.file or parts.library.is_outside:
+        if parts.models.file or parts.models.is_outside:
             raise InputError(
                 "A search needs the training table. Use ec.fit(table, target, seconds=60)."
             )
         metric = parts.evaluation.metric
         search = Search(
-            parts.library.rows,
+            parts.models.rows,
             structs.replace(self.recipe, blend=Optimised()),
             seconds,
             None if metric.is_built_in else metric,
         )
-        return Ensemble(search.run_here(parts.library.trained, cluster, n_jobs))
+        return Ensemble(search.run_here(parts.models.trained, cluster, n_jobs))
 
     def explain_words(self, row: Row, column: str, label: object = None) -> pd.Series:
         """How far each word of a text moves one row's prediction.

@@ -147,7 +147,7 @@ class EnsembleClassifier(ClassifierMixin, _EnsembleEstimator):
         decided = {"task": "classification", "positive": positive, "blanks": ()}
         self._fit(X, y, sample_weight, **decided)
         # The ensemble may spell a label in its own way, so the two lists are matched by their rows.
-        dataset = self.ensemble_.parts.library.rows
+        dataset = self.ensemble_.parts.models.rows
         self._shares = (
             pd.crosstab(dataset.y, codes[dataset.table_rows], normalize="index")
             .reindex(columns=range(len(self.classes_)), fill_value=0)

@@ -22,8 +22,8 @@ from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Task, guess_task
 from ensemble_core.ensemble.assembly import gather, to_train
-from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.jobs import local
 from ensemble_core.metrics.metric import Metric
@@ -208,7 +208,7 @@ def train(
         for id_, one in zip(models, futures, strict=True)
     }
     recipe = structs.replace(recipe, models=tuple(recipe.lineup(dataset.columns).values()))
-    return Ensemble(Blended.of(gather(dataset, recipe, outcomes), recipe, metric))
+    return Ensemble(FittedEnsemble.of(gather(dataset, recipe, outcomes), recipe, metric))
 
 
 def read_python_table(table: Table, setup: Setup) -> Reading:

@@ -16,10 +16,10 @@ from ensemble_core.dataset.columns import position_of
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import MAX_CLASSES, TARGET_NAMES, Target, Task, could_be_codes
-from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.fitting import read_python_table
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import BASELINE, BLEND, MOST_MODELS
 from ensemble_core.models.given import GivenModel
@@ -60,8 +60,8 @@ def blend_predictions(
         As for `fit`.
     """
     setup = Setup(str(target), task, positive, column_names(drop), seed=seed, weight=weight)
-    library = outside_library(read_python_table(table, setup), setup)
-    ensemble = Ensemble(Blended.of(library, Recipe(library.rows.setup)))
+    models = outside_models(read_python_table(table, setup), setup)
+    ensemble = Ensemble(FittedEnsemble.of(models, Recipe(models.rows.setup)))
     return ensemble if metric is None else ensemble.with_blend(metric=metric)
 
 
@@ -91,7 +91,7 @@ def guess_truth(table: pd.DataFrame) -> str | None:
     return None
 
 
-def outside_library(reading: Reading, setup: Setup, gates: Sequence[str] = ()) -> Library:
+def outside_models(reading: Reading, setup: Setup, gates: Sequence[str] = ()) -> TrainedModels:
     """Every numeric column is a model, but for ids, a fold column and any named as `gates`."""
     table = reading.table
     fold = next((name for name in table.columns if name.lower() in FOLD_NAMES), None)
@@ -150,7 +150,7 @@ def outside_library(reading: Reading, setup: Setup, gates: Sequence[str] = ()) -
             name, key, dataset.target.outputs, (model,) * dataset.folds, model, slot=slot
         )
         members.append(Trained(member, model.predict(dataset.rows)))
-    return Library.of(dataset, members)
+    return TrainedModels.of(dataset, members)
 
 
 def _by_model(columns: list[str], target: Target) -> dict[str, list[str]]:

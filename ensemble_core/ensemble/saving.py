@@ -9,7 +9,7 @@ from msgspec import structs
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.dataset import Dataset, directions
-from ensemble_core.ensemble.library import SAMPLE_ROWS, Library
+from ensemble_core.ensemble.trained_models import SAMPLE_ROWS, TrainedModels
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.explain.importance import Anchors
 from ensemble_core.metrics.scores import usual_metric
@@ -26,8 +26,8 @@ from ensemble_core.storage.model_file import (
 )
 
 
-def with_rows_notice(library: Library) -> str:
-    kept, rows = min(SAMPLE_ROWS, len(library.rows.scored)), library.profile.training_rows
+def with_rows_notice(models: TrainedModels) -> str:
+    kept, rows = min(SAMPLE_ROWS, len(models.rows.scored)), models.profile.training_rows
     which = (
         f"all {rows:,} training rows"
         if kept == rows
@@ -40,7 +40,7 @@ WITHOUT_ROWS_NOTICE = "The file holds no training row, id or free text."
 
 
 def file_content(
-    library: Library,
+    models: TrainedModels,
     recipe: Recipe,
     evaluation: Evaluation,
     record: Record,
@@ -49,29 +49,29 @@ def file_content(
     *,
     rows: bool,
 ) -> ModelFile:
-    out_of_fold, fitted = library.out_of_fold, evaluation.fitted
+    out_of_fold, fitted = models.out_of_fold, evaluation.fitted
     # The usual order follows from the seed, and would lead back to the table's rows.
-    secret = np.random.default_rng(int(library.key, 16))
+    secret = np.random.default_rng(int(models.key, 16))
     sample, order = None, secret.permutation(len(out_of_fold))
     if rows:
-        dataset, count = library.rows, len(library.subjects.rows)
-        order = np.append(library.order[:count], secret.permutation(library.order[count:]))
+        dataset, count = models.rows, len(models.subjects.rows)
+        order = np.append(models.order[:count], secret.permutation(models.order[count:]))
         ids = tuple(map(str, dataset.ids[dataset.scored[order[:count]]]))
-        sample = Sample(library.subjects.rows.values, tuple(library.subjects.rows.texts), ids)
+        sample = Sample(models.subjects.rows.values, tuple(models.subjects.rows.texts), ids)
     shuffled, test = out_of_fold[order], None
     if test_blended is not None:
-        held = library.test_predictions(library.run)
+        held = models.test_predictions(models.run)
         truth = held.truth[turns := secret.permutation(len(held.truth))]
         test = Outcomes(
             held.predictions[:, turns], truth.y, truth.weights, held.typical, test_blended[turns]
         )
-    spreads = None if library.target.classes else library.spreads(library.run)
-    profile = library.profile.shareable()
+    spreads = None if models.target.classes else models.spreads(models.run)
+    profile = models.profile.shareable()
     return ModelFile(
         recipe,
-        structs.replace(profile, columns=library.profile.columns) if rows else profile,
-        library.members,
-        library.absent,
+        structs.replace(profile, columns=models.profile.columns) if rows else profile,
+        models.members,
+        models.absent,
         cast(Any, fitted.blend),
         ScoredOutcomes(
             shuffled.predictions,
@@ -89,11 +89,11 @@ def file_content(
         record,
         importance,
         spreads and Spreads(spreads.spread, spreads.out_of_fold[order]),
-        proof_of(library.members, profile),
+        proof_of(models.members, profile),
     )
 
 
-def opened_library(file: ModelFile) -> Library:
+def opened_models(file: ModelFile) -> TrainedModels:
     profile, scored, setup, dataset = file.profile, file.scored, file.recipe.setup, None
     if sample := file.sample:
         first = np.arange(len(sample.ids))
@@ -126,4 +126,4 @@ def opened_library(file: ModelFile) -> Library:
         {one.name: one.slot for one in file.members},
         dataset.training_set() if dataset and len(dataset.y) == len(scored.y) else None,
     )
-    return Library(file.members, out_of_fold, dataset, file.absent, file)
+    return TrainedModels(file.members, out_of_fold, dataset, file.absent, file)

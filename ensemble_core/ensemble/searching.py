@@ -15,8 +15,8 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.blends.shortlist import shortlist
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.ensemble.assembly import FAILED, gather, judged, to_train
-from ensemble_core.ensemble.blended import Blended
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.jobs import local
 from ensemble_core.jobs.scheduler import Job, Scheduler
 from ensemble_core.jobs.work import Work
@@ -71,7 +71,7 @@ class Search:
         cluster: str | None,
         n_jobs: int | None,
         progress: local.Progress | None = None,
-    ) -> Blended:
+    ) -> FittedEnsemble:
         with local.scheduling(cluster, n_jobs) as scheduler:
             return self.run(scheduler, scheduler.submit, known.get, progress=progress)
 
@@ -82,7 +82,7 @@ class Search:
         find: Callable[[str], Trained | None],
         owner: str = "",
         progress: local.Progress | None = None,
-    ) -> Blended:
+    ) -> FittedEnsemble:
         """`find` gives a model that is trained already, by its key."""
         own = sorted(to_train(self.dataset, self.recipe).values(), key=lambda one: -one.cost)
         candidates, slots = self._candidates(own), scheduler.backend.slots
@@ -157,7 +157,7 @@ class Search:
             ]
         return model.label
 
-    def _judge(self, added: list[str]) -> Blended:
+    def _judge(self, added: list[str]) -> FittedEnsemble:
         """Put the best few on the board, and score that choice."""
         began = time.monotonic()
         pool = sorted(self.pool, key=lambda pair: pair[0].label)  # Not by who finished first.
@@ -165,7 +165,9 @@ class Search:
             Trained(structs.replace(one.member, name=str(at)), one.out_of_fold)
             for at, (_, one) in enumerate(pool)
         ]
-        chosen = shortlist(judged(Library.of(self.dataset, numbered), self.recipe, self.metric))
+        chosen = shortlist(
+            judged(TrainedModels.of(self.dataset, numbered), self.recipe, self.metric)
+        )
         # A model that stays keeps its id, and so its colour.
         ids = {model.label: id_ for id_, model in self.recipe.lineup(self.dataset.columns).items()}
         kept = {ids[pool[at][0].label] for at in chosen if pool[at][0].label in ids}
@@ -189,9 +191,9 @@ class Search:
             for id_, at in (board | {-number: at for number, at in others.items()}).items()
         }
         failed = {name: f"{FAILED}{why}" for name, why in self.failures.items()}
-        blended = Blended.of(
+        ensemble = FittedEnsemble.of(
             replace(gather(self.dataset, recipe, outcomes), absent=failed), recipe, self.metric
         )
-        self.milestones.append(Milestone(self.elapsed, blended.evaluation.score, tuple(added)))
+        self.milestones.append(Milestone(self.elapsed, ensemble.evaluation.score, tuple(added)))
         self._judging_seconds = time.monotonic() - began
-        return blended
+        return ensemble

@@ -16,7 +16,7 @@ import cloudpickle
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.storage.projects import Project
 from ensemble_core.storage.workspace import Folder
 
@@ -33,7 +33,9 @@ class Window:
         The same members, under the blend that is now chosen in the browser.
     """
 
-    def __init__(self, parts: Blended, wrap: Callable[[Blended], Any], *, browser: bool) -> None:
+    def __init__(
+        self, parts: FittedEnsemble, wrap: Callable[[FittedEnsemble], Any], *, browser: bool
+    ) -> None:
         self._parts, self._wrap, self._home = (
             parts,
             wrap,
@@ -58,7 +60,7 @@ class Window:
                 if metric.is_built_in
                 else replace(
                     parts,
-                    library=replace(parts.library, own_metric=metric),
+                    models=replace(parts.models, own_metric=metric),
                     recipe=structs.replace(parts.recipe, metric=None),
                 ),
                 process.stdin,
@@ -94,8 +96,8 @@ class Window:
                 metric=chosen.metric,
             )
             if recipe != self._parts.recipe:
-                self._parts = Blended.of(
-                    self._parts.library, recipe, None if chosen.metric else self._own_metric
+                self._parts = FittedEnsemble.of(
+                    self._parts.models, recipe, None if chosen.metric else self._own_metric
                 )
         return self._wrap(self._parts)
 

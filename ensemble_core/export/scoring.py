@@ -14,8 +14,8 @@ from ensemble_core.base.wording import counted
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.new_rows import matching_name
 from ensemble_core.dataset.splits import NEW
-from ensemble_core.ensemble.blended import Blended
-from ensemble_core.ensemble.library import Run
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.trained_models import Run
 from ensemble_core.explain.reasons import top_reasons
 from ensemble_core.explain.study import Subjects
 from ensemble_core.export.spreadsheets import to_arrow
@@ -61,15 +61,17 @@ def chunks_of(
     return [(rows[part].compact(predictor.columns), fold[part]) for part in parts]
 
 
-def prediction_work(blended: Blended, rows: Rows, fold: np.ndarray, key: str) -> Work[pd.DataFrame]:
+def prediction_work(
+    ensemble: FittedEnsemble, rows: Rows, fold: np.ndarray, key: str
+) -> Work[pd.DataFrame]:
     """The columns that scoring adds: the prediction, and its range or each class's probability."""
-    predictor = blended.ranged_predictor
-    shared = Shared(key_of("ranged", blended.key), predictor)
+    predictor = ensemble.ranged_predictor
+    shared = Shared(key_of("ranged", ensemble.key), predictor)
     steps = [
         Step(_predict, (shared, *chunk)) for chunk in chunks_of(predictor, rows, fold, CHUNK_ROWS)
     ]
     return Work(
-        key_of("predictions", blended.key, key), steps, partial(pd.concat, ignore_index=True)
+        key_of("predictions", ensemble.key, key), steps, partial(pd.concat, ignore_index=True)
     )
 
 
@@ -87,21 +89,23 @@ def _predict(predictor: Predictor, rows: Rows, fold: np.ndarray) -> pd.DataFrame
     return pd.DataFrame({"prediction": predictor.decide(chances)} | columns)
 
 
-def reasons_work(blended: Blended, rows: Rows, fold: np.ndarray, key: str) -> Work[pd.DataFrame]:
+def reasons_work(
+    ensemble: FittedEnsemble, rows: Rows, fold: np.ndarray, key: str
+) -> Work[pd.DataFrame]:
     if len(rows) > MOST_REASON_ROWS:
         raise InputError(
             f"Reasons are limited to {MOST_REASON_ROWS:,} rows at a time, and this has "
             f"{len(rows):,}. "
             "Take fewer rows, or score them without reasons."
         )
-    shared = Shared(key_of("predictor", blended.key), blended.predictor)
-    source = blended.library.subjects
+    shared = Shared(key_of("predictor", ensemble.key), ensemble.predictor)
+    source = ensemble.models.subjects
     typical = replace(source, rows=source.typical, fold=source.fold[:0], truth=None)
     steps = [
         Step(_reasons, (shared, typical, *chunk))
-        for chunk in chunks_of(blended.predictor, rows, fold, REASON_CHUNK_ROWS)
+        for chunk in chunks_of(ensemble.predictor, rows, fold, REASON_CHUNK_ROWS)
     ]
-    return Work(key_of("reasons", blended.key, key), steps, partial(pd.concat, ignore_index=True))
+    return Work(key_of("reasons", ensemble.key, key), steps, partial(pd.concat, ignore_index=True))
 
 
 def _reasons(predictor: Predictor, source: Subjects, rows: Rows, fold: np.ndarray) -> pd.DataFrame:
@@ -122,12 +126,14 @@ def with_warnings(added: pd.DataFrame, flags: pd.Series) -> tuple[pd.DataFrame, 
 
 
 def score_sheet(
-    blended: Blended, sheet: Sheet, options: ReadOptions, reasons: bool, run: Run
+    ensemble: FittedEnsemble, sheet: Sheet, options: ReadOptions, reasons: bool, run: Run
 ) -> Scored:
-    new = blended.ranged_predictor.read(sheet.columns(), sheet.dots, options)
-    makers = [prediction_work, *[reasons_work] * (reasons and not blended.library.is_outside)]
+    new = ensemble.ranged_predictor.read(sheet.columns(), sheet.dots, options)
+    makers = [prediction_work, *[reasons_work] * (reasons and not ensemble.models.is_outside)]
     parts = run(
-        Work.together([make(blended, new.rows, np.full(len(new.rows), NEW), "") for make in makers])
+        Work.together(
+            [make(ensemble, new.rows, np.full(len(new.rows), NEW), "") for make in makers]
+        )
     )
     added, notes = with_warnings(pd.concat(parts, axis=1), new.warnings())
     return beside(sheet.cells, added, [*(note.text for note in sheet.notes), *notes])

@@ -14,7 +14,7 @@ from ensemble_core.dataset.columns import Rows, as_numbers, code_rows, describe_
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.segments import segment
 from ensemble_core.dataset.splits import NEW, TEST, UNSCORED
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.evaluation.campaign import Terms, campaign_curve, expected_profit
 from ensemble_core.evaluation.groups import MOST_LEVELS
 from ensemble_core.export.spreadsheets import to_arrow
@@ -74,10 +74,10 @@ def pool_of_table(dataset: Dataset, predictor: Predictor, key: str, *, only_blan
 
 
 def pool_of_sheet(
-    sheet: Sheet, options: ReadOptions, predictor: Predictor, library: Library, key: str
+    sheet: Sheet, options: ReadOptions, predictor: Predictor, models: TrainedModels, key: str
 ) -> Pool:
     new = predictor.read(sheet.columns(), sheet.dots, options)
-    fold = library.folds_of(new.rows)
+    fold = models.folds_of(new.rows)
     notes = [*(note.text for note in sheet.notes), *_recall_notes(fold, 0)]
     return Pool(key, sheet.cells, new.rows, fold, new.warnings(), notes)
 

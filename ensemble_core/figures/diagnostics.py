@@ -9,8 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation import curves, fit, sweeps
 from ensemble_core.figures import decisions
 from ensemble_core.figures.blend import (
@@ -36,7 +36,7 @@ POINTS = 1000
 class Diagnostic:
     title: str
     section: Literal["blend", "fit", "probabilities", "ranges", "gains"]
-    applies: Callable[[Blended], object]
+    applies: Callable[[FittedEnsemble], object]
     frame: Callable[..., pd.DataFrame]  # From a blend, and a class if it is `per_class`.
     draw: Callable[[pd.DataFrame], go.Figure]
     per_class: bool = False
@@ -49,32 +49,34 @@ class Diagnostic:
 
 
 def _of(function: Callable[..., pd.DataFrame]) -> Callable[..., pd.DataFrame]:
-    return lambda blended, *more: function(blended.evaluation, *more)
+    return lambda ensemble, *more: function(ensemble.evaluation, *more)
 
 
-def _is(kind: str) -> Callable[[Blended], bool]:
-    return lambda blended: blended.evaluation.blend.kind == kind and len(blended.library.names) > 1
+def _is(kind: str) -> Callable[[FittedEnsemble], bool]:
+    return lambda ensemble: (
+        ensemble.evaluation.blend.kind == kind and len(ensemble.models.names) > 1
+    )
 
 
-def _has_classes(blended: Blended) -> bool:
-    return bool(blended.target.classes)
+def _has_classes(ensemble: FittedEnsemble) -> bool:
+    return bool(ensemble.target.classes)
 
 
-def _has_time(blended: Blended) -> bool:
-    dataset = blended.library.dataset
-    return bool(dataset and dataset.time_column and blended.target.outputs <= 2)
+def _has_time(ensemble: FittedEnsemble) -> bool:
+    dataset = ensemble.models.dataset
+    return bool(dataset and dataset.time_column and ensemble.target.outputs <= 2)
 
 
-def _points(blended: Blended) -> pd.DataFrame:
-    ends = None if blended.target.classes else blended.scored_ranges()
-    return fit.predicted_vs_actual(blended.evaluation, blended.library.order[:POINTS], ends)
+def _points(ensemble: FittedEnsemble) -> pd.DataFrame:
+    ends = None if ensemble.target.classes else ensemble.scored_ranges()
+    return fit.predicted_vs_actual(ensemble.evaluation, ensemble.models.order[:POINTS], ends)
 
 
-def _by_time(blended: Blended) -> pd.DataFrame:
-    dataset = blended.library.rows
+def _by_time(ensemble: FittedEnsemble) -> pd.DataFrame:
+    dataset = ensemble.models.rows
     if dataset.time_column is None:
         raise InputError("This chart needs a date column, or a time split.")
-    return fit.over_time(blended.with_rows, *dataset.scored_column(dataset.time_column))
+    return fit.over_time(ensemble.with_rows, *dataset.scored_column(dataset.time_column))
 
 
 weight_sweep = Diagnostic(
@@ -94,7 +96,7 @@ stacknet = Diagnostic("Layers", "blend", _is("stacked"), _of(sweeps.stacked_laye
 error_correlation = Diagnostic(
     "Shared errors",
     "blend",
-    lambda one: len(one.library.names) > 1,
+    lambda one: len(one.models.names) > 1,
     _of(sweeps.error_correlation),
     draw_error_correlation,
 )
@@ -128,7 +130,7 @@ calibration = Diagnostic(
     per_class=True,
 )
 coverage = Diagnostic(
-    "Ranges", "ranges", lambda one: not _has_classes(one), Blended.coverage, draw_coverage
+    "Ranges", "ranges", lambda one: not _has_classes(one), FittedEnsemble.coverage, draw_coverage
 )
 gains_curve = Diagnostic(
     "Gains",
@@ -141,7 +143,7 @@ gains_curve = Diagnostic(
 DIAGNOSTICS = tuple(one for one in dict(globals()).values() if isinstance(one, Diagnostic))
 
 
-def diagnostics_for(blended: Blended, *sections: str) -> dict[str, Diagnostic]:
+def diagnostics_for(ensemble: FittedEnsemble, *sections: str) -> dict[str, Diagnostic]:
     return {
-        one.title: one for one in DIAGNOSTICS if one.section in sections and one.applies(blended)
+        one.title: one for one in DIAGNOSTICS if one.section in sections and one.applies(ensemble)
     }

@@ -17,8 +17,8 @@ from ensemble_core.base.files import atomic
 from ensemble_core.base.wording import counted
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.dataset.splits import NEW
-from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation.fit import usefulness
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.sweeps import stacked_layers
@@ -69,17 +69,17 @@ def write_report(ensemble: Ensemble, path: str | PathLike[str], title: str | Non
         file.write(page.encode())
 
 
-def report(blended: Blended, title: str | None = None) -> str:
+def report(ensemble: FittedEnsemble, title: str | None = None) -> str:
     """One page for whoever must decide, and then an appendix for whoever must check."""
-    title = escape(title or f"Predicting {blended.target.name}")
+    title = escape(title or f"Predicting {ensemble.target.name}")
     importance, spots = (
-        _if_known(blended, blended.importance),
-        _if_known(blended, blended.weak_spots),
+        _if_known(ensemble, ensemble.importance),
+        _if_known(ensemble, ensemble.weak_spots),
     )
     body = [
         f'<h1 contenteditable spellcheck="false">{title}</h1>',
-        *_summary(blended, importance, spots),
-        *_appendix(blended, importance, spots),
+        *_summary(ensemble, importance, spots),
+        *_appendix(ensemble, importance, spots),
     ]
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8"><title>{title}</title>'
@@ -89,17 +89,17 @@ def report(blended: Blended, title: str | None = None) -> str:
     )
 
 
-def _if_known(blended: Blended, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
+def _if_known(ensemble: FittedEnsemble, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
     """Uploaded predictions have no columns to ask about, and an opened file may lack the rows."""
     with suppress(InputError):
-        return None if blended.library.is_outside else make()
+        return None if ensemble.models.is_outside else make()
     return None
 
 
 def _summary(
-    blended: Blended, importance: pd.DataFrame | None, spots: pd.DataFrame | None
+    ensemble: FittedEnsemble, importance: pd.DataFrame | None, spots: pd.DataFrame | None
 ) -> Iterator[str]:
-    profile, target, metric = blended.library.profile, blended.target, blended.evaluation.metric
+    profile, target, metric = ensemble.models.profile, ensemble.target, ensemble.evaluation.metric
     what = (
         f"whether {target.name} is {target.classes[target.positive]}"
         if target.is_binary
@@ -109,19 +109,19 @@ def _summary(
         f"This model predicts {what} from {counted(len(profile.columns), 'column')}. "
         f"It learnt from {profile.training_rows:,} rows."
     )
-    yield from (_paragraph(f"Warning: {text}", "warning") for text in blended.warnings)
+    yield from (_paragraph(f"Warning: {text}", "warning") for text in ensemble.warnings)
     yield "<h2>How good it is</h2>"
-    yield _paragraph(usefulness(blended.evaluation), "lead")
+    yield _paragraph(usefulness(ensemble.evaluation), "lead")
     with suppress(InputError, KeyError):
-        tested, expected = blended.test_scores()[metric.name], blended.leaderboard[metric.name]
+        tested, expected = ensemble.test_scores()[metric.name], ensemble.leaderboard[metric.name]
         yield _paragraph(
             f"On {profile.test_rows:,} rows that were kept back until the end, it scores "
             f"{metric.title} "
             f"{metric.show(tested[BLEND])}, against {metric.show(expected[BLEND])} expected and "
             f"{metric.show(tested[BASELINE])} with no model ({metric.direction})."
         )
-    gains = next(iter(diagnostics_for(blended, "gains").values()), None)
-    charts = {"The gain": gains.draw(gains.frame(blended))} if gains else {}
+    gains = next(iter(diagnostics_for(ensemble, "gains").values()), None)
+    charts = {"The gain": gains.draw(gains.frame(ensemble))} if gains else {}
     if importance is not None:
         charts["The main drivers"] = figures.importance(importance, top=5).update_xaxes(
             title_text="importance"
@@ -148,40 +148,40 @@ def _summary(
 
 
 def _appendix(
-    blended: Blended, importance: pd.DataFrame | None, spots: pd.DataFrame | None
+    ensemble: FittedEnsemble, importance: pd.DataFrame | None, spots: pd.DataFrame | None
 ) -> Iterator[str]:
-    library, evaluation, profile = blended.library, blended.evaluation, blended.library.profile
+    models, evaluation, profile = ensemble.models, ensemble.evaluation, ensemble.models.profile
     yield '<h1 id="appendix">Appendix</h1><h2>Data</h2>'
     yield _paragraph(
-        f"{blended.target.task.capitalize()} from {len(profile.columns):,} columns. "
+        f"{ensemble.target.task.capitalize()} from {len(profile.columns):,} columns. "
         f"{profile.training_rows:,} rows were "
         f"split {profile.split.describe()} into folds, and {profile.test_rows:,} were locked "
         "away for testing."
     )
-    yield _list(blended.notes(shareable=True))
+    yield _list(ensemble.notes(shareable=True))
     yield "<h2>Leaderboard</h2>"
     yield _paragraph(
         "Out of fold means that each row was predicted by models that never saw it. "
         f"{evaluation.threshold_notice()}"
     )
-    yield scores_html(blended.leaderboard)
-    yield _chart(figures.leaderboard(blended.leaderboard, blended.predictor.slots), 300)
+    yield scores_html(ensemble.leaderboard)
+    yield _chart(figures.leaderboard(ensemble.leaderboard, ensemble.predictor.slots), 300)
     yield "<h2>Blend</h2>"
     yield _paragraph(f"Method: {evaluation.method.title}.")
-    if len(library.names) > 1:
+    if len(models.names) > 1:
         yield _paragraph(
-            f"{blended.verdict.sentence()} {blended.verdict.detail(evaluation.metric)}"
+            f"{ensemble.verdict.sentence()} {ensemble.verdict.detail(evaluation.metric)}"
         )
-    yield _blend(blended)
+    yield _blend(ensemble)
     yield "<h2>Fit</h2>"
-    for one in diagnostics_for(blended, "fit", "probabilities", "ranges").values():
+    for one in diagnostics_for(ensemble, "fit", "probabilities", "ranges").values():
         with suppress(InputError):
-            yield _chart(one.draw(one.frame(blended)), 320)
+            yield _chart(one.draw(one.frame(ensemble)), 320)
     if spots is not None and len(spots):
         yield _chart(figures.weak_spots(spots), 320)
     yield "<h2>Test score</h2>"
     try:
-        yield scores_html(blended.test_scores())
+        yield scores_html(ensemble.test_scores())
     except InputError as error:
         yield _paragraph(
             str(error)
@@ -190,26 +190,26 @@ def _appendix(
         )
     if importance is not None:
         yield f"<h2>Importance</h2>{_chart(figures.importance(importance))}"
-    if not library.is_outside:
+    if not models.is_outside:
         yield "<h2>Sample rows</h2>"
         yield _paragraph("These rows are made up: each stands for several real ones.")
-        typical = library.subjects.typical
-        predicted = blended.predictor.blended(typical)[:, blended.target.positive]
+        typical = models.subjects.typical
+        predicted = ensemble.predictor.blended(typical)[:, ensemble.target.positive]
         for heading, at in (
             ("A high prediction", predicted.argmax()),
             ("A low prediction", predicted.argmin()),
         ):
-            explanation = blended.explain(typical[[int(at)]], NEW)
+            explanation = ensemble.explain(typical[[int(at)]], NEW)
             yield f"<h3>{heading}</h3>{_chart(figures.waterfall(explanation))}"
 
 
-def _blend(blended: Blended) -> str:
-    blend, headings = blended.evaluation.blend, ["share"]
+def _blend(ensemble: FittedEnsemble) -> str:
+    blend, headings = ensemble.evaluation.blend, ["share"]
     if not blend.sides:
-        return _chart(draw_layers(stacked_layers(blended.evaluation)))
+        return _chart(draw_layers(stacked_layers(ensemble.evaluation)))
     if gate := getattr(blend, "gate", None):
-        headings = list(gate.column(blended.evaluation.out_of_fold).sides(cast(Gated, blend).cut))
-    shares = pd.DataFrame(np.transpose(blend.sides), blended.library.names, headings)
+        headings = list(gate.column(ensemble.evaluation.out_of_fold).sides(cast(Gated, blend).cut))
+    shares = pd.DataFrame(np.transpose(blend.sides), ensemble.models.names, headings)
     return str(shares.to_html(float_format="{:.0%}".format, border=0))
 
 

@@ -7,8 +7,8 @@ from ensemble_core.blends.averaging import Weighted
 from ensemble_core.blends.conditional import Conditional
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.ensemble.library import Library
-from ensemble_core.ensemble.outside import outside_library
+from ensemble_core.ensemble.outside import outside_models
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.metrics.scores import METRICS
 from ensemble_core.tables.frames import read_frame
 
@@ -26,7 +26,7 @@ BLENDS: dict[str, BlendMethod] = {
 }
 
 
-def library(shared: float = USUAL_SHARED) -> Library:
+def models(shared: float = USUAL_SHARED) -> TrainedModels:
     """`shared` is the part of each model's error that the other makes too."""
     random = np.random.default_rng(0)
     age, common = random.uniform(10, 90, PEOPLE), random.normal(size=PEOPLE)
@@ -35,10 +35,10 @@ def library(shared: float = USUAL_SHARED) -> Library:
         own = random.normal(size=PEOPLE) * np.where(is_good, 1, 5)
         errors = np.sqrt(1 - shared) * own / own.std() + np.sqrt(shared) * common
         table[name] = age + errors * np.sqrt((1 - SOLO_R2) * age.var() / np.mean(errors**2))
-    return outside_library(read_frame(table, {}), Setup("age"), gates=[TRUE_AGE])
+    return outside_models(read_frame(table, {}), Setup("age"), gates=[TRUE_AGE])
 
 
-def r2_scores(members: Library) -> pd.Series:
+def r2_scores(members: TrainedModels) -> pd.Series:
     out_of_fold = members.out_of_fold
     lines = dict(zip(members.names, out_of_fold.predictions, strict=True))
     lines |= {name: method.learn(out_of_fold).blended for name, method in BLENDS.items()}

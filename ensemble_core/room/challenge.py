@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic, home
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import METRICS
 from ensemble_core.models.families import BLEND
@@ -106,13 +106,13 @@ def withdraw() -> None:
     Folder(OWNER).forget()
 
 
-def entry_for(nickname: str, blended: Blended) -> Entry:
-    """`blended` is judged by the challenge's metric."""
-    evaluation = blended.evaluation
-    test = blended.test_scores().loc[BLEND, evaluation.metric.name]
-    basis = blended.leaderboard.loc[BLEND, "basis"]
+def entry_for(nickname: str, ensemble: FittedEnsemble) -> Entry:
+    """`ensemble` is judged by the challenge's metric."""
+    evaluation = ensemble.evaluation
+    test = ensemble.test_scores().loc[BLEND, evaluation.metric.name]
+    basis = ensemble.leaderboard.loc[BLEND, "basis"]
     return Entry(
-        nickname, blended.recipe, basis, *np.nan_to_num([evaluation.fair_score, test]).tolist()
+        nickname, ensemble.recipe, basis, *np.nan_to_num([evaluation.fair_score, test]).tolist()
     )
 
 

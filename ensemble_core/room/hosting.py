@@ -14,7 +14,6 @@ from ensemble_core.base.files import atomic, home
 from ensemble_core.room.door import Keys
 
 if TYPE_CHECKING:
-    from ensemble_core.ensemble.blended import Blended
     from ensemble_core.jobs.backends import Backend
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -32,7 +31,7 @@ class Hosting:
     address: str = ""  # What guests type.
     has_public_url: bool = False  # The address was given, not guessed.
     cluster: "Backend | None" = None
-    shown: "Blended | None" = None  # A model from Python, which every visitor starts on.
+    shown: "FittedEnsemble | None" = None  # A model from Python, which every visitor starts on.
 
     @property
     def base_path(self) -> str:

@@ -28,7 +28,7 @@ def pair(make_table, task):
         peers,
         table.drop(columns="y"),
         table["y"],
-        PredefinedSplit(model.parts.library.rows.fold),
+        PredefinedSplit(model.parts.models.rows.fold),
     )
 
 
@@ -40,7 +40,7 @@ def out_of_fold(estimator, x, y, folds):
 def test_the_out_of_fold_matrix_matches_cross_val_predict(pair):
     model, peers, *data = pair
     expected = [out_of_fold(one, *data) for _, one in peers]
-    np.testing.assert_allclose(model.parts.library.out_of_fold.predictions, expected, atol=5e-3)
+    np.testing.assert_allclose(model.parts.models.out_of_fold.predictions, expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("weights", [None, [7, 3]])

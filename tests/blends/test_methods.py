@@ -17,11 +17,11 @@ from tests.helpers import noise, quick_fit
 
 
 def test_no_weights_on_a_grid_beat_the_optimised_ones(model):
-    library = model.parts.library
+    models = model.parts.models
     grid = np.array([one for one in itertools.product(range(9), repeat=5) if sum(one) == 8]) / 8
-    for metric in suited_metrics(model.target, library.out_of_fold.y):
+    for metric in suited_metrics(model.target, models.out_of_fold.y):
         if metric.has_row_losses:
-            out_of_fold = library.judged_by(metric, 0.5)
+            out_of_fold = models.judged_by(metric, 0.5)
             best = search.best_weights(out_of_fold)
             assert out_of_fold.loss(out_of_fold.average(best)) <= min(
                 map(out_of_fold.loss, out_of_fold.average(grid))
@@ -42,7 +42,7 @@ def test_greedy_selection_starts_from_the_best_member_and_never_loses_to_it(mode
     ids=lambda one: one.title,
 )
 def test_a_cross_fitted_row_does_not_depend_on_its_own_folds_targets(model, method):
-    out_of_fold = model.parts.library.out_of_fold
+    out_of_fold = model.parts.models.out_of_fold
     y, own = out_of_fold.y.copy(), out_of_fold.fold == 0
     y[own] = y[own][::-1]
     altered = replace(out_of_fold, truth=replace(out_of_fold.truth, y=y))
@@ -52,8 +52,8 @@ def test_a_cross_fitted_row_does_not_depend_on_its_own_folds_targets(model, meth
 
 
 def test_the_best_gate_is_found():
-    gated = ec.Conditional().fit(ages.library().out_of_fold)
-    assert ages.library().rows.columns[gated.gate.position].name == ages.TRUE_AGE
+    gated = ec.Conditional().fit(ages.models().out_of_fold)
+    assert ages.models().rows.columns[gated.gate.position].name == ages.TRUE_AGE
     assert not gated.gate.is_member
     assert gated.cut == pytest.approx(50, abs=4)
     assert gated.below[0] > 0.8 < gated.above[1]
@@ -127,7 +127,7 @@ def test_predict_honours_the_threshold(fitted, make_table):
 
 
 def test_the_verdicts_interval_matches_a_plain_bootstrap():
-    out_of_fold = ages.library().out_of_fold
+    out_of_fold = ages.models().out_of_fold
     blended = out_of_fold.predictions.mean(axis=0)
     found = verdict.compare(out_of_fold, out_of_fold.truth, blended)
     draws = np.random.default_rng(1).integers(len(out_of_fold.y), size=(2000, len(out_of_fold.y)))

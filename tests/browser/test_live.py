@@ -55,10 +55,10 @@ def test_a_gated_blend_is_drawn_as_python_computes_it(visit, server):
     settle(page)
     drawn = page.get_by_test_id("blend-picture").evaluate("picture => [...picture.blended]")
     cut = page.get_by_test_id("blend-picture").evaluate("picture => picture.cut")
-    library = ages.library()
+    models = ages.models()
     blend = structs.replace(ages.BLENDS["Switch on predicted age"], cut=cut)
     np.testing.assert_allclose(
-        np.sort(drawn), np.sort(blend.learn(library.out_of_fold).blended[:, 0]), rtol=1e-5
+        np.sort(drawn), np.sort(blend.learn(models.out_of_fold).blended[:, 0]), rtol=1e-5
     )
 
 

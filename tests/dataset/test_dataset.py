@@ -47,7 +47,7 @@ def test_a_time_split_learns_only_from_the_past(make_table):
         models=[ec.Linear(), ec.DecisionTree()],
         blend=ec.Stacking(),
     )
-    dataset, day = model.parts.library.rows, table["day"].to_numpy()
+    dataset, day = model.parts.models.rows, table["day"].to_numpy()
     for fold in range(dataset.folds):
         assert day[dataset.training_set(fold).chosen].max() < day[dataset.fold == fold].min()
     assert day[dataset.training_set().chosen].max() < day[dataset.test].min()

@@ -38,7 +38,7 @@ def test_the_same_seed_gives_the_same_numbers(make_table):
     "spec", [*QUICK, ec.ExtraTrees(), ec.Bagging(bags=2)], ids=lambda one: one.title
 )
 def test_a_fold_learns_nothing_from_its_own_or_the_test_rows(model, spec):
-    dataset = model.parts.library.rows
+    dataset = model.parts.models.rows
     unseen, values = (dataset.fold == 0) | (dataset.fold < 0), dataset.rows.values.copy()
     values[dataset.test, 0] = 99
     y = np.where(unseen, np.random.default_rng(0).permutation(dataset.y), dataset.y)
@@ -110,7 +110,7 @@ def test_a_messy_table_trains_and_says_what_was_done(make_table):
         "'customer_id' (id)",
     ):
         assert said in notes
-    assert not model.parts.library.absent
+    assert not model.parts.models.absent
     assert np.allclose(model.predict_proba(table).sum(axis=1), 1)
     assert "lonely" in model.predict_proba(table)
     assert model.out_of_fold().index.name == "customer_id"
@@ -126,7 +126,7 @@ def test_tiny_and_wide_tables_train(task, rows, columns):
         "multiclass": np.arange(rows) % 3,
     }[task]
     model = ec.fit(table, "y", task="regression" if task == "regression" else "classification")
-    assert not model.parts.library.absent
+    assert not model.parts.models.absent
     assert np.isfinite(model.leaderboard.iloc[:, 0]).all()
     assert np.isfinite(model.importance()["importance"]).all()
     assert len(model.ladder()) == 7
@@ -208,7 +208,7 @@ def test_without_openmp_the_other_families_still_train(make_table, monkeypatch):
     monkeypatch.setattr(late_imports.importlib, "import_module", import_module)
     with pytest.warns(UserWarning, match="OpenMP.*install"):
         model = ec.fit(make_table(), "y", models=QUICK)
-    assert model.parts.library.names == ("Random forest", "Neural net", "Linear model")
+    assert model.parts.models.names == ("Random forest", "Neural net", "Linear model")
 
 
 def test_a_script_needs_no_main_guard_and_importing_is_light(tmp_path):
@@ -243,7 +243,7 @@ def test_unusual_frames_train_save_and_open(make_table, tmp_path):
     np.testing.assert_array_equal(
         ec.load(tmp_path / "m.ensemble").predict(table), model.predict(table)
     )
-    assert model.parts.library.rows.left_out == {"customerid": "id"}
+    assert model.parts.models.rows.left_out == {"customerid": "id"}
     assert len(ec.fit(table, "y", drop="customerid", models=[ec.Linear()]).out_of_fold()) == 80
 
 

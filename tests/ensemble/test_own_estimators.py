@@ -46,7 +46,7 @@ def test_a_pipeline_gets_the_columns_and_scores_as_in_scikit_learn(make_table):
             ec.Linear(),
         ],
     )
-    out_of_fold = model.parts.library.out_of_fold
+    out_of_fold = model.parts.models.out_of_fold
     expected = cross_val_predict(
         pipeline, table, table["y"], cv=PredefinedSplit(out_of_fold.fold), method="predict_proba"
     )
@@ -70,7 +70,7 @@ def test_row_weights_are_passed_on_or_refused(make_table):
             test_size=0,
             models=[pipeline := by_name(LinearRegression()), KNeighborsRegressor(), SVR()],
         )
-    out_of_fold = model.parts.library.out_of_fold
+    out_of_fold = model.parts.models.out_of_fold
     expected = cross_val_predict(
         pipeline,
         table,

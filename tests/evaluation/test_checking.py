@@ -70,8 +70,8 @@ def test_the_real_score_and_its_lean_are_told(fitted, make_table, tmp_path, caps
 
 
 def test_a_saved_model_recognises_its_training_rows(model, task, make_table):
-    saved, dataset = reopened(model).parts, model.parts.library.rows
-    folds = saved.library.folds_of(dataset.rows)
+    saved, dataset = reopened(model).parts, model.parts.models.rows
+    folds = saved.models.folds_of(dataset.rows)
     np.testing.assert_array_equal(folds, np.where(dataset.fold < 0, NEW, dataset.fold))
     table = make_table(task)
     pd.testing.assert_frame_equal(reopened(model).check(table).scores, model.check(table).scores)

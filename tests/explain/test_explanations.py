@@ -53,7 +53,7 @@ def test_contributions_are_the_shapley_values_of_predict(blended, make_table):
 
 
 def test_a_training_row_adds_up_to_its_out_of_fold_prediction(blended):
-    why = blended.explain(blended.parts.library.rows.ids[blended.parts.library.rows.scored[7]])
+    why = blended.explain(blended.parts.models.rows.ids[blended.parts.models.rows.scored[7]])
     assert why.baseline + why.contributions.sum() == pytest.approx(
         blended.parts.evaluation.fitted.blended[7, why.output], rel=1e-9
     )
@@ -83,11 +83,9 @@ def test_sampled_bars_are_repeatable_close_and_zero_for_an_unused_column(wide):
     assert (abs(why.contributions - exact) <= 4 * why.errors + 1e-9).all()
     assert why.errors.max() > 0
     assert why.baseline + why.contributions.sum() == pytest.approx(why.prediction, rel=1e-9)
-    used = {
-        test // 2 for tree in model.parts.library.members[0].by_fold for test in tree.trees.test
-    }
+    used = {test // 2 for tree in model.parts.models.members[0].by_fold for test in tree.trees.test}
     assert why.contributions.iloc[list(set(range(10)) - used)].abs().max() == 0
-    model.parts.library.results.clear()
+    model.parts.models.results.clear()
     assert model.explain(row).contributions.equals(why.contributions)
 
 
@@ -122,14 +120,14 @@ class OutOfFold(RegressorMixin, BaseEstimator):
 
     def predict(self, x):
         predictions = np.array(
-            [one.predict(Rows(x), self.fold) for one in self.model.parts.library.members]
+            [one.predict(Rows(x), self.fold) for one in self.model.parts.models.members]
         )
         return self.model.parts.evaluation.blend(predictions, Rows(x), self.fold)[:, 0]
 
 
 def test_importance_matches_scikit_learn(fitted):
     model = fitted["regression"]
-    study = ImportanceStudy.of(model.parts.library.subjects)
+    study = ImportanceStudy.of(model.parts.models.subjects)
     peer = permutation_importance(
         OutOfFold(model, study.fold),
         study.rows.values,
@@ -146,7 +144,7 @@ def test_importance_matches_scikit_learn(fitted):
 def test_dependence_matches_scikit_learn(fitted):
     model = fitted["regression"]
     study, curves = (
-        DependenceStudy.of(model.parts.library.subjects, "size"),
+        DependenceStudy.of(model.parts.models.subjects, "size"),
         model.dependence("size"),
     )
     peer = partial_dependence(
@@ -170,7 +168,7 @@ def test_the_top_reason_is_the_waterfalls(wide):
     parts = model.parts
     coded = parts.predictor.read(*written_columns(rows)).rows
     reasons = top_reasons(
-        parts.predictor, parts.library.subjects, coded, np.full(40, NEW), np.zeros(40, int)
+        parts.predictor, parts.models.subjects, coded, np.full(40, NEW), np.zeros(40, int)
     )
     agreeing = 0
     for at, reason in enumerate(reasons["reason_1"]):

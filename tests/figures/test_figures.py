@@ -36,7 +36,7 @@ def test_an_ensembles_figures_are_valid_and_escape_user_text(make_table, task):
     table = table.rename(columns={"size": HOSTILE, "y": f"y{HOSTILE}"})
     specs = [ec.RandomForest(name=HOSTILE), ec.BoostedTrees(), ec.NeuralNet(epochs=3), ec.Linear()]
     model = ec.fit(table, f"y{HOSTILE}", models=specs, blend=ec.Average())
-    dataset, target, why = model.parts.library.rows, model.target, model.explain(table.iloc[[0]])
+    dataset, target, why = model.parts.models.rows, model.target, model.explain(table.iloc[[0]])
     check(
         figures.leaderboard(model.leaderboard),
         *(one(model) for one in DIAGNOSTICS if one.applies(model.parts)),
@@ -74,7 +74,7 @@ def test_an_ensembles_figures_are_valid_and_escape_user_text(make_table, task):
                 )
             )
         )
-    forest, booster, net, linear = (member.by_fold[0] for member in model.parts.library.members)
+    forest, booster, net, linear = (member.by_fold[0] for member in model.parts.models.members)
     check(
         *(
             models.tree(
@@ -117,7 +117,7 @@ def test_the_lessons_and_the_sentiment_labs_figures_are_valid():
         lessons.sigmoid(-2.3),
         lessons.nudges(*faces.nudged(np.zeros(12)), 3),
         lessons.error_curve({"training": faces.error(faces.train())}, 50, as_share=True),
-        lessons.r2_scores(ages.r2_scores(ages.library())),
+        lessons.r2_scores(ages.r2_scores(ages.models())),
         lessons.forest_fit(forest, 5),
         lessons.forest_errors(forest, 5),
         lessons.boosted_fit(fits, 0),

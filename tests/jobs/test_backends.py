@@ -20,7 +20,7 @@ def test_processes_give_the_same_numbers_even_if_one_is_killed(fitted):
     model = fitted["multiclass"]
     with closing(Scheduler(backend := backends.Processes())) as scheduler:
         jobs = [
-            scheduler.submit(training_work(model.parts.library.rows, spec))
+            scheduler.submit(training_work(model.parts.models.rows, spec))
             for spec in model.recipe.models
         ]
         while not any(job.progress for job in jobs):
@@ -36,7 +36,7 @@ def test_processes_give_the_same_numbers_even_if_one_is_killed(fitted):
         while worker.nice() <= psutil.Process().nice():  # It lowers its own priority as it starts.
             time.sleep(0.005)
         worker.kill()
-        for job, expected in zip(jobs, model.parts.library.out_of_fold.predictions, strict=True):
+        for job, expected in zip(jobs, model.parts.models.out_of_fold.predictions, strict=True):
             np.testing.assert_array_equal(job.outcome.result(120).out_of_fold, expected)
         assert any(job.losses for job in jobs)
     assert not backend.folder.exists()
@@ -52,7 +52,7 @@ def test_a_full_disk_gives_a_clear_message(fitted, monkeypatch):
         pytest.raises(ec.InputError, match=r"No space left.*Free some"),
     ):
         scheduler.submit(
-            training_work(fitted["binary"].parts.library.rows, ec.Linear())
+            training_work(fitted["binary"].parts.models.rows, ec.Linear())
         ).outcome.result(30)
 
 

@@ -50,10 +50,10 @@ def test_only_a_hidden_layer_learns_a_wink():
 
 
 def test_two_models_of_age():
-    young, old, average, uneven, honest, ceiling = ages.r2_scores(ages.library())
+    young, old, average, uneven, honest, ceiling = ages.r2_scores(ages.models())
     assert [round(one, 2) for one in (young, old, average)] == [0.91, 0.91, 0.95]
     assert uneven <= average < honest < ceiling
-    assert ages.r2_scores(ages.library(1.0)).tolist() == pytest.approx([0.91] * 6)
+    assert ages.r2_scores(ages.models(1.0)).tolist() == pytest.approx([0.91] * 6)
 
 
 def test_a_forest_is_smoother_than_its_trees_and_out_of_bag_follows_test():

@@ -107,10 +107,10 @@ def test_a_large_table_leaves_only_a_sample_in_the_file_and_only_on_request(make
     table = make_table("binary", 4000)
     model = ec.fit(table, "y", models=[ec.Linear(), ec.DecisionTree()], threshold="f1")
     browsable, bare = reopened(model, rows=True), reopened(model)
-    assert (len(browsable.parts.library.rows.rows), bare.parts.library.dataset) == (2000, None)
-    assert "a random 2,000 of the" in with_rows_notice(browsable.parts.library)
-    assert not set(browsable.parts.library.rows.ids) & set(map(str, model.parts.library.rows.test))
-    name = browsable.parts.library.rows.ids[5]
+    assert (len(browsable.parts.models.rows.rows), bare.parts.models.dataset) == (2000, None)
+    assert "a random 2,000 of the" in with_rows_notice(browsable.parts.models)
+    assert not set(browsable.parts.models.rows.ids) & set(map(str, model.parts.models.rows.test))
+    name = browsable.parts.models.rows.ids[5]
     assert browsable.explain(name).contributions.equals(model.explain(name).contributions)
     assert browsable.groups("colour")["rows"].sum() == 2000
     for opened in (browsable, bare):

@@ -37,8 +37,8 @@ def test_only_the_latest_uploads_are_kept_and_all_can_be_forgotten():
 
 
 def test_members_come_back_and_are_dropped_before_uploads(fitted, monkeypatch):
-    folder, library = Folder("a"), fitted["binary"].parts.library
-    trained = Trained(library.members[0], library.out_of_fold.predictions[0])
+    folder, models = Folder("a"), fitted["binary"].parts.models
+    trained = Trained(models.members[0], models.out_of_fold.predictions[0])
     folder.save_member(trained)
     assert not folder.path.exists()  # A late result never brings a forgotten folder back.
     project = upload(folder, b"x" * 1000)

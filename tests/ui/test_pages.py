@@ -12,9 +12,9 @@ from streamlit.testing.v1 import AppTest
 
 import ensemble_core as ec
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.ensemble.blended import Blended
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.outside import guess_truth
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.figures.report import report
 from ensemble_core.jobs.backends import Threads
 from ensemble_core.jobs.lab import Lab
@@ -100,8 +100,8 @@ def test_the_app_python_and_the_command_agree(app, make_table, tmp_path, capsys)
     printed = capsys.readouterr().out
     visitor = with_table(app, table)
     visit(app, "blend")
-    library = library_in_memory()
-    from_app = ec.Ensemble(Blended.of(library, visitor.workspace.current.chosen))
+    models = models_in_memory()
+    from_app = ec.Ensemble(FittedEnsemble.of(models, visitor.workspace.current.chosen))
     for other in (from_app, ec.load(tmp_path / "mine.ensemble")):
         pd.testing.assert_frame_equal(other.leaderboard, from_python.leaderboard)
         assert (other.notes, other.warnings) == (from_python.notes, from_python.warnings)
@@ -162,10 +162,10 @@ def test_a_form_holds_its_own_model_and_refuses_what_is_wrong(app, make_table):
 def test_every_id_opens_its_row(app, make_table):
     with_table(app, make_table(rows=100).assign(customer_id=[f"c{n}" for n in range(100)]))
     labelled(visit(app, "explain").pills, "Row from").set_value("Id").run()
-    library = library_in_memory()
+    models = models_in_memory()
     for position in (1, 2, 6, 7):
-        app.text_input[0].set_value(library.rows.ids[library.rows.scored[position]]).run()
-        assert app.session_state["tab"].kept["row", library.subjects.key] == position
+        app.text_input[0].set_value(models.rows.ids[models.rows.scored[position]]).run()
+        assert app.session_state["tab"].kept["row", models.subjects.key] == position
 
 
 @pytest.mark.parametrize(
@@ -201,8 +201,8 @@ def test_the_truth_among_outside_predictions_is_guessed_from_the_values(table, t
 
 def test_the_first_screens_best_weights_clearly_win(app):
     assert (
-        Blended.of(
-            first_board.library(), structs.replace(first_board.START, blend=ec.Optimised())
+        FittedEnsemble.of(
+            first_board.models(), structs.replace(first_board.START, blend=ec.Optimised())
         ).verdict.word
         == "better"
     )
@@ -216,7 +216,9 @@ def test_every_step_of_every_lesson_draws(app):
             assert not (app.exception or app.error), lesson
 
 
-def library_in_memory():
+def models_in_memory():
     return next(
-        one.value for one in state.lab().memory._entries.values() if isinstance(one.value, Library)
+        one.value
+        for one in state.lab().memory._entries.values()
+        if isinstance(one.value, TrainedModels)
     )

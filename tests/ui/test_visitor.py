@@ -137,5 +137,5 @@ def test_a_refused_upload_never_reaches_the_disk_and_forgetting_is_final(lab, fi
     reloaded(visitor)
     assert [path.name for path in visitor.folder.path.glob("files/*")] == [digest]
     visitor.forget()
-    visitor.folder.save_member(next(iter(fitted["binary"].parts.library.trained.values())))  # Late.
+    visitor.folder.save_member(next(iter(fitted["binary"].parts.models.trained.values())))  # Late.
     assert not visitor.folder.path.exists()

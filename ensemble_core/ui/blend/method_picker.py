@@ -10,7 +10,7 @@ from ensemble_core.base.wording import rough
 from ensemble_core.blends.conditional import Conditional, usable_gates
 from ensemble_core.blends.methods import METHODS, BlendMethod
 from ensemble_core.blends.stacking import MOST_LAYERS, Stacking, StackNet
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.metrics.scores import METRICS
 from ensemble_core.metrics.threshold import Costs
 from ensemble_core.models.bagging import Learner
@@ -105,7 +105,7 @@ def _metric_picker(project: Project, board: Board) -> None:
 
 def _gate_picker(board: Board, method: Conditional) -> None:
     gates = [
-        one for one in usable_gates(board.out_of_fold) if one.model or not board.library.is_outside
+        one for one in usable_gates(board.out_of_fold) if one.model or not board.models.is_outside
     ]
     options = [(None, None), *((one.column, one.model) for one in gates)]
     controls.bound(
@@ -233,8 +233,8 @@ def threshold_rule(board: Board) -> None:
         board.followers.sentence("threshold", _threshold_notice, style="quiet")
 
 
-def _threshold_notice(blended: Blended) -> str:
-    evaluation = blended.evaluation
+def _threshold_notice(ensemble: FittedEnsemble) -> str:
+    evaluation = ensemble.evaluation
     if not isinstance(rule := evaluation.rule, Costs):
         return evaluation.threshold_notice()
     chosen, usual = (rough(evaluation.mean_cost(rule, one)) for one in (rule, 0.5))

@@ -11,7 +11,7 @@ import streamlit as st
 
 from ensemble_core import figures
 from ensemble_core.blends.methods import BlendMethod
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
 from ensemble_core.figures.diagnostics import diagnostics_for
 from ensemble_core.jobs.work import key_of
@@ -28,7 +28,7 @@ BROUGHT = Kept("brought predictions", False)
 
 
 def verdict(board: Board) -> None:
-    if len(board.library.names) < 2:
+    if len(board.models.names) < 2:
         st.info(
             "There is only one model, so there is nothing to mix. Add another on the Train page."
         )
@@ -51,8 +51,8 @@ def side_panel(board: Board) -> None:
 
 
 def _ladder(board: Board) -> None:
-    blended = board.require_blend()
-    chosen = cast(BlendMethod, blended.evaluation.method)
+    ensemble = board.require_blend()
+    chosen = cast(BlendMethod, ensemble.evaluation.method)
     # The chosen method stands in for the usual one of its kind.
     methods = [
         chosen if one.title == chosen.title and not chosen.is_by_hand else one
@@ -61,19 +61,19 @@ def _ladder(board: Board) -> None:
     with st.container():
         key = key_of(
             "ladder",
-            blended.library.key,
-            blended.evaluation.metric.key,
-            blended.evaluation.rule,
+            ensemble.models.key,
+            ensemble.evaluation.metric.key,
+            ensemble.evaluation.rule,
             methods,
         )
         usual = state.lab().memory.get(key)
         if usual is None:
             usual = replace(
-                blended, runner=partial(waiting.run, label="Trying every method")
+                ensemble, runner=partial(waiting.run, label="Trying every method")
             ).ladder(methods)
             state.lab().memory.put(key, usual, state.visitor().id)
 
-    def with_the_chosen(latest: Blended) -> pd.DataFrame:
+    def with_the_chosen(latest: FittedEnsemble) -> pd.DataFrame:
         if latest.evaluation.method in methods:
             return usual
         return latest.evaluation.described(pd.concat([usual, ladder_table([latest.evaluation])]))
@@ -125,8 +125,8 @@ def share_link(project: Project) -> None:
             )
 
 
-def _verdict_with_advice(blended: Blended) -> str:
-    evaluation, verdict = blended.evaluation, blended.verdict
+def _verdict_with_advice(ensemble: FittedEnsemble) -> str:
+    evaluation, verdict = ensemble.evaluation, ensemble.verdict
     looks_better = evaluation.metric.sign * (evaluation.tuning_score - verdict.rival_score) < 0
     if verdict.word != "worse" or not looks_better:
         return verdict.sentence()

@@ -8,8 +8,8 @@ from msgspec import structs
 
 from ensemble_core import figures
 from ensemble_core.base.wording import counted
-from ensemble_core.ensemble.blended import Blended
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.evaluation.fit import usefulness
 from ensemble_core.evaluation.weak_spots import slices_table, weak_slices
 from ensemble_core.figures.decisions import measures_of
@@ -30,8 +30,8 @@ LISTED_ROWS = 500
 
 def fit(project: Project, board: Board) -> None:
     board.followers.sentence("usefulness", lambda one: usefulness(one.evaluation), style="lead")
-    blended = board.require_blend()
-    charts, is_timed = diagnostics_for(blended, "fit"), blended.evaluation.out_of_fold.is_timed
+    ensemble = board.require_blend()
+    charts, is_timed = diagnostics_for(ensemble, "fit"), ensemble.evaluation.out_of_fold.is_timed
     with st.container(horizontal=True):
         name = next(iter(charts))
         if len(charts) > 1:
@@ -44,13 +44,13 @@ def fit(project: Project, board: Board) -> None:
                 required=True,
                 label_visibility="collapsed",
             )
-        options = [controls.pick_class(blended.target)] if charts[name].per_class else []
+        options = [controls.pick_class(ensemble.target)] if charts[name].per_class else []
     board.followers.diagnostic("fit", charts[name], HEIGHT - 50 * (len(charts) > 1), *options)
 
 
 def groups(project: Project, board: Board) -> None:
-    blended = board.require_blend()
-    dataset = blended.library.rows
+    ensemble = board.require_blend()
+    dataset = ensemble.models.rows
     names = [one.name for one in dataset.columns] + [
         name
         for name, why in dataset.left_out.items()
@@ -66,7 +66,7 @@ def groups(project: Project, board: Board) -> None:
             width=300,
             label_visibility="collapsed",
         )
-        measures = measures_of(blended.groups(name))
+        measures = measures_of(ensemble.groups(name))
         measure = controls.remembered(
             st.segmented_control,
             "group measure",
@@ -85,14 +85,17 @@ def groups(project: Project, board: Board) -> None:
 
 
 def weak_spots(project: Project, board: Board) -> None:
-    blended = board.require_blend()
-    if blended.library.dataset is None:
+    ensemble = board.require_blend()
+    if ensemble.models.dataset is None:
         board.followers.chart(
-            "weak-spots", Blended.weak_spots, lambda table, _: figures.weak_spots(table), HEIGHT
+            "weak-spots",
+            FittedEnsemble.weak_spots,
+            lambda table, _: figures.weak_spots(table),
+            HEIGHT,
         )
         return
     board.redraws_page = True  # Other weights may have other weak spots.
-    slices = state.remember(key_of("slices", blended.key), lambda: weak_slices(blended.with_rows))
+    slices = state.remember(key_of("slices", ensemble.key), lambda: weak_slices(ensemble.with_rows))
     if not slices:
         st.success("No slice of rows does clearly worse than the rest.", icon=":material/check:")
         st.caption(
@@ -117,7 +120,7 @@ def weak_spots(project: Project, board: Board) -> None:
     else:
         st.caption(plain(f"The rows where {chosen.words}:"))
         st.dataframe(
-            blended.listed_rows(np.flatnonzero(chosen.rows)[:LISTED_ROWS], chosen.columns),
+            ensemble.listed_rows(np.flatnonzero(chosen.rows)[:LISTED_ROWS], chosen.columns),
             height=200,
             placeholder="",
         )
@@ -125,35 +128,35 @@ def weak_spots(project: Project, board: Board) -> None:
 
 def probabilities(project: Project, board: Board) -> None:
     (chart,) = diagnostics_for(board.require_blend(), "probabilities", "ranges").values()
-    options = [controls.pick_class(board.library.target)] if chart.per_class else []
+    options = [controls.pick_class(board.models.target)] if chart.per_class else []
     board.followers.diagnostic(chart.title.lower(), chart, HEIGHT, *options)
 
 
-def reveal(blended: Blended) -> None:
+def reveal(ensemble: FittedEnsemble) -> None:
     state.change(
         lambda one: (
             one
-            if one.revealed == blended.key
-            else structs.replace(one, reveals=one.reveals + 1, revealed=blended.key)
+            if one.revealed == ensemble.key
+            else structs.replace(one, reveals=one.reveals + 1, revealed=ensemble.key)
         )
     )
 
 
 def test_rows(project: Project, board: Board) -> None:
-    blended, board.redraws_page = board.require_blend(), True
-    rows, looks = blended.library.profile.test_rows, counted(project.reveals, "time")
+    ensemble, board.redraws_page = board.require_blend(), True
+    rows, looks = ensemble.models.profile.test_rows, counted(project.reveals, "time")
     if projects.test_is_locked(project):
         st.info(
             "The host has locked the test rows until the challenge ends.", icon=":material/lock:"
         )
-    elif project.revealed == blended.key:
-        scores, metric = blended.test_scores(), blended.evaluation.metric
+    elif project.revealed == ensemble.key:
+        scores, metric = ensemble.test_scores(), ensemble.evaluation.metric
         if metric.name in scores:
             st.subheader(
                 plain(
                     f"On the test rows, {metric.title} is "
                     f"{metric.show(scores.loc[BLEND, metric.name])}, against "
-                    f"{metric.show(blended.evaluation.fair_score)} expected."
+                    f"{metric.show(ensemble.evaluation.fair_score)} expected."
                 ),
                 anchor=False,
             )
@@ -168,15 +171,15 @@ def test_rows(project: Project, board: Board) -> None:
             "Reveal their scores when you have finished choosing."
         )
         st.button(
-            "Reveal the test scores", on_click=reveal, args=(blended,), icon=":material/lock_open:"
+            "Reveal the test scores", on_click=reveal, args=(ensemble,), icon=":material/lock_open:"
         )
         st.caption(f"Revealed {looks} so far.")
 
 
-def views_for(library: Library) -> dict[str, Callable[[Project, Board], None]]:
+def views_for(models: TrainedModels) -> dict[str, Callable[[Project, Board], None]]:
     found = {"Fit": fit}
-    if not library.is_outside:
-        found |= {"Groups": groups} if library.dataset else {}
+    if not models.is_outside:
+        found |= {"Groups": groups} if models.dataset else {}
         found["Weak spots"] = weak_spots
-    found["Calibration" if library.target.classes else "Ranges"] = probabilities
-    return found | ({"Test rows": test_rows} if library.profile.test_rows else {})
+    found["Calibration" if models.target.classes else "Ranges"] = probabilities
+    return found | ({"Test rows": test_rows} if models.profile.test_rows else {})

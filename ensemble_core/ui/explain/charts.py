@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from ensemble_core import figures
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.explain.alternatives import MOST_COLUMNS
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
@@ -28,15 +28,15 @@ def _heading(board: Board, subject: Subject) -> None:
 
 
 def waterfall(board: Board, subject: Subject) -> None:
-    blended = board.require_blend()
+    ensemble = board.require_blend()
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         _heading(board, subject)
-        output = controls.pick_class(blended.target, likeliest=True)
-        by_model = blended.evaluation.blend.kind == "average" and controls.switch(
+        output = controls.pick_class(ensemble.target, likeliest=True)
+        by_model = ensemble.evaluation.blend.kind == "average" and controls.switch(
             "by model", "By model", wrap=False
         )
     if output is None:  # It stays on one class while the weights move.
-        output = int(blended.predictor.blended(subject.row, subject.fold).argmax())
+        output = int(ensemble.predictor.blended(subject.row, subject.fold).argmax())
     draw = figures.waterfall_by_model if by_model else figures.waterfall
     has_words = _words(board, subject, output)
     with st.container(key="explain-picture"):
@@ -48,15 +48,15 @@ def waterfall(board: Board, subject: Subject) -> None:
             is_weighted_sum=True,
             table=Explanation.table,
         )
-    row_picker.what_if(blended, subject)
+    row_picker.what_if(ensemble, subject)
 
 
 def alternatives(board: Board, subject: Subject) -> None:
-    blended = board.require_blend()
+    ensemble = board.require_blend()
     _heading(board, subject)
-    names = [one.name for one in blended.predictor.columns if one.kind != "text"]
+    names = [one.name for one in ensemble.predictor.columns if one.kind != "text"]
     if (chosen := CHANGEABLE.get(subject.scope)) is None:
-        bars = blended.explain(subject.row, subject.fold).contributions
+        bars = ensemble.explain(subject.row, subject.fold).contributions
         chosen = tuple(bars[names].abs().nlargest(3).index)
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         controls.bound(
@@ -70,7 +70,7 @@ def alternatives(board: Board, subject: Subject) -> None:
             max_selections=MOST_COLUMNS,
         )
         goal = None
-        if not blended.target.classes:
+        if not ensemble.target.classes:
             goal = controls.remembered(
                 st.segmented_control,
                 "goal",
@@ -94,14 +94,14 @@ def importance(board: Board) -> None:
     members = controls.switch("importance of members", "Show each model too")
     board.followers.chart(
         "importance",
-        Blended.importance,
+        FittedEnsemble.importance,
         lambda table, like: figures.importance(table, members=members, like=like),
         HEIGHT,
     )
 
 
 def beeswarm(board: Board) -> None:
-    output = controls.pick_class(board.library.target)
+    output = controls.pick_class(board.models.target)
 
     def numbers(swarm: Swarm) -> pd.DataFrame:
         parts = {
@@ -133,7 +133,7 @@ def dependence(board: Board) -> None:
             width=320,
             label_visibility="collapsed",
         )
-        output = controls.pick_class(board.library.target)
+        output = controls.pick_class(board.models.target)
     board.followers.chart(
         "dependence",
         lambda one: one.dependence(name, output),
@@ -150,17 +150,17 @@ OVERALL = {"Importance": importance, "Dependence": dependence, "Beeswarm": beesw
 
 def _words(board: Board, subject: Subject, output: int) -> bool:
     """Tint the words of the text that matters most, if the row has one."""
-    blended = board.require_blend()
-    codes = zip(blended.predictor.columns, subject.row.values[0], strict=True)
+    ensemble = board.require_blend()
+    codes = zip(ensemble.predictor.columns, subject.row.values[0], strict=True)
     with st.container(gap=None):
         if not (
             names := [one.name for one, code in codes if one.kind == "text" and not np.isnan(code)]
         ):
             return False
         name = (
-            blended.explain(subject.row, subject.fold, output).contributions[names].abs().idxmax()
+            ensemble.explain(subject.row, subject.fold, output).contributions[names].abs().idxmax()
         )
-        pulls = blended.words(subject.row, subject.fold, name, output)
+        pulls = ensemble.words(subject.row, subject.fold, name, output)
         st.caption(plain(f"{name}: orange words raise the prediction, and blue ones lower it."))
         controls.tinted_words(
             [(word, pull if abs(pull) > 0 else None) for word, pull in pulls.items()]

@@ -13,7 +13,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, format_number, percent, rough, shortened
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.splits import NEW
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation import fit, sweeps
 from ensemble_core.figures.fit import draw_predicted_vs_actual
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE
@@ -43,8 +43,8 @@ class Subject:
     edits: dict[int, Any]
 
 
-def _name(blended: Blended, position: int) -> tuple[str, str]:
-    dataset, target = blended.library.dataset, blended.target
+def _name(ensemble: FittedEnsemble, position: int) -> tuple[str, str]:
+    dataset, target = ensemble.models.dataset, ensemble.target
     if dataset is None:
         return f"Typical row {position + 1}", ""
     y = dataset.scored_y[position]
@@ -54,30 +54,30 @@ def _name(blended: Blended, position: int) -> tuple[str, str]:
 
 
 def pick(board: Board) -> Subject:
-    blended = board.require_blend()
-    library, scope = blended.library, blended.library.subjects.key
-    if library.dataset is None:
-        typical = library.subjects.typical
+    ensemble = board.require_blend()
+    models, scope = ensemble.models, ensemble.models.subjects.key
+    if models.dataset is None:
+        typical = models.subjects.typical
         position = controls.remembered(
             st.selectbox,
             "typical row",
             "Row",
             range(len(typical)),
-            format_func=lambda at: _name(blended, at)[0],
+            format_func=lambda at: _name(ensemble, at)[0],
             help="The model file holds no real rows. Each of these is made up from several.",
         )
         row, fold = typical[[position]], NEW
     else:
         position = _pick_scored(board, scope)
-        row, fold = blended.scored_row(position)
+        row, fold = ensemble.scored_row(position)
     edited, edits = EDITS.get(scope) or (None, {})
     edits = edits if edited == position else {}  # Choosing another row starts afresh.
-    name, actual = _name(blended, position)
+    name, actual = _name(ensemble, position)
     return Subject(
         scope,
         position,
         name,
-        row.with_values(blended.predictor.columns, edits),
+        row.with_values(ensemble.predictor.columns, edits),
         fold,
         actual,
         edits,
@@ -85,8 +85,8 @@ def pick(board: Board) -> Subject:
 
 
 def _pick_scored(board: Board, scope: str) -> int:
-    blended = board.require_blend()
-    dataset, evaluation = blended.library.rows, blended.with_rows
+    ensemble = board.require_blend()
+    dataset, evaluation = ensemble.models.rows, ensemble.with_rows
     lists = {
         "Worst": lambda: sweeps.worst_errors(evaluation, LISTED_ROWS),
         "Disputed": lambda: sweeps.most_disputed(evaluation.out_of_fold, LISTED_ROWS),
@@ -148,16 +148,16 @@ def _pick_scored(board: Board, scope: str) -> int:
             position if position in options else None,
             choose,
             options=options,
-            format_func=lambda one: "{}: actual {}".format(*_name(blended, one)),
+            format_func=lambda one: "{}: actual {}".format(*_name(ensemble, one)),
             placeholder="Choose a row",
         )
     return position
 
 
-def heading(blended: Blended, subject: Subject) -> str:
+def heading(ensemble: FittedEnsemble, subject: Subject) -> str:
     """The row's prediction as it now is: a number with its range, or the chance that the chart
     shows."""
-    predictor, target = blended.ranged_predictor, blended.target
+    predictor, target = ensemble.ranged_predictor, ensemble.target
     name = f"{subject.name}, as edited" if subject.edits else subject.name
     actual = f" Actual: {subject.actual}." if subject.actual and not subject.edits else ""
     if not target.classes:
@@ -175,8 +175,8 @@ def heading(blended: Blended, subject: Subject) -> str:
     )
 
 
-def what_if(blended: Blended, subject: Subject) -> None:
-    columns, row = blended.predictor.columns, subject.row
+def what_if(ensemble: FittedEnsemble, subject: Subject) -> None:
+    columns, row = ensemble.predictor.columns, subject.row
 
     def save(edits: dict[int, Any]) -> None:
         EDITS.set((subject.position, edits), subject.scope)

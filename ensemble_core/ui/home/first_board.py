@@ -12,7 +12,7 @@ from ensemble_core.blends.averaging import Weighted
 from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.ensemble.assembly import gather
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.jobs import local
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.families import Model
@@ -48,7 +48,7 @@ RECIPE = Kept("first board", START)
 def board() -> Board:
     """A board of its own, so that playing here never touches the visitor's work."""
     with st.spinner("Training four small models…"):
-        members = library()
+        members = models()
     return Board(
         members,
         RECIPE.get(),
@@ -58,7 +58,7 @@ def board() -> Board:
 
 
 @cached({}, condition=Condition())
-def library() -> Library:
+def models() -> TrainedModels:
     """Trained once, as the server starts, on threads: the worker processes start too slowly."""
     dataset, folder = (
         build_dataset(read(example_path(EXAMPLE)), START.setup),

@@ -28,9 +28,9 @@ AGES_RECIPE = Kept[Recipe | None]("ages", None)
 
 def _ages_board(start: str) -> None:
     recipe = AGES_RECIPE.get(start) or Recipe(Setup("age"), blend=ages.BLENDS[start], metric="r2")
-    library = state.remember(key_of("ages", ages.USUAL_SHARED), ages.library)
+    models = state.remember(key_of("ages", ages.USUAL_SHARED), ages.models)
     Board(
-        library,
+        models,
         recipe,
         lambda _, **changes: AGES_RECIPE.set(
             structs.replace(AGES_RECIPE.get(start) or recipe, **changes), start
@@ -52,7 +52,7 @@ def _shared_errors() -> None:
         controls.chart(
             draw.r2_scores(
                 state.remember(
-                    key_of("ages scores", shared), lambda: ages.r2_scores(ages.library(shared))
+                    key_of("ages scores", shared), lambda: ages.r2_scores(ages.models(shared))
                 )
             ),
             "ages",

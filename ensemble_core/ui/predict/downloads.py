@@ -8,10 +8,10 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.methods import BlendMethod
-from ensemble_core.ensemble.blended import Blended
 from ensemble_core.ensemble.ensemble import Ensemble
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, with_rows_notice
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.export.script import script
 from ensemble_core.figures.report import report
 from ensemble_core.jobs.work import Shared, Work, key_of
@@ -48,14 +48,14 @@ def open_saved() -> None:
         controls.uploader("A .ensemble file", receive)
 
 
-def refit_choice(project: Project, library: Library) -> Project:
+def refit_choice(project: Project, models: TrainedModels) -> Project:
     """The project to score and save with: this one, or the same recipe on every row."""
-    count = library.profile.test_rows
+    count = models.profile.test_rows
     # Under a time split, new rows are predicted by models that have seen every row anyway.
     if (
         not count
         or not project.can.can_train
-        or library.out_of_fold.is_timed
+        or models.out_of_fold.is_timed
         or projects.test_is_locked(project)
     ):
         return project
@@ -65,7 +65,7 @@ def refit_choice(project: Project, library: Library) -> Project:
     )
     if not rows.preference(project, st.toggle, "refit", "Refit on all rows", False, help=about):
         return project
-    setup = structs.replace(project.chosen.setup, test_size=0.0, split=library.profile.split)
+    setup = structs.replace(project.chosen.setup, test_size=0.0, split=models.profile.split)
     return structs.replace(project, recipe=structs.replace(project.chosen, setup=setup), train=True)
 
 
@@ -74,7 +74,7 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
     run = waiting.outside_the_page()
     wide: dict[str, Any] = {"width": "stretch"}
 
-    def latest(one: Board) -> Blended:
+    def latest(one: Board) -> FittedEnsemble:
         if project.can.shared_folder == challenge.OWNER and not (
             (offer := challenge.current()) and offer.project.id == project.id
         ):
@@ -82,13 +82,13 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
         return one.require_blend()
 
     def save(file: io.BytesIO) -> None:
-        blended = latest(final)
+        ensemble = latest(final)
         file.write(
             run(
                 Work.single(
-                    key_of("file", blended.key, with_rows),
-                    Blended.to_bytes,
-                    Shared(blended.key, blended),
+                    key_of("file", ensemble.key, with_rows),
+                    FittedEnsemble.to_bytes,
+                    Shared(ensemble.key, ensemble),
                     with_rows,
                 )
             )
@@ -99,12 +99,12 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
             "The model and the report hold test scores, so they wait until the challenge ends.",
             icon=":material/lock:",
         )
-    has_rows = final.library.dataset is not None
-    about = with_rows_notice(final.library) if has_rows else ""
+    has_rows = final.models.dataset is not None
+    about = with_rows_notice(final.models) if has_rows else ""
     with_rows = has_rows and bool(controls.CHOSEN.get(f"with rows {project.id}"))
     refusal = ""
     try:
-        final.library.require_plain()
+        final.models.require_plain()
     except InputError as error:
         refusal = plain(error)
     controls.download(
@@ -144,15 +144,15 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
         _report(project, board.require_blend(), stem, is_locked)
 
 
-def _script(project: Project, blended: Blended) -> str:
-    library, recipe = (
-        blended.library,
-        structs.replace(blended.recipe, blend=cast(BlendMethod, blended.evaluation.method)),
+def _script(project: Project, ensemble: FittedEnsemble) -> str:
+    models, recipe = (
+        ensemble.models,
+        structs.replace(ensemble.recipe, blend=cast(BlendMethod, ensemble.evaluation.method)),
     )
     if project.can.can_train:
-        models = recipe.lineup(library.out_of_fold.columns).values()
+        lineup = recipe.lineup(models.out_of_fold.columns).values()
         recipe = structs.replace(
-            recipe, models=tuple(one for one in models if one.label in library.names)
+            recipe, models=tuple(one for one in lineup if one.label in models.names)
         )
     file = project.source if project.can.is_bundled else project.name
     return script(
@@ -160,21 +160,21 @@ def _script(project: Project, blended: Blended) -> str:
         file,
         project.options,
         is_example=project.can.is_bundled,
-        is_outside=library.is_outside,
+        is_outside=models.is_outside,
     )
 
 
-def _report(project: Project, blended: Blended, stem: str, is_locked: bool) -> None:
-    has_test_rows = bool(blended.library.profile.test_rows)
+def _report(project: Project, ensemble: FittedEnsemble, stem: str, is_locked: bool) -> None:
+    has_test_rows = bool(ensemble.models.profile.test_rows)
     about = "One page for a manager and an appendix, as an HTML file that works offline."
     about += " It shows the test scores, so it counts as a reveal." * has_test_rows
 
     def ask() -> None:
-        REPORT.set(blended.key)
+        REPORT.set(ensemble.key)
         if has_test_rows:
-            reveal(blended)
+            reveal(ensemble)
 
-    if REPORT.get() != blended.key or is_locked:
+    if REPORT.get() != ensemble.key or is_locked:
         st.button(
             "Make the report",
             on_click=ask,
@@ -185,13 +185,13 @@ def _report(project: Project, blended: Blended, stem: str, is_locked: bool) -> N
         )
         return
     title = rows.preference(
-        project, st.text_input, "title", "The report's title", f"Predicting {blended.target.name}"
+        project, st.text_input, "title", "The report's title", f"Predicting {ensemble.target.name}"
     )
     page = waiting.computed(
-        key_of("report", blended.key, title),
+        key_of("report", ensemble.key, title),
         "Writing the report",
         report,
-        Shared(blended.key, blended),
+        Shared(ensemble.key, ensemble),
         title,
     ).encode()
     controls.download(

@@ -11,8 +11,8 @@ from msgspec import structs
 
 from ensemble_core.base.wording import counted, shortened
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble.blended import Blended
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.evaluation.campaign import Terms
 from ensemble_core.export import scoring
 from ensemble_core.export.worklist import Listing, Pool, levels_of, pool_of_sheet, pool_of_table
@@ -51,7 +51,7 @@ def preference(
     return value
 
 
-def upload_box(library: Library) -> None:
+def upload_box(models: TrainedModels) -> None:
     def receive(data: bytes, name: str) -> None:
         if archive.is_archive(data):
             return source.receive("model", data, name)
@@ -59,7 +59,7 @@ def upload_box(library: Library) -> None:
         return prefer("rows", UPLOAD)
 
     controls.uploader(
-        "Matching test predictions" if library.is_outside else "Score new rows",
+        "Matching test predictions" if models.is_outside else "Score new rows",
         receive,
         help=f"{source.FORMATS} Columns may come in any order, with extras.",
     )
@@ -98,11 +98,11 @@ class Chosen:
     sheet: Sheet | None = None  # For an upload.
 
 
-def choose_rows(project: Project, blended: Blended, slot: Any) -> Chosen | None:
-    library, file = blended.library, project.new_rows
-    dataset = None if library.file else library.dataset
+def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen | None:
+    models, file = ensemble.models, project.new_rows
+    dataset = None if models.file else models.dataset
     ways = {UPLOAD: file.name} if file else {}
-    if dataset is not None and dataset.table is not None and not library.is_outside:
+    if dataset is not None and dataset.table is not None and not models.is_outside:
         if blanks := len(dataset.table) - len(dataset.y):
             ways[BLANK] = f"{counted(blanks, 'row')} with no {dataset.target.name}"
         ways[TABLE] = "This table"
@@ -123,7 +123,7 @@ def choose_rows(project: Project, blended: Blended, slot: Any) -> Chosen | None:
                 width=230,
                 label_visibility="collapsed",
             )
-    predictor = blended.ranged_predictor
+    predictor = ensemble.ranged_predictor
     if way == UPLOAD and file:
         sheet = open_upload(
             file,
@@ -132,18 +132,18 @@ def choose_rows(project: Project, blended: Blended, slot: Any) -> Chosen | None:
             slot,
         )
         key = key_of(
-            "pool", library.key, file, predictor.used.tolist() if library.is_outside else None
+            "pool", models.key, file, predictor.used.tolist() if models.is_outside else None
         )
         return Chosen(
             state.remember(
                 key,
-                lambda: pool_of_sheet(sheet, file.options, predictor, library, key),
+                lambda: pool_of_sheet(sheet, file.options, predictor, models, key),
             ),
             file.name,
             sheet,
         )
     assert dataset is not None
-    key = key_of("pool", library.key, projects.reading_key(project), way)
+    key = key_of("pool", models.key, projects.reading_key(project), way)
     return Chosen(
         state.remember(
             key, lambda: pool_of_table(dataset, predictor, key, only_blank=way == BLANK)

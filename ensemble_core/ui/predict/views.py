@@ -18,7 +18,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, shortened, signed
 from ensemble_core.dataset.new_rows import matching_name
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation.campaign import campaign_sentence
 from ensemble_core.explain.study import RowsStudy
 from ensemble_core.export import scoring, spreadsheets
@@ -61,12 +61,12 @@ def _label(target: Target, output: int) -> str:
     return f"{target.name} = {target.classes[output]}" if target.classes else target.name
 
 
-def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
-    pool, target = chosen.pool, blended.target
+def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None:
+    pool, target = chosen.pool, ensemble.target
     with st.container(horizontal=True, vertical_alignment="center"):
         listing = rows.ask_listing(project, chosen, target)
         output = controls.pick_class(target) or 0 if listing.order != "file" else target.positive
-        wants_reasons = not blended.library.is_outside and rows.preference(
+        wants_reasons = not ensemble.models.is_outside and rows.preference(
             project,
             st.toggle,
             "reasons",
@@ -75,9 +75,11 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
             help="Add the three columns that move each prediction most.",
         )
     with st.container():
-        key = key_of("predictions", blended.key, pool.key)
+        key = key_of("predictions", ensemble.key, pool.key)
         predicted = waiting.result(
-            key, lambda: scoring.prediction_work(blended, pool.rows, pool.fold, pool.key), "Scoring"
+            key,
+            lambda: scoring.prediction_work(ensemble, pool.rows, pool.fold, pool.key),
+            "Scoring",
         )
         positions = _eligible(pool, listing)
         scores = predicted.iloc[positions, 1 + output if target.classes else 0].to_numpy(float)
@@ -88,7 +90,7 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
             which = key_of(pool.key, hashlib.sha256(listed_.positions.tobytes()).hexdigest())
             work = partial(
                 scoring.reasons_work,
-                blended,
+                ensemble,
                 pool.rows[listed_.positions],
                 pool.fold[listed_.positions],
                 which,
@@ -96,7 +98,7 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
             with state.messages():
                 parts.append(
                     waiting.result(
-                        key_of("reasons", blended.key, which), work, "Finding the reasons"
+                        key_of("reasons", ensemble.key, which), work, "Finding the reasons"
                     )
                 )
     added, notes = scoring.with_warnings(
@@ -108,7 +110,7 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
             ranked.curve(), len(listed_.positions), _label(target, output), bool(target.classes)
         )
         st.markdown(f"**{plain(says)}**")
-    known = [name for name, why in blended.library.profile.left_out.items() if why == "id"]
+    known = [name for name, why in ensemble.models.profile.left_out.items() if why == "id"]
     hidden = [
         name
         for at, name in enumerate(scored.added[1:3])
@@ -118,7 +120,7 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
         scored,
         scoring.likeliest_id(scoring.beside(pool.cells, predicted, []), known),
         hidden,
-        None if blended.library.is_outside else lambda at: OPENED.set(int(listed_.positions[at])),
+        None if ensemble.models.is_outside else lambda at: OPENED.set(int(listed_.positions[at])),
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download_buttons(scored, chosen.name)
@@ -131,15 +133,15 @@ def the_list(project: Project, blended: Blended, chosen: Chosen) -> None:
                 " ".join(
                     [
                         f"{counted(len(scored.table), 'row')}.",
-                        "Click a row to see why." * (not blended.library.is_outside),
+                        "Click a row to see why." * (not ensemble.models.is_outside),
                         *scored.notes[:4],
-                        blended.evaluation.threshold_notice(),
+                        ensemble.evaluation.threshold_notice(),
                     ]
                 )
             )
         )
     if (opened := OPENED.get()) is not None and opened < len(pool.rows):
-        _why(blended, pool, opened)
+        _why(ensemble, pool, opened)
 
 
 def show_scored(
@@ -235,16 +237,16 @@ def _submission(project: Project, scored: Scored, known: list[str], name: str, t
 
 
 @st.dialog("Why this prediction", width="medium", on_dismiss=lambda: OPENED.set(None))
-def _why(blended: Blended, pool: Pool, position: int) -> None:
-    explanation = blended.explain(
-        pool.rows[[position]].compact(blended.predictor.columns), int(pool.fold[position])
+def _why(ensemble: FittedEnsemble, pool: Pool, position: int) -> None:
+    explanation = ensemble.explain(
+        pool.rows[[position]].compact(ensemble.predictor.columns), int(pool.fold[position])
     )
     controls.chart(figures.waterfall(explanation), "why", 380, explanation.table, grows=0.3)
 
 
 def gains(project: Project, board: Board, chosen: Chosen) -> None:
-    pool, blended = chosen.pool, board.require_blend()
-    target = blended.target
+    pool, ensemble = chosen.pool, board.require_blend()
+    target = ensemble.target
     with st.container(horizontal=True, vertical_alignment="center"):
         listing, output = (
             rows.ask_listing(project, chosen, target, with_top=False),
@@ -258,13 +260,13 @@ def gains(project: Project, board: Board, chosen: Chosen) -> None:
         )
     study = RowsStudy(
         key_of("rows", pool.key, listing.where, listing.equals),
-        blended.predictor.columns,
+        ensemble.predictor.columns,
         pool.rows[positions],
         pool.fold[positions],
     )
     values = _values(pool, listing, positions)
 
-    def curve(latest: Blended) -> pd.DataFrame:
+    def curve(latest: FittedEnsemble) -> pd.DataFrame:
         return rank(latest.on_rows(study)[:, output], positions, values, listing).curve()
 
     left, right = st.columns([2, 5], gap="medium")
@@ -296,16 +298,16 @@ def gains(project: Project, board: Board, chosen: Chosen) -> None:
         picture()
 
 
-def differences(project: Project, blended: Blended, chosen: Chosen) -> None:
+def differences(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None:
     sheet, file = chosen.sheet, project.new_rows
     assert sheet is not None and file is not None
     cells = sheet.columns()
     if projects.test_is_locked(project):
-        cells.pop(matching_name(blended.target.name, cells) or "", None)
+        cells.pop(matching_name(ensemble.target.name, cells) or "", None)
     with st.spinner("Comparing…"):
         found = state.remember(
-            key_of("check", blended.key, file, list(cells)),
-            lambda: blended.check(cells, sheet.dots, file.options),
+            key_of("check", ensemble.key, file, list(cells)),
+            lambda: ensemble.check(cells, sheet.dots, file.options),
         )
     (st.success if found.passed else st.warning)(plain(" ".join(found.sentences)))
     left, right = st.columns([2, 3], gap="medium")
@@ -319,7 +321,7 @@ def differences(project: Project, blended: Blended, chosen: Chosen) -> None:
             )
             controls.scores_table(found.scores[names].rename(index={BLEND: "These rows"}))
         shown = drift[drift["drifted"]] if drift["drifted"].any() else drift[:8]
-        effect = "{:+.1%}".format if blended.target.classes else signed
+        effect = "{:+.1%}".format if ensemble.target.classes else signed
         name = controls.remembered(
             st.radio,
             "shifted column",

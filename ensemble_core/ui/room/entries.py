@@ -15,10 +15,10 @@ def entry_form(offer: Offer) -> None:
         st.write("Open the table, train and blend as you like, then submit.")
         return
     visitor.update(lambda workspace: workspace.with_kept(mine))
-    blended = training.blended_of(mine)
-    evaluation = blended.evaluation
+    ensemble = training.ensemble_of(mine)
+    evaluation = ensemble.evaluation
     shares = (
-        sorted(zip(*evaluation.blend.sides[:1], blended.library.names, strict=False), reverse=True)
+        sorted(zip(*evaluation.blend.sides[:1], ensemble.models.names, strict=False), reverse=True)
         if evaluation.blend.kind == "average"
         else []
     )
@@ -38,7 +38,9 @@ def entry_form(offer: Offer) -> None:
             "Submit my blend", type="primary", help="A new entry replaces your last."
         )
     if is_sent:
-        challenge.submit(visitor.id, mine, challenge.entry_for(" ".join(nickname.split()), blended))
+        challenge.submit(
+            visitor.id, mine, challenge.entry_for(" ".join(nickname.split()), ensemble)
+        )
         st.success("Your blend is entered.")
 
 

@@ -14,7 +14,7 @@ from ensemble_core.ui.session import state
 
 def warm_up() -> None:
     local.one_thread()  # Left on: the server's sums are too small to gain from more threads.
-    first_board.library()
+    first_board.models()
     sys.setswitchinterval(0.001)  # A score waits for the GIL many times on its way out.
     gc.freeze()  # The libraries' objects never die, so the collector need not visit them.
     scheduler = state.lab().scheduler

@@ -9,9 +9,9 @@ import streamlit as st
 from ensemble_core.base.errors import InputError
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.ensemble.assembly import gather, judged, to_train
-from ensemble_core.ensemble.blended import Blended, open_model
-from ensemble_core.ensemble.library import Library
-from ensemble_core.ensemble.outside import outside_library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble, open_model
+from ensemble_core.ensemble.outside import outside_models
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.ensemble.window import SHOWN
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import Model
@@ -91,7 +91,7 @@ class Training:
             if key in stopped and id_ not in self.trained
         }
 
-    def library(self) -> Library:
+    def trained_models(self) -> TrainedModels:
         outcomes: dict[int, Trained | str] = {**self.failures(), **self.trained}
         shown = [
             (id_, one.label, self.keys.get(id_), id_ in self.trained)
@@ -99,7 +99,7 @@ class Training:
         ]
         is_locked = projects.test_is_locked(self.project)
         key = key_of(
-            "library",
+            "trained models",
             projects.reading_key(self.project),
             self.dataset.setup,
             shown,
@@ -107,9 +107,9 @@ class Training:
             is_locked,
         )
 
-        def make() -> Library:
-            library = gather(self.dataset, self.project.chosen, outcomes)
-            return library.without_latest() if is_locked else library
+        def make() -> TrainedModels:
+            models = gather(self.dataset, self.project.chosen, outcomes)
+            return models.without_latest() if is_locked else models
 
         return state.remember(key, make)
 
@@ -120,18 +120,18 @@ class Training:
         )
 
 
-def library_of(project: Project) -> Library:
+def models_of(project: Project) -> TrainedModels:
     """The project's members. If there are none yet, the page stops and offers to train them."""
     if hosting.shown and project.id == SHOWN.id:
-        return hosting.shown.library
+        return hosting.shown.models
     if not project.can.has_table:
         return state.remember(
-            key_of("opened", project.source), lambda: open_model(projects.file_of(project)).library
+            key_of("opened", project.source), lambda: open_model(projects.file_of(project)).models
         )
     if not project.can.can_train:
         setup = project.chosen.setup
         key = key_of("outside", projects.reading_key(project), setup)
-        return state.remember(key, lambda: outside_library(projects.reading(project), setup))
+        return state.remember(key, lambda: outside_models(projects.reading(project), setup))
     training = Training.of(project)
     training.wait()
     if not training.trained or not training.is_settled:
@@ -140,22 +140,22 @@ def library_of(project: Project) -> Library:
         if reasons := training.failures().values():
             raise InputError(min(reasons))
         st.stop()
-    return training.library()
+    return training.trained_models()
 
 
-def blend(library: Library, recipe: Recipe) -> Blended:
+def blend(models: TrainedModels, recipe: Recipe) -> FittedEnsemble:
     is_quick = (
         recipe.blend.cost == "light"
-        and library.out_of_fold.predictions.size <= 2 * QUICK_PREDICTIONS
+        and models.out_of_fold.predictions.size <= 2 * QUICK_PREDICTIONS
     )
-    is_quick = is_quick and judged(library, recipe).metric.has_row_losses and not library.other_keys
-    found = Blended.of(
-        library,
+    is_quick = is_quick and judged(models, recipe).metric.has_row_losses and not models.other_keys
+    found = FittedEnsemble.of(
+        models,
         recipe,
         run=waiting.run_here if is_quick else partial(waiting.run, label="Blending"),
     )
     return replace(found, runner=waiting.run)
 
 
-def blended_of(project: Project) -> Blended:
-    return blend(library_of(project), project.chosen)
+def ensemble_of(project: Project) -> FittedEnsemble:
+    return blend(models_of(project), project.chosen)

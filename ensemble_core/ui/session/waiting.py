@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ensemble.library import Run
+from ensemble_core.ensemble.trained_models import Run
 from ensemble_core.jobs import local
 from ensemble_core.jobs.work import Result, Work
 from ensemble_core.ui.session import state

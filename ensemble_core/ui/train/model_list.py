@@ -176,17 +176,17 @@ def leaderboard(progress: Training) -> None:
             f"Another {len(dataset.test):,} rows stay locked away for testing."
         )
         return
-    library, notice = progress.library(), ""
+    models, notice = progress.trained_models(), ""
     scores = None
     if progress.is_settled:
         try:
-            blended = training.blend(library, recipe)
-            scores, notice = blended.leaderboard, blended.evaluation.threshold_notice()
+            ensemble = training.blend(models, recipe)
+            scores, notice = ensemble.leaderboard, ensemble.evaluation.threshold_notice()
         except InputError as error:
             notice = f"There is no blend: {error}"
-    scores = member_scores(judged(library, recipe)) if scores is None else scores
+    scores = member_scores(judged(models, recipe)) if scores is None else scores
     controls.chart(
-        figures.leaderboard(scores, library.out_of_fold.slots),
+        figures.leaderboard(scores, models.out_of_fold.slots),
         "leaderboard",
         50 + 24 * len(scores),
         grows=0.6,

@@ -60,7 +60,7 @@ def _start(progress: Training) -> None:
                 visitor.id,
             )
             if visitor.searches.get(project.id) is search:
-                for trained in found.library.trained.values():
+                for trained in found.models.trained.values():
                     lab.memory.put(trained.member.key, trained, visitor.id)
                     lab.disk.submit(folder.save_member, trained)
                 visitor.change(project.id, lambda now: adopt(now, found.recipe))

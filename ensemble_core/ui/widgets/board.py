@@ -18,8 +18,8 @@ from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.segments import cut_points
 from ensemble_core.ensemble.assembly import judged
-from ensemble_core.ensemble.blended import Blended
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.figures import theme
 from ensemble_core.jobs import local
@@ -56,7 +56,7 @@ def format_score(value: float, metric: Metric) -> str:
 
 @dataclass
 class Board:
-    library: Library
+    models: TrainedModels
     recipe: Recipe
     save: Callable[..., object]  # Takes what changed in words, and blend= or threshold=.
     redraws_page: bool = False  # Whether the page holds more than followers that a release changes.
@@ -65,31 +65,31 @@ class Board:
     problem: str = ""  # Why there is no blend.
 
     def __post_init__(self) -> None:
-        self._settle(lambda: training.blend(self.library, self.recipe))
+        self._settle(lambda: training.blend(self.models, self.recipe))
 
     @classmethod
     def of(cls, project: Project, **settings: Any) -> "Board":
         with st.container(gap=None):
             board = cls(
-                training.library_of(project), project.chosen, state.change_recipe, **settings
+                training.models_of(project), project.chosen, state.change_recipe, **settings
             )
         board.redraws_page |= not project.history  # Undo is about to become possible.
         return board
 
-    def _settle(self, make: Callable[[], Blended]) -> None:
+    def _settle(self, make: Callable[[], FittedEnsemble]) -> None:
         try:
             self.followers.latest, self.problem = make(), ""
         except InputError as error:
             self.followers.latest, self.problem = None, str(error)
 
-    def require_blend(self) -> Blended:
+    def require_blend(self) -> FittedEnsemble:
         if self.followers.latest is None:
             raise InputError(self.problem)
         return self.followers.latest
 
     @cached_property
     def out_of_fold(self) -> OutOfFold:
-        return judged(self.library, self.recipe)
+        return judged(self.models, self.recipe)
 
     @property
     def blend(self) -> Blend | None:
@@ -117,7 +117,7 @@ class Board:
         key = key_of(
             "board",
             name,
-            self.library.key,
+            self.models.key,
             self.out_of_fold.metric.key,
             self.recipe.threshold if not self.out_of_fold.metric.has_row_losses else None,
             self.gate,
@@ -131,16 +131,16 @@ class Board:
         )
 
     def _data(self, name: str, picture: bool) -> Message:
-        out_of_fold, target = self.out_of_fold, self.library.target
+        out_of_fold, target = self.out_of_fold, self.models.target
         metric, palette = out_of_fold.metric, theme.colours(out_of_fold.slots)
         data: Message = {
             "id": name,
-            "names": self.library.names,
+            "names": self.models.names,
             "solos": [format_score(score, metric) for score in out_of_fold.solo_scores],
             "metric": metric.title,
             "metricHelp": f"{metric.about} {metric.direction.capitalize()}.",
             "colours": {
-                "members": [palette[one] for one in self.library.names],
+                "members": [palette[one] for one in self.models.names],
                 "blend": theme.BLENDED,
                 "second": theme.RAISES,
             },
@@ -155,12 +155,12 @@ class Board:
             )
             data["cuts"] = {"stops": stops, "labels": [column.sides(stop)[0] for stop in stops]}
         fixed = self.require_blend().evaluation.fitted.blended if self.is_fixed else None
-        return data | picture_data(self.library, self.gate, fixed) if picture else data
+        return data | picture_data(self.models, self.gate, fixed) if picture else data
 
-    def _headline(self, blended: Blended | None, problem: str = "") -> Message:
-        if blended is None:
+    def _headline(self, ensemble: FittedEnsemble | None, problem: str = "") -> Message:
+        if ensemble is None:
             return TUNING | {"problem": problem}
-        evaluation = blended.evaluation
+        evaluation = ensemble.evaluation
         score, metric = evaluation.tuning_score, evaluation.metric
         basis = CROSS_FITTED if evaluation.blend.kind == "stacked" else TUNING
         reply: Message = basis | {"score": format_score(score, metric)}
@@ -168,7 +168,7 @@ class Board:
             losses = metric.sign * self.out_of_fold.solo_scores
             goal, rival = (
                 format_score(metric.sign * losses.min(), metric),
-                self.library.names[losses.argmin()],
+                self.models.names[losses.argmin()],
             )
             is_beaten = metric.sign * score < losses.min() and reply["score"] != goal
             reply["goal"] = {
@@ -180,18 +180,18 @@ class Board:
         return reply
 
     def preview(self, moved: Message) -> Message:
-        blended = self.followers.latest
+        ensemble = self.followers.latest
         try:
             if changes := self._changes(moved):
-                blended = self._by_hand(structs.replace(self.recipe, **changes))
+                ensemble = self._by_hand(structs.replace(self.recipe, **changes))
         except InputError as error:
             return self._headline(None, str(error))
-        reply = self._headline(blended, self.problem)
-        if blended and moved.get("wantsCharts"):
-            reply["followers"] = self.followers.updates(blended, is_held=True)
+        reply = self._headline(ensemble, self.problem)
+        if ensemble and moved.get("wantsCharts"):
+            reply["followers"] = self.followers.updates(ensemble, is_held=True)
         return reply
 
-    def _by_hand(self, recipe: Recipe) -> Blended:
+    def _by_hand(self, recipe: Recipe) -> FittedEnsemble:
         latest = self.followers.latest
         if latest and recipe.blend == self.recipe.blend:  # Only the threshold has moved.
             return replace(
@@ -199,13 +199,13 @@ class Board:
                 recipe=recipe,
                 record=None,
                 evaluation=Evaluation(
-                    judged(self.library, recipe), latest.evaluation.method, latest.evaluation.fitted
+                    judged(self.models, recipe), latest.evaluation.method, latest.evaluation.fitted
                 ),
             )
-        return replace(Blended.of(self.library, recipe, run=local.run), runner=waiting.run)
+        return replace(FittedEnsemble.of(self.models, recipe, run=local.run), runner=waiting.run)
 
     def settled(self, is_fresh: bool) -> Message:
-        blended, blend = self.followers.latest, self.blend
+        ensemble, blend = self.followers.latest, self.blend
         names: tuple[str, ...] = ("Weights, and each model's score alone",)
         cut = getattr(blend, "cut", None) or getattr(self.recipe.blend, "cut", None) or 0
         if self.gate:
@@ -217,16 +217,16 @@ class Board:
             "sideNames": names,
             "cut": cut,
             "sharpness": getattr(blend, "sharpness", 1.0),
-            "threshold": blended.evaluation.threshold if blended else 0.5,
+            "threshold": ensemble.evaluation.threshold if ensemble else 0.5,
         }
-        reply = self._headline(blended, self.problem) | {"settled": settled}
-        if blended and not is_fresh:
-            reply["followers"] = self.followers.updates(blended, is_held=False)
+        reply = self._headline(ensemble, self.problem) | {"settled": settled}
+        if ensemble and not is_fresh:
+            reply["followers"] = self.followers.updates(ensemble, is_held=False)
         return reply
 
     def _positions(self) -> list[list[float]]:
         """Where the sliders stand: as the user left them, or else at the learnt shares."""
-        names, method = self.library.names, self.recipe.blend
+        names, method = self.models.names, self.recipe.blend
         given = [
             getattr(method, side, None)
             for side in (("below", "above") if self.gate else ("weights",))
@@ -244,7 +244,7 @@ class Board:
     def on_screen(self) -> Weighted:
         """The weights that the sliders show, as a choice made by hand."""
         weights = dict(
-            zip(self.library.names, np.mean(self._positions(), axis=0).tolist(), strict=True)
+            zip(self.models.names, np.mean(self._positions(), axis=0).tolist(), strict=True)
         )
         return Weighted(weights, getattr(self.blend, "sharpness", 1.0))
 
@@ -257,7 +257,7 @@ class Board:
         had_blend = self.blend is not None
         self._settle(lambda: self._by_hand(after))
         self.recipe = after
-        self.out_of_fold = judged(self.library, after)
+        self.out_of_fold = judged(self.models, after)
         is_same_kind = (type(after.blend), after.blend.is_by_hand, type(after.threshold)) == (
             type(before.blend),
             before.blend.is_by_hand,
@@ -276,7 +276,7 @@ class Board:
     def _method_for(self, moved: Message) -> BlendMethod:
         is_best, method = moved["last"] == "best", self.recipe.blend
         sides = [
-            dict(zip(self.library.names, map(float, one), strict=False)) for one in moved["sides"]
+            dict(zip(self.models.names, map(float, one), strict=False)) for one in moved["sides"]
         ]
         if not self.gate:
             return Optimised() if is_best else Weighted(sides[0], float(moved.get("sharpness", 1)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_core.blends.conditional import Gate
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble.library import Library
+from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.metrics.truth import of_actual
 from ensemble_core.ui.widgets.components import Message, floats
 
@@ -12,10 +12,10 @@ POINTS = 5000
 MOST_CLASS_TICKS = 25
 
 
-def picture_data(library: Library, gate: Gate | None, fixed: np.ndarray | None) -> Message:
+def picture_data(models: TrainedModels, gate: Gate | None, fixed: np.ndarray | None) -> Message:
     """Each member's points. The browser averages them, but a stacker's come ready blended."""
-    out_of_fold, target = library.out_of_fold, library.target
-    positions = np.sort(library.order[:POINTS])
+    out_of_fold, target = models.out_of_fold, models.target
+    positions = np.sort(models.order[:POINTS])
     y = out_of_fold.y[positions]
 
     def drawn(predictions: np.ndarray) -> np.ndarray:

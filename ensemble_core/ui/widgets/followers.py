@@ -14,7 +14,7 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Weighted
 from ensemble_core.blends.methods import BlendMethod
-from ensemble_core.ensemble.blended import Blended
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.figures import numbers, theme
 from ensemble_core.figures.diagnostics import Diagnostic
 from ensemble_core.jobs import local
@@ -27,31 +27,31 @@ from ensemble_core.ui.widgets.components import Message
 class LiveChart:
     """`compute` gives a blend's numbers. `draw` draws them, in the order of the numbers at rest."""
 
-    compute: Callable[[Blended], Any]
+    compute: Callable[[FittedEnsemble], Any]
     draw: Callable[[Any, Any], go.Figure]
     is_weighted_sum: bool
     at_rest_only: bool  # A lesser chart waits for the release, to leave the main one its frames.
     at_rest: Any = None
     drawn: Message = field(default_factory=dict)  # The figure that the browser was sent whole.
 
-    def update(self, blended: Blended, *, is_held: bool) -> Message:
-        found = self.compute(blended)
+    def update(self, ensemble: FittedEnsemble, *, is_held: bool) -> Message:
+        found = self.compute(ensemble)
         self.at_rest = self.at_rest if is_held else found
         figure = self.draw(found, self.at_rest)
         changes = list(numbers.changes(self.drawn, figure.to_dict()))
         update = {"changes": components.as_json(changes), "says": theme.caption(figure)}
-        return update if is_held else update | {"parts": self.parts(blended)}
+        return update if is_held else update | {"parts": self.parts(ensemble)}
 
-    def parts(self, blended: Blended) -> list[Any] | None:
+    def parts(self, ensemble: FittedEnsemble) -> list[Any] | None:
         """Each member's own numbers, for a chart that the browser can mix."""
-        blend, names = blended.evaluation.blend, blended.library.names
+        blend, names = ensemble.evaluation.blend, ensemble.models.names
         if (
             not self.is_weighted_sum
             or blend.kind != "average"
             or getattr(blend, "sharpness", 1) != 1
         ):
             return None
-        solos = (reblended(blended, Weighted({name: 1.0})) for name in names)
+        solos = (reblended(ensemble, Weighted({name: 1.0})) for name in names)
         figures = [self.draw(self.compute(one), self.at_rest).to_dict() for one in solos]
         return [
             (path, each.ndim == 1, components.floats(each))
@@ -59,31 +59,35 @@ class LiveChart:
         ]
 
 
-def reblended(blended: Blended, method: BlendMethod, threshold: Threshold | None = None) -> Blended:
+def reblended(
+    ensemble: FittedEnsemble, method: BlendMethod, threshold: Threshold | None = None
+) -> FittedEnsemble:
     """The same members under a choice made by hand, which needs no learning."""
     recipe = structs.replace(
-        blended.recipe,
+        ensemble.recipe,
         blend=method,
-        threshold=blended.recipe.threshold if threshold is None else threshold,
+        threshold=ensemble.recipe.threshold if threshold is None else threshold,
     )
-    return replace(Blended.of(blended.library, recipe, run=local.run), runner=blended.runner)
+    return replace(
+        FittedEnsemble.of(ensemble.models, recipe, run=local.run), runner=ensemble.runner
+    )
 
 
 @dataclass
 class Followers:
-    latest: Blended | None = None
+    latest: FittedEnsemble | None = None
     charts: dict[str, LiveChart] = field(default_factory=dict)
-    sentences: dict[str, Callable[[Blended], Message]] = field(default_factory=dict)
+    sentences: dict[str, Callable[[FittedEnsemble], Message]] = field(default_factory=dict)
 
     @property
-    def blended(self) -> Blended:
+    def ensemble(self) -> FittedEnsemble:
         assert self.latest is not None
         return self.latest
 
     def chart(
         self,
         key: str,
-        compute: Callable[[Blended], Any],
+        compute: Callable[[FittedEnsemble], Any],
         draw: Callable[[Any, Any], go.Figure],
         height: int,
         *,
@@ -98,7 +102,7 @@ class Followers:
         chart = LiveChart(compute, draw, is_weighted_sum, at_rest_only)
         with st.container(gap=None):
             with st.container():  # Any progress bar goes here, so that the chart keeps its place.
-                chart.at_rest = compute(self.blended)
+                chart.at_rest = compute(self.ensemble)
             figure = draw(chart.at_rest, chart.at_rest)
             chart.drawn = figure.to_dict()
             components.plot(
@@ -108,7 +112,7 @@ class Followers:
                 height,
                 on_click,
                 grows=grows,
-                parts=chart.parts(self.blended),
+                parts=chart.parts(self.ensemble),
                 shows_caption=shows_caption,
             )
             if table:
@@ -119,7 +123,7 @@ class Followers:
     def diagnostic(self, key: str, one: Diagnostic, height: int, *options: Any) -> None:
         self.chart(
             key,
-            lambda blended: one.frame(blended, *options),
+            lambda ensemble: one.frame(ensemble, *options),
             lambda frame, _: one.draw(frame),
             height,
             is_weighted_sum=one.is_weighted_sum,
@@ -128,27 +132,27 @@ class Followers:
     def sentence(
         self,
         key: str,
-        say: Callable[[Blended], str],
+        say: Callable[[FittedEnsemble], str],
         *,
         style: str = "",
-        more: Callable[[Blended], str] | None = None,
+        more: Callable[[FittedEnsemble], str] | None = None,
     ) -> None:
         """A line of text that follows the weights. `more` is its tooltip."""
-        self.sentences[key] = lambda blended: {
-            "text": say(blended),
-            "more": more(blended) if more else "",
+        self.sentences[key] = lambda ensemble: {
+            "text": say(ensemble),
+            "more": more(ensemble) if more else "",
         }
         components.component("sentence")(
             key=f"sentence-{key}",
-            data={"key": key, "style": style} | self.sentences[key](self.blended),
+            data={"key": key, "style": style} | self.sentences[key](self.ensemble),
         )
 
-    def updates(self, blended: Blended, *, is_held: bool) -> Message:
+    def updates(self, ensemble: FittedEnsemble, *, is_held: bool) -> Message:
         found: Message = {}
         with suppress(InputError):  # The page says why, once it is drawn again.
-            found |= {key: say(blended) for key, say in self.sentences.items()}
+            found |= {key: say(ensemble) for key, say in self.sentences.items()}
             found |= {
-                key: chart.update(blended, is_held=is_held)
+                key: chart.update(ensemble, is_held=is_held)
                 for key, chart in self.charts.items()
                 if not (is_held and chart.at_rest_only)
             }

@@ -37,7 +37,7 @@ Run = Callable[[Work[Any]], Any]
 
 
 @dataclass(frozen=True)
-class Library(SendsFieldsOnly):
+class TrainedModels(SendsFieldsOnly):
     """From training it has the dataset. From a model file it has the file, and perhaps a sample."""
 
     members: tuple[Member, ...]
@@ -56,7 +56,7 @@ class Library(SendsFieldsOnly):
         trained: Sequence[Trained],
         absent: dict[str, str] | None = None,
         others: Sequence[Trained] = (),
-    ) -> "Library":
+    ) -> "TrainedModels":
         members = tuple(one.member for one in trained)
         predictions = {one.member.name: one.out_of_fold for one in trained}
         out_of_fold = OutOfFold.of(dataset, predictions, [one.slot for one in members])
@@ -193,7 +193,7 @@ class Library(SendsFieldsOnly):
             rows,
         )
 
-    def without_latest(self) -> "Library":
+    def without_latest(self) -> "TrainedModels":
         """Without the models that have learnt from the test rows, for a challenge's guests."""
         if not any(one.latest for one in self.members):
             return self
@@ -220,7 +220,7 @@ class Library(SendsFieldsOnly):
         for member in self.members:
             member.by_fold[0].require_plain(member.name)
 
-    def without(self, names: Collection[str]) -> "Library":
+    def without(self, names: Collection[str]) -> "TrainedModels":
         gone = {self.out_of_fold.member(name) for name in names}
         if self.file:
             raise InputError("A model file's members stay together. Give them no weight instead.")

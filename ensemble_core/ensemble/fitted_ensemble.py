@@ -20,8 +20,8 @@ from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.assembly import SET_ASIDE, evaluate, judged, learning_work
-from ensemble_core.ensemble.library import Library, Run
-from ensemble_core.ensemble.saving import file_content, opened_library
+from ensemble_core.ensemble.saving import file_content, opened_models
+from ensemble_core.ensemble.trained_models import Run, TrainedModels
 from ensemble_core.evaluation import weak_spots
 from ensemble_core.evaluation.drift import Check, check_rows
 from ensemble_core.evaluation.evaluation import Evaluation
@@ -50,27 +50,31 @@ from ensemble_core.tables.options import ReadOptions
 
 
 @dataclass(frozen=True)
-class Blended(SendsFieldsOnly):
-    """A library under one blend. `runner` decides where any further work is done."""
+class FittedEnsemble(SendsFieldsOnly):
+    """Trained models under one blend. `runner` decides where any further work is done."""
 
-    library: Library
+    models: TrainedModels
     recipe: Recipe
     evaluation: Evaluation
     record: Record | None = None  # From a model file, while the blend is as it was saved.
     runner: Run | None = field(default=None, metadata={"stays": True})
 
     def run(self, work: Work[Any]) -> Any:
-        return (self.runner or self.library.run)(work)
+        return (self.runner or self.models.run)(work)
 
     def _answers(self, study: Study) -> Answers:
         """Every member's predictions on a study's rows."""
-        return cast(Answers, self.run(study_work(self.library.members, study)))
+        return cast(Answers, self.run(study_work(self.models.members, study)))
 
     @classmethod
     def of(
-        cls, library: Library, recipe: Recipe, metric: Metric | None = None, run: Run | None = None
-    ) -> "Blended":
-        file = library.file
+        cls,
+        models: TrainedModels,
+        recipe: Recipe,
+        metric: Metric | None = None,
+        run: Run | None = None,
+    ) -> "FittedEnsemble":
+        file = models.file
         if (
             file
             and metric is None
@@ -78,29 +82,27 @@ class Blended(SendsFieldsOnly):
         ):
             fitted = FittedBlend(file.blend, file.scored.cross_fitted, file.scored.blended)
             evaluation = Evaluation(
-                judged(library, recipe), recipe.blend, fitted, file.record.threshold
+                judged(models, recipe), recipe.blend, fitted, file.record.threshold
             )
-            return cls(library, recipe, evaluation, file.record, run)
-        return cls(
-            library, recipe, evaluate(library, recipe, metric, run or library.run), None, run
-        )
+            return cls(models, recipe, evaluation, file.record, run)
+        return cls(models, recipe, evaluate(models, recipe, metric, run or models.run), None, run)
 
     @cached_property
     def key(self) -> str:
         evaluation = self.evaluation
-        return key_of(self.library.key, evaluation.method, evaluation.rule, evaluation.metric.key)
+        return key_of(self.models.key, evaluation.method, evaluation.rule, evaluation.metric.key)
 
     @property
     def target(self) -> Target:
-        return self.library.target
+        return self.models.target
 
     @cached_property
     def predictor(self) -> Predictor:
-        library, evaluation = self.library, self.evaluation
+        models, evaluation = self.models, self.evaluation
         return Predictor(
             self.target,
-            library.out_of_fold.columns,
-            library.members,
+            models.out_of_fold.columns,
+            models.members,
             evaluation.blend,
             evaluation.threshold,
         )
@@ -110,7 +112,7 @@ class Blended(SendsFieldsOnly):
         """With ranges, if it predicts a number."""
         if self.target.classes:
             return self.predictor
-        spreads, evaluation = self.library.spreads(self.run), self.evaluation
+        spreads, evaluation = self.models.spreads(self.run), self.evaluation
         ratios = Ratios.of(evaluation.truth, evaluation.predictions[:, 0], spreads.out_of_fold)
         return replace(self.predictor, ranges=(spreads.spread, ratios))
 
@@ -119,7 +121,7 @@ class Blended(SendsFieldsOnly):
         """The evaluation of the scored rows whose columns are at hand."""
         if self.evaluation.out_of_fold.features is not None:
             return self.evaluation
-        dataset = self.library.rows
+        dataset = self.models.rows
         sample = self.evaluation[dataset.scored]
         return replace(
             sample, out_of_fold=replace(sample.out_of_fold, features=dataset.training_set())
@@ -135,30 +137,30 @@ class Blended(SendsFieldsOnly):
         return self.record.verdict if self.record and is_same else self.evaluation.verdict
 
     def notes(self, *, shareable: bool = False) -> list[str]:
-        profile = self.library.profile.shareable() if shareable else self.library.profile
+        profile = self.models.profile.shareable() if shareable else self.models.profile
         return [
             *(note.text for note in profile.notes),
             *(leak.text for leak in profile.leaks),
             *(f"Left out '{name}' ({why})." for name, why in profile.left_out.items()),
-            *(f"'{name}' {why}" for name, why in self.library.absent.items()),
+            *(f"'{name}' {why}" for name, why in self.models.absent.items()),
         ]
 
     @property
     def warnings(self) -> list[str]:
         """What could make the scores mislead, or fall short."""
-        library = self.library
+        models = self.models
 
         failures = (
             f"'{name}' {why}"
-            for name, why in library.absent.items()
+            for name, why in models.absent.items()
             if not why.startswith(SET_ASIDE)
         )
-        return [*(leak.text for leak in library.leaks), *failures]
+        return [*(leak.text for leak in models.leaks), *failures]
 
     def _test_blended(self) -> np.ndarray:
-        test, blend = self.library.test_predictions(self.run), self.evaluation.blend
-        if self.record and self.library.file and self.library.file.test:
-            return self.library.file.test.blended
+        test, blend = self.models.test_predictions(self.run), self.evaluation.blend
+        if self.record and self.models.file and self.models.file.test:
+            return self.models.file.test.blended
         if blend.reads_rows and test.rows is None:
             raise InputError(
                 "This blend reads the test rows' columns, which a model file does not hold."
@@ -169,13 +171,13 @@ class Blended(SendsFieldsOnly):
         if self.record and self.record.test_scores:
             return self.record.test_scores.table()
         return self.evaluation.test_scores(
-            self.library.test_predictions(self.run), self._test_blended()
+            self.models.test_predictions(self.run), self._test_blended()
         )
 
     def ladder(self, methods: Sequence[BlendMethod] = ()) -> pd.DataFrame:
         out_of_fold = self.evaluation.out_of_fold
         methods = methods or ladder_methods(out_of_fold)
-        works = [learning_work(self.library, out_of_fold, one) for one in methods]
+        works = [learning_work(self.models, out_of_fold, one) for one in methods]
         learnt = self.run(Work.together(works))
         return ladder_table(
             [Evaluation(out_of_fold, *pair) for pair in zip(methods, learnt, strict=True)]
@@ -186,13 +188,13 @@ class Blended(SendsFieldsOnly):
 
     def scored_row(self, position: int) -> tuple[Rows, int]:
         """A scored row, and the fold whose models never saw it."""
-        dataset = self.library.rows
+        dataset = self.models.rows
         return dataset.rows[[dataset.scored[position]]].compact(dataset.columns), int(
             dataset.fold[dataset.scored[position]]
         )
 
     def explain(self, row: Rows, fold: int, output: int | None = None) -> Explanation:
-        study = ShapleyStudy.of_row(self.library.subjects, row, fold)
+        study = ShapleyStudy.of_row(self.models.subjects, row, fold)
         return study.explanation(self.predictor, self._answers(study), output)
 
     def alternatives(
@@ -203,38 +205,38 @@ class Blended(SendsFieldsOnly):
         output: int | None = None,
         goal: Direction | None = None,
     ) -> pd.DataFrame:
-        study = AlternativesStudy.of(self.library.subjects, row, fold, change)
+        study = AlternativesStudy.of(self.models.subjects, row, fold, change)
         return study.table(self.predictor, self._answers(study), output, goal)
 
     def swarm(self, output: int | None = None) -> Swarm:
-        study = ShapleyStudy.of_swarm(self.library.subjects)
+        study = ShapleyStudy.of_swarm(self.models.subjects)
         return study.swarm(self.predictor, self._answers(study), self._or_positive(output))
 
     def dependence(self, column: object, output: int | None = None) -> Dependence:
-        study = DependenceStudy.of(self.library.subjects, column)
+        study = DependenceStudy.of(self.models.subjects, column)
         return study.curves(self.predictor, self._answers(study), self._or_positive(output))
 
     def _or_positive(self, output: int | None) -> int:
         return self.target.positive if output is None else output
 
     def importance(self) -> pd.DataFrame:
-        library = self.library
-        if library.dataset is None and (anchors := self._anchors()):
+        models = self.models
+        if models.dataset is None and (anchors := self._anchors()):
             # Without rows, it stays in the metric that it was measured in.
             metric = METRICS.get(anchors.metric) or Metric(float, name=anchors.metric)
             return importance_table(anchors.rises, self.predictor, metric)
-        library.rows  # noqa: B018 - It says what is missing.
-        study = ImportanceStudy.of(library.subjects)
+        models.rows  # noqa: B018 - It says what is missing.
+        study = ImportanceStudy.of(models.subjects)
         return study.table(self.predictor, self.evaluation.metric, self._answers(study))
 
     def _anchors(self) -> Anchors | None:
-        library, blend = self.library, self.evaluation.blend
-        if library.is_outside:
+        models, blend = self.models, self.evaluation.blend
+        if models.is_outside:
             return None
-        if library.dataset is not None:
-            study = ImportanceStudy.of(library.subjects)
+        if models.dataset is not None:
+            study = ImportanceStudy.of(models.subjects)
             return study.anchors(self.predictor, self.evaluation.metric, self._answers(study))
-        anchors = library.file and library.file.importance
+        anchors = models.file and models.file.importance
         if not anchors or self.record:
             return anchors or None
         return (
@@ -244,7 +246,7 @@ class Blended(SendsFieldsOnly):
         )
 
     def groups(self, column: object) -> pd.DataFrame:
-        return groups_table(self.with_rows, *self.library.rows.scored_column(column))
+        return groups_table(self.with_rows, *self.models.rows.scored_column(column))
 
     def weak_spots(self) -> pd.DataFrame:
         if self.record and self.record.weak_spots is not None:
@@ -258,20 +260,20 @@ class Blended(SendsFieldsOnly):
 
     def scored_ranges(self, coverage: float = USUAL_COVERAGE) -> np.ndarray:
         return cross_fitted_ranges(
-            self.evaluation, self.library.spreads(self.run).out_of_fold, coverage
+            self.evaluation, self.models.spreads(self.run).out_of_fold, coverage
         )
 
     def coverage(self, coverage: float = USUAL_COVERAGE) -> pd.DataFrame:
         return range_coverage(self.evaluation, self.scored_ranges(coverage), coverage)
 
     def check(self, cells: Mapping[str, Cells], dots: Dots, options: ReadOptions) -> Check:
-        rows, profile = self.predictor.read(cells, dots, options).rows, self.library.profile
+        rows, profile = self.predictor.read(cells, dots, options).rows, self.models.profile
         actual = read_outcomes(self.target, self.recipe.setup.weight, cells, dots, options)
         if actual is None:
             return check_rows(profile, self.predictor, self.evaluation, rows, None, np.zeros(0))
         known = rows[actual[0]]
         # A row that was in training goes to the models that never saw it.
-        predictions = self.predictor.blended(known, self.library.folds_of(known))
+        predictions = self.predictor.blended(known, self.models.folds_of(known))
         return check_rows(
             profile,
             self.predictor,
@@ -282,15 +284,15 @@ class Blended(SendsFieldsOnly):
         )
 
     def to_bytes(self, rows: bool = False) -> bytes:
-        library, test_blended, test_scores, spots = self.library, None, None, None
-        library.require_plain()
+        models, test_blended, test_scores, spots = self.models, None, None, None
+        models.require_plain()
         with suppress(InputError):  # What an opened file cannot work out, it cannot pass on.
             test_scores = Scores.of(self.test_scores())
             test_blended = self._test_blended()
         with suppress(InputError):
             spots = (
                 None
-                if library.is_outside
+                if models.is_outside
                 else tuple(self.weak_spots().itertuples(index=False, name=None))
             )
         record = Record(
@@ -300,13 +302,13 @@ class Blended(SendsFieldsOnly):
         recipe = recipe.without_estimators()  # Any that are left are no members.
         return model_bytes(
             file_content(
-                library, recipe, self.evaluation, record, self._anchors(), test_blended, rows=rows
+                models, recipe, self.evaluation, record, self._anchors(), test_blended, rows=rows
             )
         )
 
     def listed_rows(self, positions: np.ndarray, first: Sequence[str] = ()) -> pd.DataFrame:
         """Some scored rows with their outcomes and predictions, and the named columns in front."""
-        dataset, target = self.library.rows, self.target
+        dataset, target = self.models.rows, self.target
         rows, y = dataset.scored[positions], dataset.scored_y[positions]
         table = decode_rows(dataset.columns, dataset.rows[rows])
         table = table[sorted(table.columns, key=lambda name: name not in first)]
@@ -330,6 +332,6 @@ class Blended(SendsFieldsOnly):
         return study.pulls(blended[:, likeliest if output is None else output])
 
 
-def open_model(data: bytes, limited: bool = True) -> Blended:
-    library = opened_library(file := read_model(data, limited))
-    return Blended.of(library, file.recipe)
+def open_model(data: bytes, limited: bool = True) -> FittedEnsemble:
+    models = opened_models(file := read_model(data, limited))
+    return FittedEnsemble.of(models, file.recipe)
