@@ -16,7 +16,7 @@ from ensemble_core.explain.study import study_work
 from ensemble_core.export import scoring
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import usual_loss
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.tables.options import ReadOptions
 
 ROWS = 5
@@ -30,15 +30,17 @@ class AsEstimator(RegressorMixin, BaseEstimator):
         return self
 
     def score(self, x, y):
-        return -usual_loss(Truth(self.model.target, y), self.model.parts.predictor.blended(Rows(x)))
+        return -usual_loss(
+            Targets(self.model.target, y), self.model.parts.predictor.blended(Rows(x))
+        )
 
 
 def worst_bar(model, why):
     """Against every subset of columns, as a share of the largest bar."""
     exact = replace(why.study, key=f"exact {why.study.key}", budget=2 ** len(why.contributions))
     answers = local.run(study_work(model.parts.models.members, exact))
-    truth = exact.explanation(model.parts.predictor, answers, why.output).contributions
-    return (why.contributions - truth).abs().max() / truth.abs().max()
+    targets = exact.explanation(model.parts.predictor, answers, why.output).contributions
+    return (why.contributions - targets).abs().max() / targets.abs().max()
 
 
 def kernel_seconds(model, why):
@@ -90,7 +92,7 @@ def run(options, _):
             permutation_importance,
             AsEstimator(model),
             study.rows.values,
-            study.truth.y,
+            study.targets.y,
             n_repeats=len(study.shuffles),
         )[1]
         print(

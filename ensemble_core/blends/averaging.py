@@ -136,10 +136,13 @@ class Optimised(Method, frozen=True, tag="optimised"):
     def fit(self, out_of_fold: OutOfFold) -> Weights:
         weights, sharpness = search.best_weights(out_of_fold), 1.0
         if out_of_fold.target.classes and out_of_fold.metric.has_row_losses and len(weights) > 1:
-            truth, chances = out_of_fold.truth, np.tensordot(weights, out_of_fold.predictions, 1)
+            targets, chances = (
+                out_of_fold.targets,
+                np.tensordot(weights, out_of_fold.predictions, 1),
+            )
             found, score = (
-                search.best_sharpness(truth, chances),
-                partial(out_of_fold.metric.score, truth),
+                search.best_sharpness(targets, chances),
+                partial(out_of_fold.metric.score, targets),
             )
             sharpness = (
                 found if found != 1 and score(sharpened(chances, found)) < score(chances) else 1.0

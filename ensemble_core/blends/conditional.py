@@ -194,9 +194,9 @@ def member_gate(out_of_fold: OutOfFold, position: int) -> Gate:
 def column_gate(out_of_fold: OutOfFold, position: int) -> Gate:
     if out_of_fold.columns[position].kind != "category":
         return Gate(position)
-    codes, truth = out_of_fold.rows.values[:, position], out_of_fold.truth
+    codes, targets = out_of_fold.rows.values[:, position], out_of_fold.targets
     known = codes >= 0
-    y = truth.is_positive if truth.target.classes else truth.y
+    y = targets.is_positive if targets.target.classes else targets.y
     counts = np.bincount(codes[known].astype(int))
     means = np.bincount(codes[known].astype(int), y[known])[counts > 0] / counts[counts > 0]
     return Gate(
@@ -211,10 +211,10 @@ def _side_weights(out_of_fold: OutOfFold, side: np.ndarray) -> tuple[float, ...]
 
 def _best_cut(gates: list[Gate], out_of_fold: OutOfFold) -> tuple[Gate, float]:
     """Screen every cut with a few fixed averages, then optimise weights for the leaders."""
-    members, truth = len(out_of_fold.names), out_of_fold.truth
+    members, targets = len(out_of_fold.names), out_of_fold.targets
     overall = search.best_weights(out_of_fold)
     trials = np.vstack([overall, np.eye(members), (np.eye(members) + overall) / 2])
-    losses = out_of_fold.metric.row_losses(truth, out_of_fold.average(trials)) * truth.shares
+    losses = out_of_fold.metric.row_losses(targets, out_of_fold.average(trials)) * targets.shares
     screened = []
     for gate in gates:
         values = gate.values(out_of_fold)

@@ -19,8 +19,8 @@ from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.metrics.for_numbers import ForNumbers
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import smooth, usual_metric
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.metrics.threshold import Threshold
-from ensemble_core.metrics.truth import Truth
 
 MOST_BLOCKS = 500
 
@@ -29,7 +29,7 @@ MOST_BLOCKS = 500
 class OutOfFold(SendsFieldsOnly):
     names: tuple[str, ...]
     predictions: np.ndarray  # (members, rows, outputs)
-    truth: Truth
+    targets: Targets
     fold: np.ndarray
     metric: Metric
     # Each row's random block, with groups kept whole. Resampling blocks spreads a mean as
@@ -60,7 +60,7 @@ class OutOfFold(SendsFieldsOnly):
         return cls(
             tuple(predictions),
             np.array(list(predictions.values())),
-            Truth(dataset.target, dataset.scored_y, weights),
+            Targets(dataset.target, dataset.scored_y, weights),
             dataset.fold[dataset.scored],
             usual_metric(dataset.target),
             (blocks[groups] % MOST_BLOCKS).astype(np.int32),
@@ -80,7 +80,7 @@ class OutOfFold(SendsFieldsOnly):
         return replace(
             self,
             predictions=np.take(self.predictions, index, axis=1),
-            truth=self.truth[index],
+            targets=self.targets[index],
             fold=self.fold[index],
             blocks=self.blocks[index],
             features=None if self.features is None else self.features[index],
@@ -88,17 +88,17 @@ class OutOfFold(SendsFieldsOnly):
         )
 
     def judged_by(self, metric: Metric, threshold: Threshold) -> "OutOfFold":
-        if metric is self.metric and threshold == self.truth.threshold:
+        if metric is self.metric and threshold == self.targets.threshold:
             return self
-        return replace(self, metric=metric, truth=replace(self.truth, threshold=threshold))
+        return replace(self, metric=metric, targets=replace(self.targets, threshold=threshold))
 
     @property
     def target(self) -> Target:
-        return self.truth.target
+        return self.targets.target
 
     @property
     def y(self) -> np.ndarray:
-        return self.truth.y
+        return self.targets.y
 
     @property
     def training_set(self) -> TrainingSet:
@@ -119,21 +119,21 @@ class OutOfFold(SendsFieldsOnly):
     @cached_property
     def reduced(self) -> np.ndarray:
         """Each member's line of `Metric.reduce`: all that an average's score depends on."""
-        return np.ascontiguousarray(self.metric.reduce(self.truth, self.predictions))
+        return np.ascontiguousarray(self.metric.reduce(self.targets, self.predictions))
 
     @cached_property
     def solo_scores(self) -> np.ndarray:
-        return np.array([self.metric.measure(self.truth, line) for line in self.reduced])
+        return np.array([self.metric.measure(self.targets, line) for line in self.reduced])
 
     @cached_property
     def smoothed(self) -> "OutOfFold":
         """Judged by a metric with a loss for each row."""
         return self.judged_by(
-            smooth(self.metric, self.target), cast(Threshold, self.truth.threshold)
+            smooth(self.metric, self.target), cast(Threshold, self.targets.threshold)
         )
 
     def loss(self, values: np.ndarray) -> float:
-        return self.metric.loss(self.truth, values)
+        return self.metric.loss(self.targets, values)
 
     def average(self, shares: np.ndarray) -> np.ndarray:
         """The line of `reduced` for an average."""
@@ -154,11 +154,11 @@ class OutOfFold(SendsFieldsOnly):
         if self.metric.objective in ("absolute", "log", "relative"):
             for fold, (_, others) in enumerate(self.by_fold()):
                 if len(others):
-                    guesses[fold] = self.plain_guess(self.truth[others])
+                    guesses[fold] = self.plain_guess(self.targets[others])
         return np.asarray(guesses[self.fold])
 
-    def plain_guess(self, truth: Truth) -> float:
-        return cast(ForNumbers, self.metric).plain_guess(truth.y, truth.weights)
+    def plain_guess(self, targets: Targets) -> float:
+        return cast(ForNumbers, self.metric).plain_guess(targets.y, targets.weights)
 
     def member(self, name: str) -> int:
         if name not in self.names:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.metrics.for_classes import FLOOR
-from ensemble_core.metrics.truth import Truth, of_actual
+from ensemble_core.metrics.targets import Targets, of_actual
 
 NEWTON_STEPS = 30
 CLIMB_ROWS, CLIMB_CELLS = 30_000, 100_000
@@ -31,13 +31,13 @@ def best_weights(out_of_fold: OutOfFold) -> np.ndarray:
 def _by_least_squares(out_of_fold: OutOfFold) -> np.ndarray:
     """Solve the least squares problem that follows the loss near the present weights, and
     repeat."""
-    truth, lines = out_of_fold.truth, out_of_fold.reduced
+    targets, lines = out_of_fold.targets, out_of_fold.reduced
     weights = np.full(len(lines), 1 / len(lines))
     loss = out_of_fold.loss(blend := out_of_fold.average(weights))
     for _ in range(NEWTON_STEPS):
-        aims, pulls = out_of_fold.metric.least_squares(truth, blend)
-        gaps = (lines - aims).reshape(len(lines), len(truth), -1)
-        gaps *= np.sqrt(pulls * truth.shares)[:, None]
+        aims, pulls = out_of_fold.metric.least_squares(targets, blend)
+        gaps = (lines - aims).reshape(len(lines), len(targets), -1)
+        gaps *= np.sqrt(pulls * targets.shares)[:, None]
         gaps = gaps.reshape(len(lines), -1)
         step = _lowest_on_simplex(gaps @ gaps.T) - weights
         for size in (1, 0.5, 0.1, 0):
@@ -89,17 +89,17 @@ def sharpened(chances: np.ndarray, sharpness: float) -> np.ndarray:
     return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
 
 
-def best_sharpness(truth: Truth, chances: np.ndarray) -> float:
+def best_sharpness(targets: Targets, chances: np.ndarray) -> float:
     """An average of probabilities is often too timid. This is 1 unless the rows clearly say so."""
     logs = np.log(np.maximum(chances, FLOOR))
-    actual, sharpness = of_actual(truth.y, logs), 1.0
+    actual, sharpness = of_actual(targets.y, logs), 1.0
     for _ in range(4):  # Newton's method, on a convex loss.
         moved = sharpened(chances, sharpness)
         mean = np.einsum("ij,ij->i", moved, logs)
-        bend = truth.mean(np.einsum("ij,ij,ij->i", moved, logs, logs) - mean**2)
-        step = float(truth.mean(actual - mean) / max(bend, 1e-9))
+        bend = targets.mean(np.einsum("ij,ij,ij->i", moved, logs, logs) - mean**2)
+        step = float(targets.mean(actual - mean) / max(bend, 1e-9))
         sharpness = float(np.clip(sharpness + np.clip(step, -0.3, 0.5), *SHARPNESS_RANGE))
-    gains = np.log(np.maximum(of_actual(truth.y, sharpened(chances, sharpness)), FLOOR)) - actual
-    worth = truth.mean(gains) / (truth.shares @ truth.shares)
-    is_felt = truth.mean(gains) > -SMALLEST_GAIN * truth.mean(actual)
+    gains = np.log(np.maximum(of_actual(targets.y, sharpened(chances, sharpness)), FLOOR)) - actual
+    worth = targets.mean(gains) / (targets.shares @ targets.shares)
+    is_felt = targets.mean(gains) > -SMALLEST_GAIN * targets.mean(actual)
     return round(sharpness, 3) if worth > WORTH_A_PARAMETER and is_felt else 1.0

@@ -124,7 +124,7 @@ class StackNet(Method, frozen=True, tag="stacknet"):
         self, spec: Learner, inputs: Rows, out_of_fold: OutOfFold
     ) -> tuple[Node, np.ndarray]:
         spec.check()
-        truth, raw = out_of_fold.truth, out_of_fold.columns if self.restack else ()
+        targets, raw = out_of_fold.targets, out_of_fold.columns if self.restack else ()
         derived = range(len(raw), inputs.values.shape[1])
         # What only rises with a column keeps doing so if each prediction only raises the next.
         monotone = dict.fromkeys(derived, 1) | (out_of_fold.monotone if self.restack else {})
@@ -132,18 +132,18 @@ class StackNet(Method, frozen=True, tag="stacknet"):
         training = TrainingSet(
             raw + (Column("prediction", "number"),) * len(derived),
             inputs,
-            truth.y,
-            len(truth.target.classes),
+            targets.y,
+            len(targets.target.classes),
             out_of_fold.blocks,
             np.arange(len(inputs)),
             text_positions(raw),  # The members have read them.
-            all_weights=truth.weights,
+            all_weights=targets.weights,
             monotone=monotone if out_of_fold.monotone else {},
         )
         if objective != "squared":  # In the target's units, its rows count as the metric has them.
-            pulls = out_of_fold.metric.least_squares(truth, out_of_fold.reduced.mean(axis=0))[1]
+            pulls = out_of_fold.metric.least_squares(targets, out_of_fold.reduced.mean(axis=0))[1]
             training = replace(
-                training, all_weights=truth.shares * np.minimum(pulls, np.quantile(pulls, 0.9))
+                training, all_weights=targets.shares * np.minimum(pulls, np.quantile(pulls, 0.9))
             )
         if objection := spec.objection(training):
             raise InputError(
@@ -156,7 +156,7 @@ class StackNet(Method, frozen=True, tag="stacknet"):
         )
         node = Node(spec.label, 0.0, by_fold, fit(training))
         predictions = node.predict(inputs, out_of_fold.fold, out_of_fold.predictions.mean(axis=0))
-        score = float(np.nan_to_num(out_of_fold.metric.score(truth, predictions)))
+        score = float(np.nan_to_num(out_of_fold.metric.score(targets, predictions)))
         return structs.replace(node, loss=score), predictions
 
 

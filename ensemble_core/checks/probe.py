@@ -18,7 +18,7 @@ from ensemble_core.dataset.dealing import deal
 from ensemble_core.dataset.splits import TEST, Split
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import METRICS
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.forest import ExtraTrees
 
 PROBE_ROWS, PROBE_CELLS = 2400, 60_000
@@ -94,7 +94,7 @@ def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
             return None
     target = dataset.target
     metric = METRICS["auc" if target.is_binary else "accuracy" if target.classes else "rmse"]
-    first, second = (metric.score(Truth(target, dataset.y[scored]), one) for one in (lax, strict))
+    first, second = (metric.score(Targets(target, dataset.y[scored]), one) for one in (lax, strict))
     show = percent if metric.is_share else partial(rough, digits=2 if target.classes else 3)
     reason = (
         f"The rows are split {candidate.split.describe()}, because a random split flatters: "

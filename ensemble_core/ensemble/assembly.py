@@ -80,7 +80,7 @@ def judged(models: TrainedModels, recipe: Recipe, metric: Metric | None = None) 
 def learning_work(
     models: TrainedModels, out_of_fold: OutOfFold, method: Method
 ) -> Work[FittedBlend]:
-    rule = None if out_of_fold.metric.has_row_losses else out_of_fold.truth.threshold
+    rule = None if out_of_fold.metric.has_row_losses else out_of_fold.targets.threshold
     key = key_of("judged", models.key, out_of_fold.metric.key, rule)
     return Work.single(key_of(key, method), _learn, method, Shared(key, out_of_fold))
 

@@ -38,7 +38,7 @@ from ensemble_core.explain.words import WordsStudy
 from ensemble_core.jobs.work import Work, key_of
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import METRICS
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.predictor import Predictor
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ratios
 from ensemble_core.pipeline.recipe import Recipe
@@ -113,7 +113,7 @@ class FittedEnsemble(SendsFieldsOnly):
         if self.target.classes:
             return self.predictor
         spreads, evaluation = self.models.spreads(self.run), self.evaluation
-        ratios = Ratios.of(evaluation.truth, evaluation.predictions[:, 0], spreads.out_of_fold)
+        ratios = Ratios.of(evaluation.targets, evaluation.predictions[:, 0], spreads.out_of_fold)
         return replace(self.predictor, ranges=(spreads.spread, ratios))
 
     @cached_property
@@ -165,7 +165,7 @@ class FittedEnsemble(SendsFieldsOnly):
             raise InputError(
                 "This blend reads the test rows' columns, which a model file does not hold."
             )
-        return blend(test.predictions, test.rows or Rows(np.empty((len(test.truth), 0))), TEST)
+        return blend(test.predictions, test.rows or Rows(np.empty((len(test.targets), 0))), TEST)
 
     def test_scores(self) -> pd.DataFrame:
         if self.record and self.record.test_scores:
@@ -279,7 +279,7 @@ class FittedEnsemble(SendsFieldsOnly):
             self.predictor,
             self.evaluation,
             rows,
-            Truth(self.target, *actual[1:]),
+            Targets(self.target, *actual[1:]),
             predictions,
         )
 

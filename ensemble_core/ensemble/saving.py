@@ -13,7 +13,7 @@ from ensemble_core.ensemble.trained_models import SAMPLE_ROWS, TrainedModels
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.explain.importance import Anchors
 from ensemble_core.metrics.scores import usual_metric
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.ranges import Spreads
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.model_file import (
@@ -61,9 +61,13 @@ def file_content(
     shuffled, test = out_of_fold[order], None
     if test_blended is not None:
         held = models.test_predictions(models.run)
-        truth = held.truth[turns := secret.permutation(len(held.truth))]
+        targets = held.targets[turns := secret.permutation(len(held.targets))]
         test = Outcomes(
-            held.predictions[:, turns], truth.y, truth.weights, held.typical, test_blended[turns]
+            held.predictions[:, turns],
+            targets.y,
+            targets.weights,
+            held.typical,
+            test_blended[turns],
         )
     spreads = None if models.target.classes else models.spreads(models.run)
     profile = models.profile.shareable()
@@ -76,7 +80,7 @@ def file_content(
         ScoredOutcomes(
             shuffled.predictions,
             shuffled.y,
-            shuffled.truth.weights,
+            shuffled.targets.weights,
             shuffled.typical,
             fitted.blended[order],
             shuffled.fold,
@@ -114,7 +118,7 @@ def opened_models(file: ModelFile) -> TrainedModels:
     out_of_fold = OutOfFold(
         tuple(one.name for one in file.members),
         scored.predictions,
-        Truth(profile.target, scored.y, scored.weights),
+        Targets(profile.target, scored.y, scored.weights),
         scored.fold,
         usual_metric(profile.target),
         scored.blocks,

@@ -25,8 +25,8 @@ from ensemble_core.jobs import local
 from ensemble_core.jobs.memory import size_of
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.metrics.threshold import Threshold
-from ensemble_core.metrics.truth import Truth
 from ensemble_core.models.member import Member, Trained
 from ensemble_core.pipeline.ranges import Spreads, learn_spreads
 from ensemble_core.storage.model_file import ModelFile
@@ -148,7 +148,7 @@ class TrainedModels(SendsFieldsOnly):
             *shared,
             rows,
             out_of_fold.fold[some],
-            out_of_fold.truth[some],
+            out_of_fold.targets[some],
             out_of_fold.seed,
         )
 
@@ -175,7 +175,7 @@ class TrainedModels(SendsFieldsOnly):
                     "This model file has test scores only for the blend that was saved."
                 )
             return TestPredictions(
-                test.predictions, Truth(self.target, test.y, test.weights), test.typical
+                test.predictions, Targets(self.target, test.y, test.weights), test.typical
             )
         dataset = self.rows
         rows = dataset.rows[dataset.test].compact(dataset.columns)
@@ -185,10 +185,10 @@ class TrainedModels(SendsFieldsOnly):
             for one in self.members
         ]
         work = Work(key_of(key, [one.key for one in self.members]), steps, np.array, is_quick=True)
-        truth = Truth(self.target, dataset.y, dataset.weights)[dataset.test]
+        targets = Targets(self.target, dataset.y, dataset.weights)[dataset.test]
         return TestPredictions(
             run(work),
-            truth,
+            targets,
             dataset.training_set().typical(),
             rows,
         )

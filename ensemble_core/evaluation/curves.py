@@ -6,8 +6,8 @@ import pandas as pd
 from ensemble_core.base.errors import InputError
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.for_classes import FLOOR
+from ensemble_core.metrics.targets import in_focus
 from ensemble_core.metrics.threshold import sweep
-from ensemble_core.metrics.truth import in_focus
 
 CURVE_POINTS = 200
 CALIBRATION_BANDS = 10
@@ -19,7 +19,7 @@ def _one_class(evaluation: Evaluation, output: int | None) -> tuple[np.ndarray, 
         raise InputError(f"This is for classes, but '{target.name}' is a number.")
     output = target.positive if output is None else output
     return (
-        evaluation.truth.y == output,
+        evaluation.targets.y == output,
         evaluation.predictions[:, output],
         f"{target.name} = {target.classes[output]}",
     )
@@ -28,7 +28,7 @@ def _one_class(evaluation: Evaluation, output: int | None) -> tuple[np.ndarray, 
 def rates(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
     """Recall, false alarms and precision at each threshold: the ROC and precision-recall curves."""
     is_positive, chances, label = _one_class(evaluation, output)
-    cuts, true, false = sweep(is_positive, chances, evaluation.truth.weights)
+    cuts, true, false = sweep(is_positive, chances, evaluation.targets.weights)
     now = max(0, int((cuts >= evaluation.threshold).sum()) - 1)
     recall, alarms = true / (true[-1] or 1), false / (false[-1] or 1)
     precision = true / np.maximum(true + false, FLOOR)
@@ -48,7 +48,7 @@ def calibration(evaluation: Evaluation, output: int | None = None) -> pd.DataFra
     is_positive, chances, label = _one_class(evaluation, output)
     bands = np.minimum((chances * CALIBRATION_BANDS).astype(int), CALIBRATION_BANDS - 1)
     _, bands, sizes = np.unique(bands, return_inverse=True, return_counts=True)
-    shares = evaluation.truth.shares + 1e-300
+    shares = evaluation.targets.shares + 1e-300
     promised, happened = (
         np.bincount(bands, one * shares) / np.bincount(bands, shares)
         for one in (chances, is_positive)
@@ -61,7 +61,7 @@ def confusion(evaluation: Evaluation) -> pd.DataFrame:
     """Rows by actual class, and across by the class that they are called."""
     _one_class(evaluation, None)
     target = evaluation.target
-    counts = evaluation.truth.confusion(in_focus(target, evaluation.predictions))
+    counts = evaluation.targets.confusion(in_focus(target, evaluation.predictions))
     return pd.DataFrame(
         counts, pd.Index(target.classes, name="actual"), pd.Index(target.classes, name="predicted")
     )
@@ -70,18 +70,18 @@ def confusion(evaluation: Evaluation) -> pd.DataFrame:
 def gains(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
     """Take the rows from the highest prediction down: how much of the target does each share
     find?"""
-    truth, target = evaluation.truth, evaluation.target
+    targets, target = evaluation.targets, evaluation.target
     if target.classes:
         outcomes, scores, label = _one_class(evaluation, output)
     elif target.sign > 0:
-        outcomes, scores, label = truth.y, evaluation.predictions[:, 0], target.name
+        outcomes, scores, label = targets.y, evaluation.predictions[:, 0], target.name
     else:
         raise InputError(
             f"'{target.name}' has negative values, so it has no total to find shares of."
         )
     order = np.argsort(-scores, kind="stable")
     chosen, found = (
-        np.append(0, np.cumsum(one[order])) for one in (truth.shares, truth.shares * outcomes)
+        np.append(0, np.cumsum(one[order])) for one in (targets.shares, targets.shares * outcomes)
     )
     grid = np.arange(1, 101) / 100
     shares = np.interp(grid, chosen, found) / (found[-1] or 1)

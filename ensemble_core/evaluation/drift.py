@@ -14,7 +14,7 @@ from ensemble_core.dataset.profile import Profile
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.evaluation.verdict import standard_error
 from ensemble_core.metrics.scores import all_scores
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.families import BLEND
 from ensemble_core.pipeline.predictor import Predictor
 
@@ -59,7 +59,7 @@ def check_rows(
     predictor: Predictor,
     evaluation: Evaluation,
     rows: Rows,
-    actual: Truth | None,
+    actual: Targets | None,
     predictions: np.ndarray,
 ) -> Check:
     """`actual` and `predictions` are for those of the rows whose target is known."""
@@ -81,14 +81,14 @@ def check_rows(
         return Check(drift, None, False, distributions, tuple(sentences))
     actual = replace(actual, threshold=predictor.threshold)
     metric, target = evaluation.metric, predictor.target
-    sides = {BLEND: (actual, predictions), EXPECTED: (evaluation.truth, evaluation.predictions)}
+    sides = {BLEND: (actual, predictions), EXPECTED: (evaluation.targets, evaluation.predictions)}
     lines = {name: all_scores(*side, metric) | _bias(*side) for name, side in sides.items()}
     real, expected = (line[metric.name] for line in lines.values())
     errors = [
         standard_error(
-            metric, truth, metric.reduce(truth, one), np.arange(len(truth)) % MOST_BLOCKS
+            metric, targets, metric.reduce(targets, one), np.arange(len(targets)) % MOST_BLOCKS
         )
-        for truth, one in sides.values()
+        for targets, one in sides.values()
     ]
     room = (
         expected
@@ -112,14 +112,15 @@ def check_rows(
     return Check(drift, scores, got_worse, distributions, (says, *sentences))
 
 
-def _bias(truth: Truth, predictions: np.ndarray) -> dict[str, float]:
-    target = truth.target
+def _bias(targets: Targets, predictions: np.ndarray) -> dict[str, float]:
+    target = targets.target
     if target.outputs > 2:
         return {}
     return {
         "bias": float(
-            truth.mean(
-                predictions[:, target.positive] - (truth.is_positive if target.classes else truth.y)
+            targets.mean(
+                predictions[:, target.positive]
+                - (targets.is_positive if target.classes else targets.y)
             )
         )
     }

@@ -17,8 +17,8 @@ from ensemble_core.dataset.target import Target
 from ensemble_core.evaluation.verdict import Verdict, compare
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import METRICS, all_scores
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.metrics.threshold import Costs, Threshold
-from ensemble_core.metrics.truth import Truth
 from ensemble_core.models.families import BASELINE, BLEND
 
 TUNED, CROSS_FITTED, OUT_OF_FOLD_BASIS = "tuning score", "cross-fitted", "out of fold"
@@ -29,7 +29,7 @@ class TestPredictions:
     """The members' predictions for the locked rows."""
 
     predictions: np.ndarray
-    truth: Truth
+    targets: Targets
     typical: np.ndarray  # The training rows' mean or class shares.
     rows: Rows | None = None
 
@@ -64,38 +64,38 @@ class Evaluation(SendsFieldsOnly):
 
     @property
     def rule(self) -> Threshold:
-        return cast(Threshold, self.out_of_fold.truth.threshold)
+        return cast(Threshold, self.out_of_fold.targets.threshold)
 
     @cached_property
     def threshold(self) -> float:
         """The probability from which a new row is called positive."""
         if self.known_threshold is not None or not self.target.is_binary:
             return 0.5 if self.known_threshold is None else self.known_threshold
-        return float(self.out_of_fold.truth.cut(self.fitted.blended[:, self.target.positive]))
+        return float(self.out_of_fold.targets.cut(self.fitted.blended[:, self.target.positive]))
 
     @cached_property
-    def truth(self) -> Truth:
+    def targets(self) -> Targets:
         """What `predictions` are scored against, with each threshold learnt without its row."""
         return self.under(self.rule)
 
-    def under(self, rule: Threshold) -> Truth:
-        truth = replace(self.out_of_fold.truth, threshold=rule)
+    def under(self, rule: Threshold) -> Targets:
+        targets = replace(self.out_of_fold.targets, threshold=rule)
         if isinstance(rule, float) or not self.target.is_binary:
-            return truth
+            return targets
         chances = self.predictions[:, self.target.positive]
-        cuts = np.full(len(truth), truth.cut(chances))
+        cuts = np.full(len(targets), targets.cut(chances))
         # A tuning score is one figure everywhere, so it uses the threshold that is shown.
         for own, others in () if self.method.is_by_hand else self.out_of_fold.by_fold():
-            cuts[own] = truth[others].cut(chances[others])
-        return replace(truth, threshold=cuts)
+            cuts[own] = targets[others].cut(chances[others])
+        return replace(targets, threshold=cuts)
 
     @property
     def tuning_score(self) -> float:
-        return self.metric.score(self.out_of_fold.truth, self.fitted.blended)
+        return self.metric.score(self.out_of_fold.targets, self.fitted.blended)
 
     @cached_property
     def score(self) -> float:
-        return self.metric.score(self.truth, self.predictions)
+        return self.metric.score(self.targets, self.predictions)
 
     @property
     def allowance(self) -> float:
@@ -115,31 +115,31 @@ class Evaluation(SendsFieldsOnly):
 
     @cached_property
     def verdict(self) -> Verdict:
-        return compare(self.out_of_fold, self.truth, self.predictions, self.allowance)
+        return compare(self.out_of_fold, self.targets, self.predictions, self.allowance)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        members = member_scores(self.out_of_fold, self.truth)
-        blend = _table({BLEND: all_scores(self.truth, self.predictions, self.metric)})
+        members = member_scores(self.out_of_fold, self.targets)
+        blend = _table({BLEND: all_scores(self.targets, self.predictions, self.metric)})
         blend["basis"] = TUNED if self.method.is_by_hand else CROSS_FITTED
         return best_first(pd.concat([blend, members]), self.metric)
 
     def test_scores(self, test: TestPredictions, blended: np.ndarray) -> pd.DataFrame:
-        truth, guess = replace(test.truth, threshold=self.threshold), test.typical
+        targets, guess = replace(test.targets, threshold=self.threshold), test.typical
         if self.metric.objective in ("absolute", "log", "relative"):
-            guess = np.array([self.out_of_fold.plain_guess(self.out_of_fold.truth)])
+            guess = np.array([self.out_of_fold.plain_guess(self.out_of_fold.targets)])
         lines = {BLEND: blended, **dict(zip(self.out_of_fold.names, test.predictions, strict=True))}
-        lines[BASELINE] = np.tile(guess, (len(truth), 1))
-        found = {name: all_scores(truth, one, self.metric) for name, one in lines.items()}
+        lines[BASELINE] = np.tile(guess, (len(targets), 1))
+        found = {name: all_scores(targets, one, self.metric) for name, one in lines.items()}
         return best_first(_table(found), self.metric)
 
     def mean_cost(self, costs: Costs, rule: Threshold) -> float:
         """What the blend's mistakes cost a row, with its weights and threshold cross-fitted."""
-        truth = self.under(rule)
-        is_wrong = truth.called(self.predictions[:, self.target.positive]) != truth.y
+        targets = self.under(rule)
+        is_wrong = targets.called(self.predictions[:, self.target.positive]) != targets.y
         return float(
-            truth.mean(
-                is_wrong * np.where(truth.is_positive, costs.false_negative, costs.false_positive)
+            targets.mean(
+                is_wrong * np.where(targets.is_positive, costs.false_negative, costs.false_positive)
             )
         )
 
@@ -195,14 +195,14 @@ class Evaluation(SendsFieldsOnly):
         return frame
 
 
-def member_scores(out_of_fold: OutOfFold, truth: Truth | None = None) -> pd.DataFrame:
+def member_scores(out_of_fold: OutOfFold, targets: Targets | None = None) -> pd.DataFrame:
     """Out-of-fold scores for the members, and for the baseline."""
-    truth = replace(out_of_fold.truth, threshold=0.5) if truth is None else truth
+    targets = replace(out_of_fold.targets, threshold=0.5) if targets is None else targets
     lines = {
         **dict(zip(out_of_fold.names, out_of_fold.predictions, strict=True)),
         BASELINE: out_of_fold.baseline(),
     }
-    found = {name: all_scores(truth, one, out_of_fold.metric) for name, one in lines.items()}
+    found = {name: all_scores(targets, one, out_of_fold.metric) for name, one in lines.items()}
     return best_first(_table(found).assign(basis=OUT_OF_FOLD_BASIS), out_of_fold.metric)
 
 

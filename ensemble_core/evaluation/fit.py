@@ -11,7 +11,7 @@ from ensemble_core.evaluation.curves import gains
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.for_numbers import weighted_median
 from ensemble_core.metrics.scores import METRICS, usual_metric
-from ensemble_core.metrics.truth import in_focus, of_actual
+from ensemble_core.metrics.targets import in_focus, of_actual
 from ensemble_core.pipeline.ranges import Ratios
 
 TIME_BINS = 120
@@ -20,25 +20,25 @@ RANGE_POINTS = 300
 
 def usefulness(evaluation: Evaluation) -> str:
     """How good it is, in the user's units and against a plain guess."""
-    truth, target = evaluation.truth, evaluation.target
+    targets, target = evaluation.targets, evaluation.target
     both = evaluation.predictions, evaluation.out_of_fold.baseline()
     usual = usual_metric(target)
-    is_useful = usual.score(truth, both[0]) < 0.99 * usual.score(truth, both[1])
+    is_useful = usual.score(targets, both[0]) < 0.99 * usual.score(targets, both[1])
     warning = "" if is_useful else "The model is no more use than a plain guess. "
     if not target.classes:
-        ours, plain = (weighted_median(abs(one[:, 0] - truth.y), truth.weights) for one in both)
+        ours, plain = (weighted_median(abs(one[:, 0] - targets.y), targets.weights) for one in both)
         return (
             f"{warning}Predictions of {target.name} are typically within {rough(ours, 2)}, "
             f"against {rough(plain, 2)} for a plain guess."
         )
-    right = METRICS["accuracy"].score(truth, both[0])
-    shares = np.bincount(truth.y, truth.shares, target.outputs)
+    right = METRICS["accuracy"].score(targets, both[0])
+    shares = np.bincount(targets.y, targets.shares, target.outputs)
     if not target.is_binary:
         return (
             f"{warning}It gets {percent(right)} of rows right, against {percent(shares.max())} "
             f"for always guessing {target.classes[shares.argmax()]}."
         )
-    counts = truth.confusion(in_focus(target, both[0]))
+    counts = targets.confusion(in_focus(target, both[0]))
     at = target.positive
     label, found, called = (
         f"{target.name} = {target.classes[at]}",
@@ -64,7 +64,7 @@ def predicted_vs_actual(
 ) -> pd.DataFrame:
     """Some scored rows, by position. With many classes, `predicted` is the actual class's
     chance."""
-    target, y = evaluation.target, evaluation.truth.y
+    target, y = evaluation.target, evaluation.targets.y
     blended = evaluation.predictions
     predicted = blended[:, target.positive] if target.outputs <= 2 else of_actual(y, blended)
     table = pd.DataFrame(
@@ -87,16 +87,16 @@ def predicted_vs_actual(
 
 def over_time(evaluation: Evaluation, column: Column, times: np.ndarray) -> pd.DataFrame:
     """The mean outcome and the mean prediction in each stretch of time."""
-    truth, target = evaluation.truth, evaluation.target
+    targets, target = evaluation.targets, evaluation.target
     known = np.flatnonzero(~np.isnan(times))
     count = int(np.clip(len(known) // (30 if target.classes else 4), 2, TIME_BINS))
     bins = np.unique(np.searchsorted(cut_points(times, count), times[known]), return_inverse=True)[
         1
     ]
-    shares = truth.shares[known] + 1e-300
+    shares = targets.shares[known] + 1e-300
     lines = (
         times,
-        truth.is_positive if target.classes else truth.y,
+        targets.is_positive if target.classes else targets.y,
         evaluation.predictions[:, target.positive],
     )
     when, actual, predicted = (
@@ -113,12 +113,12 @@ def over_time(evaluation: Evaluation, column: Column, times: np.ndarray) -> pd.D
 
 def cross_fitted_ranges(evaluation: Evaluation, spreads: np.ndarray, coverage: float) -> np.ndarray:
     """Each scored row's range, from quantiles learnt without its fold. NaN where there are none."""
-    truth, predicted = evaluation.truth, evaluation.predictions[:, 0]
-    ends = np.full((len(truth), 2), np.nan)
+    targets, predicted = evaluation.targets, evaluation.predictions[:, 0]
+    ends = np.full((len(targets), 2), np.nan)
     for own, others in evaluation.out_of_fold.by_fold():
         if not np.isnan(spreads[others]).all():
-            ratios = Ratios.of(truth[others], predicted[others], spreads[others])
-            ends[own] = ratios.around(truth.target, predicted[own], spreads[own], coverage)
+            ratios = Ratios.of(targets[others], predicted[others], spreads[others])
+            ends[own] = ratios.around(targets.target, predicted[own], spreads[own], coverage)
     return ends
 
 
@@ -139,11 +139,11 @@ def range_coverage(evaluation: Evaluation, ends: np.ndarray, coverage: float) ->
     )
     lines = {}
     for name, rows in ({"All rows": known} | parts).items():
-        truth, (low, high) = evaluation.truth[rows], ends[rows].T
+        targets, (low, high) = evaluation.targets[rows], ends[rows].T
         lines[name] = (
             len(rows),
-            float(truth.mean((low <= truth.y) & (truth.y <= high))),
-            float(truth.mean(high - low)),
+            float(targets.mean((low <= targets.y) & (targets.y <= high))),
+            float(targets.mean(high - low)),
         )
     table = pd.DataFrame.from_dict(
         lines, "index", columns=["rows", "covered", "width"]

@@ -21,27 +21,29 @@ def groups_table(evaluation: Evaluation, column: Column, codes: np.ndarray) -> p
     lines = {}
     for group in np.unique(groups):
         rows = np.flatnonzero(groups == group)
-        truth, predictions = evaluation.truth[rows], evaluation.predictions[rows]
-        values = metric.reduce(truth, predictions)
-        score = metric.measure(truth, values)
-        margin = Z * standard_error(metric, truth, values, evaluation.out_of_fold.blocks[rows])
+        targets, predictions = evaluation.targets[rows], evaluation.predictions[rows]
+        values = metric.reduce(targets, predictions)
+        score = metric.measure(targets, values)
+        margin = Z * standard_error(metric, targets, values, evaluation.out_of_fold.blocks[rows])
         found = {metric.name: (score, score - margin, score + margin)}
         if target.is_binary:
-            is_called = truth.called(predictions[:, target.positive]) == target.positive
+            is_called = targets.called(predictions[:, target.positive]) == target.positive
             among = {
-                "recall": truth.is_positive,
-                "false_alarms": ~truth.is_positive,
+                "recall": targets.is_positive,
+                "false_alarms": ~targets.is_positive,
                 "selected": np.ones(len(rows), bool),
             }
             found |= {
-                name: _share(is_called[side], truth.shares[side]) for name, side in among.items()
+                name: _share(is_called[side], targets.shares[side]) for name, side in among.items()
             }
         elif target.classes:
-            found.setdefault("accuracy", _share(truth.called(predictions) == truth.y, truth.shares))
+            found.setdefault(
+                "accuracy", _share(targets.called(predictions) == targets.y, targets.shares)
+            )
         else:
-            misses = predictions[:, 0] - truth.y
-            bias = float(truth.mean(misses))
-            margin = Z * float(np.linalg.norm((misses - bias) * truth.shares))
+            misses = predictions[:, 0] - targets.y
+            bias = float(targets.mean(misses))
+            margin = Z * float(np.linalg.norm((misses - bias) * targets.shares))
             found["bias"] = (bias, bias - margin, bias + margin)
         lines[names[group]] = {"rows": len(rows)} | {name: one[0] for name, one in found.items()}
         for name, (_, low, high) in found.items():

@@ -22,7 +22,7 @@ def ladder_table(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
     """Each method's cross-fitted score, and its gain over the best member with a 95% interval."""
     lines, metric = {}, evaluations[0].metric
     for one in evaluations:
-        found = compare(one.out_of_fold, one.truth, one.predictions)
+        found = compare(one.out_of_fold, one.targets, one.predictions)
         title = f"{one.method.title} ({TUNED})" if one.method.is_by_hand else one.method.title
         lines[title] = {
             metric.name: one.score,

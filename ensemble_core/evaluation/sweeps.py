@@ -12,7 +12,7 @@ from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.stacking import Layers
 from ensemble_core.dataset.segments import segment
 from ensemble_core.evaluation.evaluation import Evaluation
-from ensemble_core.metrics.truth import in_focus, of_actual
+from ensemble_core.metrics.targets import in_focus, of_actual
 from ensemble_core.models.families import BLEND
 
 STEPS, STEPPED_STEPS = 21, 11
@@ -38,19 +38,19 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
             // max(1, evaluation.target.outputs // 3)
         )
         some = out_of_fold[np.arange(0, len(out_of_fold), len(out_of_fold) // most + 1)]
-        out_of_fold.memo["sweep"] = some.truth, some.reduced.astype(np.float32)
-    truth, lines = out_of_fold.memo["sweep"]
+        out_of_fold.memo["sweep"] = some.targets, some.reduced.astype(np.float32)
+    targets, lines = out_of_fold.memo["sweep"]
     others = np.where(np.eye(len(shares), dtype=bool), 0, shares + 1e-12)
     rests = np.tensordot((others / others.sum(axis=1, keepdims=True)).astype(np.float32), lines, 1)
     curves = np.array(
         [
-            [metric.measure(truth, rest + share * (own - rest)) for share in grid.tolist()]
+            [metric.measure(targets, rest + share * (own - rest)) for share in grid.tolist()]
             for own, rest in zip(lines, rests, strict=True)
         ]
     )
     # The curves pass through the score of all rows, sharpening included.
     now = evaluation.tuning_score
-    curves += now - metric.measure(truth, np.tensordot(shares.astype(np.float32), lines, 1))
+    curves += now - metric.measure(targets, np.tensordot(shares.astype(np.float32), lines, 1))
     table = pd.DataFrame(curves.T, pd.Index(grid, name="share"), out_of_fold.names)
     return evaluation.described(table, shares=shares.tolist(), now=now)
 
@@ -102,8 +102,8 @@ def stacked_layers(evaluation: Evaluation) -> pd.DataFrame:
 
 def worst_errors(evaluation: Evaluation, count: int) -> np.ndarray:
     smoothed = evaluation.out_of_fold.smoothed
-    values = smoothed.metric.reduce(smoothed.truth, evaluation.fitted.blended)
-    return _largest(smoothed.metric.row_losses(smoothed.truth, values), count)
+    values = smoothed.metric.reduce(smoothed.targets, evaluation.fitted.blended)
+    return _largest(smoothed.metric.row_losses(smoothed.targets, values), count)
 
 
 def most_disputed(out_of_fold: OutOfFold, count: int) -> np.ndarray:

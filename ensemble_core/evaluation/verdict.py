@@ -10,7 +10,7 @@ from msgspec import Struct
 from ensemble_core.base.wording import rough, signed
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.metrics.metric import Metric
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 
 RESAMPLES = 1000
 JACKKNIFE_PARTS, JACKKNIFE_T = 16, 2.13  # Student's t for 95% with 15 degrees of freedom.
@@ -56,24 +56,24 @@ def _resamples(blocks: int, seed: int) -> np.ndarray:
 
 
 def compare(
-    out_of_fold: OutOfFold, truth: Truth, blended: np.ndarray, allowance: float = 0.0
+    out_of_fold: OutOfFold, targets: Targets, blended: np.ndarray, allowance: float = 0.0
 ) -> Verdict:
     """The paired difference in score, with its interval. `allowance` is taken off the gain."""
     metric = out_of_fold.metric
     solos = out_of_fold.solo_scores
-    if isinstance(truth.threshold, np.ndarray):
-        solos = np.array([metric.measure(truth, line) for line in out_of_fold.reduced])
+    if isinstance(targets.threshold, np.ndarray):
+        solos = np.array([metric.measure(targets, line) for line in out_of_fold.reduced])
     rival = int(np.nan_to_num(metric.sign * solos, nan=np.inf).argmin())
-    pair = np.array([out_of_fold.reduced[rival], metric.reduce(truth, blended)])
+    pair = np.array([out_of_fold.reduced[rival], metric.reduce(targets, blended)])
 
     def gain(theirs: Any, ours: Any) -> np.ndarray:
         return np.where(
             np.isclose(theirs, ours, 1e-9, 0), 0, metric.sign * (theirs - ours) - allowance
         )
 
-    found = float(gain(solos[rival], metric.measure(truth, pair[1])))
+    found = float(gain(solos[rival], metric.measure(targets, pair[1])))
     if metric.has_row_losses:
-        lines = (*(metric.row_losses(truth, pair) * truth.shares), truth.shares)
+        lines = (*(metric.row_losses(targets, pair) * targets.shares), targets.shares)
         sums = np.array([np.bincount(out_of_fold.blocks, line) for line in lines])
         rivals, blends, sizes = sums @ _resamples(sums.shape[1], out_of_fold.seed)
         low, high = np.nanquantile(
@@ -82,7 +82,7 @@ def compare(
     else:
         error = jackknife(
             out_of_fold.blocks,
-            lambda rows: float(gain(*(metric.measure(truth[rows], one[rows]) for one in pair))),
+            lambda rows: float(gain(*(metric.measure(targets[rows], one[rows]) for one in pair))),
         )
         low, high = found - JACKKNIFE_T * error, found + JACKKNIFE_T * error
     return Verdict(
@@ -104,11 +104,13 @@ def jackknife(blocks: np.ndarray, statistic: Callable[[np.ndarray], float]) -> f
     return float(found.std() * np.sqrt(len(found) - 1)) if len(found) > 1 else np.nan
 
 
-def standard_error(metric: Metric, truth: Truth, values: np.ndarray, blocks: np.ndarray) -> float:
+def standard_error(
+    metric: Metric, targets: Targets, values: np.ndarray, blocks: np.ndarray
+) -> float:
     """Of one score."""
     if not metric.has_row_losses:
-        return jackknife(blocks, lambda rows: metric.measure(truth[rows], values[rows]))
-    losses = metric.row_losses(truth, values)
-    mean = truth.mean(losses)
-    error = np.linalg.norm(np.bincount(blocks, (losses - mean) * truth.shares))
+        return jackknife(blocks, lambda rows: metric.measure(targets[rows], values[rows]))
+    losses = metric.row_losses(targets, values)
+    mean = targets.mean(losses)
+    error = np.linalg.norm(np.bincount(blocks, (losses - mean) * targets.shares))
     return float(metric.from_mean(mean + error) - metric.from_mean(mean))

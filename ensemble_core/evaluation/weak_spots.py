@@ -46,10 +46,10 @@ def slices_table(evaluation: Evaluation, slices: Sequence[Slice]) -> pd.DataFram
 
 
 def weak_slices(evaluation: Evaluation) -> list[Slice]:
-    out_of_fold, truth, metric = evaluation.out_of_fold, evaluation.truth, evaluation.metric
+    out_of_fold, targets, metric = evaluation.out_of_fold, evaluation.targets, evaluation.metric
     rowwise = smooth(metric, evaluation.target)
-    losses = rowwise.row_losses(truth, rowwise.reduce(truth, evaluation.predictions))
-    some = np.arange(0, len(truth), len(truth) // MOST_ROWS + 1)
+    losses = rowwise.row_losses(targets, rowwise.reduce(targets, evaluation.predictions))
+    some = np.arange(0, len(targets), len(targets) // MOST_ROWS + 1)
     finding, confirming = (some[out_of_fold.blocks[some] % 2 == half] for half in (0, 1))
     if "slices" not in out_of_fold.memo:
         columns = zip(out_of_fold.columns, out_of_fold.rows.values.T, strict=True)
@@ -58,11 +58,11 @@ def weak_slices(evaluation: Evaluation) -> list[Slice]:
         ]
     predicted = (
         evaluation.predictions.max(axis=1)
-        if truth.target.outputs > 2
-        else evaluation.predictions[:, truth.target.positive]
+        if targets.target.outputs > 2
+        else evaluation.predictions[:, targets.target.positive]
     )
     own = Column(
-        PREDICTION, "number", spelling=Spelling(unit="%" if truth.target.classes else None)
+        PREDICTION, "number", spelling=Spelling(unit="%" if targets.target.classes else None)
     )
     conditions = [*out_of_fold.memo["slices"], *_conditions(own, predicted[finding], bands=True)]
 
@@ -82,11 +82,11 @@ def weak_slices(evaluation: Evaluation) -> list[Slice]:
 
     tried = [
         on_all_rows(parts)
-        for parts in _promising(conditions, losses[finding], truth.shares[finding])
+        for parts in _promising(conditions, losses[finding], targets.shares[finding])
     ]
     needed = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / TRIED)
     masks = np.array([one.rows[confirming] for one in tried]).reshape(len(tried), len(confirming))
-    evidence = _evidence(masks, losses[confirming], truth.shares[confirming])
+    evidence = _evidence(masks, losses[confirming], targets.shares[confirming])
     kept = [one for one, z in zip(tried, evidence, strict=True) if z > needed]
     worse = {metric.sign * (_score(evaluation, one) - evaluation.score): one for one in kept}
     return [worse[gap] for gap in sorted((gap for gap in worse if gap > 0), reverse=True)[:LISTED]]
@@ -195,4 +195,6 @@ def _promising(
 
 
 def _score(evaluation: Evaluation, found: Slice) -> float:
-    return evaluation.metric.score(evaluation.truth[found.rows], evaluation.predictions[found.rows])
+    return evaluation.metric.score(
+        evaluation.targets[found.rows], evaluation.predictions[found.rows]
+    )

@@ -12,7 +12,7 @@ from ensemble_core.dataset.columns import Rows
 from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study, Subjects
 from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.metric import Metric
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.predictor import Predictor
 
 MOST_ROWS = 2000
@@ -27,19 +27,19 @@ class ImportanceStudy(Study):
 
     rows: Rows
     fold: np.ndarray
-    truth: Truth
+    targets: Targets
     shuffles: np.ndarray  # (repeats, rows)
 
     @classmethod
     def of(cls, subjects: Subjects) -> "ImportanceStudy":
-        assert subjects.truth is not None
+        assert subjects.targets is not None
         affordable = ALTERED_ROWS / len(subjects.columns) / max(1, subjects.outputs / 8)
         rows, fold = subjects.first(int(np.clip(affordable / REPEATS, 100, MOST_ROWS)))
         repeats = int(np.clip(affordable // len(rows), 1, max(REPEATS, 3000 // len(rows))))
         random = np.random.default_rng(subjects.seed)
         shuffles = np.array([random.permutation(len(rows)) for _ in range(repeats)])
         key = key_of("importance", subjects.key)
-        return cls(key, subjects.columns, rows, fold, subjects.truth[: len(rows)], shuffles)
+        return cls(key, subjects.columns, rows, fold, subjects.targets[: len(rows)], shuffles)
 
     def folds(self) -> np.ndarray:
         return np.tile(self.fold, 1 + len(self.columns) * len(self.shuffles))
@@ -60,20 +60,20 @@ class ImportanceStudy(Study):
 
     def rises(self, predictions: np.ndarray, metric: Metric, threshold: float) -> np.ndarray:
         """How much worse each column makes the score, and the standard error of that."""
-        truth = replace(self.truth, threshold=threshold)
-        lines = metric.reduce(truth, predictions.reshape(-1, len(truth), predictions.shape[1]))
+        targets = replace(self.targets, threshold=threshold)
+        lines = metric.reduce(targets, predictions.reshape(-1, len(targets), predictions.shape[1]))
         if not metric.has_row_losses:
-            scores = metric.sign * np.array([metric.measure(truth, line) for line in lines])
+            scores = metric.sign * np.array([metric.measure(targets, line) for line in lines])
             each = np.nan_to_num(scores[1:] - scores[0]).reshape(len(self.columns), -1)
             return np.array(
                 [each.mean(axis=1), each.std(axis=1) / np.sqrt(max(1, each.shape[1] - 1))]
             )
-        losses = metric.row_losses(truth, lines)
-        plain, shuffled = losses[0], losses[1:].reshape(len(self.columns), -1, len(truth))
-        before, means = metric.from_mean(truth.mean(plain)), truth.mean(shuffled)
+        losses = metric.row_losses(targets, lines)
+        plain, shuffled = losses[0], losses[1:].reshape(len(self.columns), -1, len(targets))
+        before, means = metric.from_mean(targets.mean(plain)), targets.mean(shuffled)
         rise, gaps = (metric.from_mean(means) - before).mean(axis=1), shuffled.mean(axis=1) - plain
-        errors = np.linalg.norm((gaps - truth.mean(gaps)[:, None]) * truth.shares, axis=1)
-        middle = (means.mean(axis=1) + truth.mean(plain)) / 2
+        errors = np.linalg.norm((gaps - targets.mean(gaps)[:, None]) * targets.shares, axis=1)
+        middle = (means.mean(axis=1) + targets.mean(plain)) / 2
         return np.array([rise, metric.from_mean(middle + errors) - metric.from_mean(middle)])
 
     def table(self, predictor: Predictor, metric: Metric, answers: Answers) -> pd.DataFrame:

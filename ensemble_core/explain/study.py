@@ -9,7 +9,7 @@ import numpy as np
 from ensemble_core.blends.method import Blend
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.member import Member
 
 CHUNK_CELLS = 2_000_000
@@ -25,7 +25,7 @@ class Subjects:
     typical: Rows  # What contributions are measured against.
     rows: Rows  # Some scored rows in random order, or with none at hand, the typical rows again.
     fold: np.ndarray
-    truth: Truth | None
+    targets: Targets | None
     seed: int = 0
 
     def first(self, count: int) -> tuple[Rows, np.ndarray]:

@@ -100,7 +100,7 @@ def reasons_work(
         )
     shared = Shared(key_of("predictor", ensemble.key), ensemble.predictor)
     source = ensemble.models.subjects
-    typical = replace(source, rows=source.typical, fold=source.fold[:0], truth=None)
+    typical = replace(source, rows=source.typical, fold=source.fold[:0], targets=None)
     steps = [
         Step(_reasons, (shared, typical, *chunk))
         for chunk in chunks_of(ensemble.predictor, rows, fold, REASON_CHUNK_ROWS)

@@ -43,5 +43,5 @@ def r2_scores(members: TrainedModels) -> pd.Series:
     lines = dict(zip(members.names, out_of_fold.predictions, strict=True))
     lines |= {name: method.learn(out_of_fold).blended for name, method in BLENDS.items()}
     return pd.Series(
-        {name: METRICS["r2"].score(out_of_fold.truth, one) for name, one in lines.items()}
+        {name: METRICS["r2"].score(out_of_fold.targets, one) for name, one in lines.items()}
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.metrics.scores import usual_loss
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models import inside
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.forest import RandomForest
@@ -53,7 +53,7 @@ def grow_forest(depth: int = FOREST_DEPTH, noise: float = NOISE) -> Forest:
     counts, each, judge = (
         np.arange(1, TREES + 1),
         inside.each_tree(model, test.rows),
-        partial(usual_loss, Truth.of(test)),
+        partial(usual_loss, Targets.of(test)),
     )
     errors = {
         "test": list(map(judge, each.cumsum(axis=0) / counts[:, None, None])),
@@ -96,6 +96,6 @@ def boost(
             points,
             grid[..., 0],
             own[..., 0],
-            np.array([usual_loss(Truth.of(test), one) for one in fresh]),
+            np.array([usual_loss(Targets.of(test), one) for one in fresh]),
         )
     return found

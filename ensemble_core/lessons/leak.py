@@ -11,7 +11,7 @@ from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import usual_loss
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.forest import DecisionTree
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.training import training_work
@@ -27,7 +27,7 @@ def promises() -> pd.DataFrame:
     dataset = build_dataset(read_frame(example("abalone"), {}), Setup(EXAMPLES["abalone"].target))
     test_rows, test_truth, lines = (
         dataset.rows[dataset.test],
-        Truth(dataset.target, dataset.y[dataset.test]),
+        Targets(dataset.target, dataset.y[dataset.test]),
         {},
     )
     for depth in DEPTHS:
@@ -42,7 +42,7 @@ def promises() -> pd.DataFrame:
         for way, out_of_fold in ((LEAKY, leaky), (HONEST, honest)):
             fitted = Stacking().learn(out_of_fold)
             lines[depth, way] = {
-                "promised": usual_loss(out_of_fold.truth, fitted.cross_fitted),
+                "promised": usual_loss(out_of_fold.targets, fitted.cross_fitted),
                 "test": usual_loss(test_truth, fitted.blend(on_test, test_rows)),
             }
     return pd.DataFrame.from_dict(lines, orient="index")

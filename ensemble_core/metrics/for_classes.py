@@ -3,8 +3,8 @@
 import numpy as np
 
 from ensemble_core.metrics.metric import BuiltIn, RowWise
+from ensemble_core.metrics.targets import Targets, in_focus, of_actual
 from ensemble_core.metrics.threshold import sweep
-from ensemble_core.metrics.truth import Truth, in_focus, of_actual
 
 FLOOR = 1e-15
 
@@ -14,14 +14,14 @@ class LogLoss(RowWise):
     gist = "good probabilities"
     about = "How good the probabilities are. Being sure and wrong costs most."
 
-    def reduce(self, truth: Truth, predictions: np.ndarray) -> np.ndarray:
-        return of_actual(truth.y, predictions)
+    def reduce(self, targets: Targets, predictions: np.ndarray) -> np.ndarray:
+        return of_actual(targets.y, predictions)
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         return -np.log(np.maximum(values, FLOOR))
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         # To second order, each row's chance is pulled towards twice its present value.
         chances = np.maximum(values, FLOOR)
@@ -33,14 +33,14 @@ class Brier(RowWise):
     gist = "squared probability error"
     about = "The squared gap between the probabilities and what happened."
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
-        gaps = (values - self.least_squares(truth, values)[0]) ** 2
-        return np.asarray(gaps if truth.target.is_binary else gaps.sum(axis=-1))
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
+        gaps = (values - self.least_squares(targets, values)[0]) ** 2
+        return np.asarray(gaps if targets.target.is_binary else gaps.sum(axis=-1))
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        return in_focus(truth.target, np.eye(truth.target.outputs)[truth.y]), 1.0
+        return in_focus(targets.target, np.eye(targets.target.outputs)[targets.y]), 1.0
 
 
 class ForClasses(BuiltIn):
@@ -50,11 +50,11 @@ class ForClasses(BuiltIn):
 class Ranking(ForClasses):
     """A score of the order of the rows, one class against the rest."""
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
-        sides = [(truth.is_positive, values)]
-        if not truth.target.is_binary:
-            sides = [(truth.y == one, values[:, one]) for one in np.unique(truth.y)]
-        curves = (sweep(*side, truth.weights)[1:] for side in sides)
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
+        sides = [(targets.is_positive, values)]
+        if not targets.target.is_binary:
+            sides = [(targets.y == one, values[:, one]) for one in np.unique(targets.y)]
+        curves = (sweep(*side, targets.weights)[1:] for side in sides)
         areas = [self.area(true, false) for true, false in curves if true[-1] and false[-1]]
         return float(np.mean(areas)) if areas else np.nan
 
@@ -85,12 +85,12 @@ class F1(ForClasses):
     gist = "finds against false alarms"
     about = "The balance between finding the positive rows and raising false alarms."
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
-        counts = truth.confusion(values)
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
+        counts = targets.confusion(values)
         both = counts.sum(axis=0) + counts.sum(axis=1)
         each = 2 * counts.diagonal() / np.maximum(both, FLOOR)
         return float(
-            each[truth.target.positive] if truth.target.is_binary else each[both > 0].mean()
+            each[targets.target.positive] if targets.target.is_binary else each[both > 0].mean()
         )
 
 
@@ -99,8 +99,8 @@ class Accuracy(ForClasses):
     gist = "share called correctly"
     about = "The share of rows called correctly. It flatters when one class dominates."
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
-        return float(truth.mean(truth.called(values) == truth.y))
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
+        return float(targets.mean(targets.called(values) == targets.y))
 
 
 class BalancedAccuracy(ForClasses):
@@ -109,7 +109,7 @@ class BalancedAccuracy(ForClasses):
     gist = "each class alike"
     about = "The share called correctly, with each class counting the same."
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
-        counts = truth.confusion(values)
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
+        counts = targets.confusion(values)
         actual = counts.sum(axis=1)
         return float(np.mean(counts.diagonal()[actual > 0] / actual[actual > 0]))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_core.dataset.target import Target
 from ensemble_core.metrics.metric import BuiltIn, RowWise
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 
 SMALLEST_COUNT = 1e-6
 
@@ -26,16 +26,16 @@ class Rmse(ForNumbers):
     gist = "large misses count most"
     about = "The size of a typical miss, with large misses counting extra."
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
-        return np.asarray((values - truth.y) ** 2)
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
+        return np.asarray((values - targets.y) ** 2)
 
     def from_mean(self, mean: np.ndarray) -> np.ndarray:
         return np.sqrt(mean)
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        return truth.y, 1.0
+        return targets.y, 1.0
 
 
 class Mae(ForNumbers):
@@ -43,14 +43,14 @@ class Mae(ForNumbers):
     gist = "the average miss"
     about = "The average miss, in the target's own units. A few wild rows matter little."
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
-        return np.asarray(abs(values - truth.y))
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
+        return np.asarray(abs(values - targets.y))
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        misses = abs(values - truth.y)
-        return truth.y, 1 / np.maximum(misses, 0.01 * misses.mean() or 1.0)
+        misses = abs(values - targets.y)
+        return targets.y, 1 / np.maximum(misses, 0.01 * misses.mean() or 1.0)
 
     def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
         return weighted_median(y, weights)
@@ -64,14 +64,14 @@ class Rmsle(Rmse):
     def objection(self, target: Target, y: np.ndarray) -> str | None:
         return super().objection(target, y) or ("it has negative values" if y.min() < 0 else None)
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
-        return np.asarray((np.log1p(np.maximum(values, 0)) - np.log1p(truth.y)) ** 2)
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
+        return np.asarray((np.log1p(np.maximum(values, 0)) - np.log1p(targets.y)) ** 2)
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         size = 1 + np.maximum(values, 0)
-        return values + size * np.log((1 + truth.y) / size), size**-2.0
+        return values + size * np.log((1 + targets.y) / size), size**-2.0
 
     def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
         return float(np.expm1(np.average(np.log1p(y), weights=weights)))
@@ -86,14 +86,14 @@ class Mape(ForNumbers):
         has_zeros = "it has zeros, and no miss is a percentage of zero" if not y.all() else None
         return super().objection(target, y) or has_zeros
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
-        return np.asarray(abs(values / truth.y - 1))
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
+        return np.asarray(abs(values / targets.y - 1))
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        misses = self.row_losses(truth, values)
-        return truth.y, truth.y**-2.0 / np.maximum(misses, 0.01 * misses.mean() or 1.0)
+        misses = self.row_losses(targets, values)
+        return targets.y, targets.y**-2.0 / np.maximum(misses, 0.01 * misses.mean() or 1.0)
 
     def plain_guess(self, y: np.ndarray, weights: np.ndarray | None) -> float:
         return weighted_median(y, (1 if weights is None else weights) / abs(y))
@@ -107,14 +107,14 @@ class Poisson(ForNumbers):
     def objection(self, target: Target, y: np.ndarray) -> str | None:
         return super().objection(target, y) or ("it has negative values" if y.min() < 0 else None)
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
-        y, values = truth.y, np.maximum(values, SMALLEST_COUNT)
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
+        y, values = targets.y, np.maximum(values, SMALLEST_COUNT)
         return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / values) - y + values))
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        return truth.y, 1 / np.maximum(values, 1e-3 * truth.y.mean() or 1.0)
+        return targets.y, 1 / np.maximum(values, 1e-3 * targets.y.mean() or 1.0)
 
 
 class R2(BuiltIn):
@@ -122,6 +122,6 @@ class R2(BuiltIn):
     gist = "variation explained"
     about = "The share of the target's variation that is predicted. 1 is perfect."
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
-        variance = truth.mean((truth.y - truth.mean(truth.y)) ** 2)
-        return float(1 - truth.mean((values - truth.y) ** 2) / variance) if variance else np.nan
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
+        variance = targets.mean((targets.y - targets.mean(targets.y)) ** 2)
+        return float(1 - targets.mean((values - targets.y) ** 2) / variance) if variance else np.nan

@@ -9,8 +9,8 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import format_number
 from ensemble_core.dataset.target import Target, Task
 from ensemble_core.dataset.training_set import Objective
+from ensemble_core.metrics.targets import Targets, in_focus
 from ensemble_core.metrics.threshold import Threshold
-from ensemble_core.metrics.truth import Truth, in_focus
 
 Uses = Literal["labels", "probabilities"]
 
@@ -81,18 +81,18 @@ class Metric:
             return None
         return f"it is for {'numbers' if target.classes else 'classes'}"
 
-    def reduce(self, truth: Truth, predictions: np.ndarray) -> np.ndarray:
+    def reduce(self, targets: Targets, predictions: np.ndarray) -> np.ndarray:
         """All that it needs of (..., rows, outputs). An average of these is the average's."""
-        return in_focus(truth.target, predictions)
+        return in_focus(targets.target, predictions)
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
         """The score of one line of `reduce`."""
-        target, actual = truth.target, truth.y
+        target, actual = targets.target, targets.y
         if target.classes and self.uses == "labels":
-            actual, values = target.labels(actual), target.labels(truth.called(values))
+            actual, values = target.labels(actual), target.labels(targets.called(values))
         elif target.is_binary:
-            actual = truth.is_positive.astype(int)
-        weights = {} if truth.weights is None else {"sample_weight": truth.weights}
+            actual = targets.is_positive.astype(int)
+        weights = {} if targets.weights is None else {"sample_weight": targets.weights}
         try:
             return float(self.function(actual, values, **weights))
         except (TypeError, ValueError) as error:
@@ -105,15 +105,15 @@ class Metric:
                 "ec.Metric(function, uses=..., higher_is_better=...)."
             ) from error
 
-    def score(self, truth: Truth, predictions: np.ndarray) -> float:
-        return self.measure(truth, self.reduce(truth, predictions))
+    def score(self, targets: Targets, predictions: np.ndarray) -> float:
+        return self.measure(targets, self.reduce(targets, predictions))
 
-    def loss(self, truth: Truth, values: np.ndarray) -> float:
+    def loss(self, targets: Targets, values: np.ndarray) -> float:
         """`measure`, turned so that lower is better. An undefined score is the worst."""
-        found = self.sign * self.measure(truth, values)
+        found = self.sign * self.measure(targets, values)
         return np.inf if np.isnan(found) else found
 
-    def row_losses(self, truth: Truth, values: np.ndarray) -> np.ndarray:
+    def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         """Each row's part of the score, for a metric that `has_row_losses`."""
         raise NotImplementedError
 
@@ -122,7 +122,7 @@ class Metric:
         return mean
 
     def least_squares(
-        self, truth: Truth, values: np.ndarray
+        self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         """Aims and row weights whose squared error follows the score near `values`."""
         raise NotImplementedError
@@ -149,5 +149,5 @@ class RowWise(BuiltIn):
 
     has_row_losses = True
 
-    def measure(self, truth: Truth, values: np.ndarray) -> float:
-        return float(self.from_mean(truth.mean(self.row_losses(truth, values))))
+    def measure(self, targets: Targets, values: np.ndarray) -> float:
+        return float(self.from_mean(targets.mean(self.row_losses(targets, values))))

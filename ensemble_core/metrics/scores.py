@@ -24,7 +24,7 @@ from ensemble_core.metrics.for_classes import (
 )
 from ensemble_core.metrics.for_numbers import R2, Mae, Mape, Poisson, Rmse, Rmsle
 from ensemble_core.metrics.metric import Metric
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 
 METRICS: dict[str, Metric] = {
     one.name: one
@@ -115,21 +115,21 @@ def as_metric(chosen: Any) -> Metric:
     )
 
 
-def usual_loss(truth: Truth, predictions: np.ndarray) -> float:
+def usual_loss(targets: Targets, predictions: np.ndarray) -> float:
     """RMSE or log loss."""
-    return usual_metric(truth.target).score(truth, predictions)
+    return usual_metric(targets.target).score(targets, predictions)
 
 
 def all_scores(
-    truth: Truth, predictions: np.ndarray, first: Metric | None = None
+    targets: Targets, predictions: np.ndarray, first: Metric | None = None
 ) -> dict[str, float]:
     """The chosen metric, then the task's usual ones."""
-    target = truth.target
+    target = targets.target
     names = ["rmse", "mae", "r2"]
     if target.classes:
         names = ["log_loss", *["auc"] * target.is_binary, "f1", "balanced_accuracy", "accuracy"]
     metrics = {one.name: one for one in [*filter(None, [first]), *map(METRICS.__getitem__, names)]}
-    return {name: one.score(truth, predictions) for name, one in metrics.items()}
+    return {name: one.score(targets, predictions) for name, one in metrics.items()}
 
 
 def training_metric(training: TrainingSet) -> Metric:

@@ -10,7 +10,7 @@ from ensemble_core.base.validation import require
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.metrics.scores import usual_loss
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.family import Family, Fitted
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
@@ -32,10 +32,12 @@ class BagModel(Fitted, frozen=True, tag="bag"):
     def predict(self, rows: Rows) -> np.ndarray:
         return np.asarray(sum(bag.predict(rows) for bag in self.bags)) / len(self.bags)
 
-    def losses_by_count(self, rows: Rows, truth: Truth) -> np.ndarray:
+    def losses_by_count(self, rows: Rows, targets: Targets) -> np.ndarray:
         """The loss of the first bag, of the first two averaged, and so on."""
         totals = np.cumsum([bag.predict(rows) for bag in self.bags], axis=0)
-        return np.array([usual_loss(truth, total / count) for count, total in enumerate(totals, 1)])
+        return np.array(
+            [usual_loss(targets, total / count) for count, total in enumerate(totals, 1)]
+        )
 
 
 class Bagging(Family, frozen=True, tag="bagging"):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ensemble_core.base import late_imports
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.metrics.scores import usual_loss
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models import inputs
 from ensemble_core.models.encoding import Encoder
 from ensemble_core.models.family import Family, Link, link_for
@@ -151,7 +151,7 @@ def _out_of_bag(
 ) -> np.ndarray:
     """After each tree, the error on rows predicted only by trees that never drew them."""
     watched = np.arange(len(training))[:: len(training) // OUT_OF_BAG_ROWS + 1]
-    encoded, truth = encoded[watched], Truth.of(training[watched])
+    encoded, targets = encoded[watched], Targets.of(training[watched])
     sums, votes = np.zeros((len(watched), trees.outputs)), np.zeros((len(watched), 1))
     single, errors = _averaging_link(link, training, 1), []
     for tree, bag in enumerate(bags):
@@ -160,6 +160,8 @@ def _out_of_bag(
         votes += unseen
         voted = votes[:, 0] > 0
         errors.append(
-            usual_loss(truth[voted], single(sums[voted] / votes[voted])) if voted.any() else np.nan
+            usual_loss(targets[voted], single(sums[voted] / votes[voted]))
+            if voted.any()
+            else np.nan
         )
     return np.array(errors)

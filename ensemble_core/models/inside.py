@@ -9,7 +9,7 @@ from ensemble_core.base.wording import format_number, signed
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.target import Target
 from ensemble_core.metrics.scores import usual_loss
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models import encoding
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
@@ -128,10 +128,10 @@ def stages(
     return rounds, np.array(found)
 
 
-def stage_losses(model: TreeModel, rows: Rows, truth: Truth) -> pd.Series:
+def stage_losses(model: TreeModel, rows: Rows, targets: Targets) -> pd.Series:
     rounds, predictions = stages(model, rows)
     return pd.Series(
-        [usual_loss(truth, one) for one in predictions], pd.Index(rounds, name="round")
+        [usual_loss(targets, one) for one in predictions], pd.Index(rounds, name="round")
     )
 
 

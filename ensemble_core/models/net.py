@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.metrics.scores import training_metric
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models import inputs, net_training
 from ensemble_core.models.family import Family, link_for, link_for_counts
 from ensemble_core.models.net_model import NetModel, count_parameters, forward, split_layers
@@ -102,7 +102,7 @@ class NeuralNet(Family, frozen=True, tag="net"):
             net.link.kind if learning.classes else learning.objective, net_training.SQUARED
         )
         watched = slice(None, None, len(learning) // 500 + 1)
-        watched_truth, held_truth = Truth.of(learning)[watched], Truth.of(held)
+        watched_targets, held_targets = Targets.of(learning)[watched], Targets.of(held)
         metric = training_metric(learning)
 
         def predict(rows: np.ndarray, parameters: np.ndarray) -> np.ndarray:
@@ -123,9 +123,9 @@ class NeuralNet(Family, frozen=True, tag="net"):
                 decay,
                 scratch,
             )
-            training_loss = metric.score(watched_truth, predict(encoded[watched], state[1]))
+            training_loss = metric.score(watched_targets, predict(encoded[watched], state[1]))
             losses.append(
-                (training_loss, metric.score(held_truth, predict(held_encoded, state[1])))
+                (training_loss, metric.score(held_targets, predict(held_encoded, state[1])))
             )
             since_best = check - np.argmin([held_loss for _, held_loss in losses])
             if since_best == 0:

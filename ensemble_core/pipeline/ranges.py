@@ -18,7 +18,7 @@ from ensemble_core.dataset.columns import Column, Rows, text_positions
 from ensemble_core.dataset.target import Target, on_side
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.jobs import local
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.forest import ExtraTrees
 from ensemble_core.models.tree_model import TreeModel
 
@@ -89,11 +89,11 @@ class Ratios:
     rows: int
 
     @classmethod
-    def of(cls, truth: Truth, predicted: np.ndarray, spreads: np.ndarray) -> "Ratios":
+    def of(cls, targets: Targets, predicted: np.ndarray, spreads: np.ndarray) -> "Ratios":
         known = np.flatnonzero(~np.isnan(spreads))
-        ratios = ((truth.y - predicted) / spreads)[known]
+        ratios = ((targets.y - predicted) / spreads)[known]
         order = np.argsort(ratios)
-        shares = truth[known].shares[order]
+        shares = targets[known].shares[order]
         knots = np.interp(np.linspace(0, 1, KNOTS), shares.cumsum() - shares / 2, ratios[order])
         return cls(knots, len(known))
 

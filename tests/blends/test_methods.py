@@ -45,7 +45,7 @@ def test_a_cross_fitted_row_does_not_depend_on_its_own_folds_targets(model, meth
     out_of_fold = model.parts.models.out_of_fold
     y, own = out_of_fold.y.copy(), out_of_fold.fold == 0
     y[own] = y[own][::-1]
-    altered = replace(out_of_fold, truth=replace(out_of_fold.truth, y=y))
+    altered = replace(out_of_fold, targets=replace(out_of_fold.targets, y=y))
     first, second = (method.learn(one).cross_fitted for one in (out_of_fold, altered))
     np.testing.assert_array_equal(first[out_of_fold.fold == 0], second[out_of_fold.fold == 0])
     assert not np.array_equal(first, second)
@@ -129,7 +129,7 @@ def test_predict_honours_the_threshold(fitted, make_table):
 def test_the_verdicts_interval_matches_a_plain_bootstrap():
     out_of_fold = ages.models().out_of_fold
     blended = out_of_fold.predictions.mean(axis=0)
-    found = verdict.compare(out_of_fold, out_of_fold.truth, blended)
+    found = verdict.compare(out_of_fold, out_of_fold.targets, blended)
     draws = np.random.default_rng(1).integers(len(out_of_fold.y), size=(2000, len(out_of_fold.y)))
     rival, blend = (
         np.sqrt(((one - out_of_fold.y) ** 2)[draws].mean(axis=1))
@@ -139,10 +139,12 @@ def test_the_verdicts_interval_matches_a_plain_bootstrap():
         np.quantile(rival - blend, [0.025, 0.975]), abs=0.06
     )
     assert found.word == "better"
-    assert verdict.compare(out_of_fold, out_of_fold.truth, blended + 9).word == "worse"
+    assert verdict.compare(out_of_fold, out_of_fold.targets, blended + 9).word == "worse"
     assert (
         verdict.compare(
-            out_of_fold, out_of_fold.truth, out_of_fold.predictions[out_of_fold.member(found.rival)]
+            out_of_fold,
+            out_of_fold.targets,
+            out_of_fold.predictions[out_of_fold.member(found.rival)],
         ).word
         == "within noise"
     )

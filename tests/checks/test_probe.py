@@ -98,7 +98,7 @@ def test_later_targets_never_move_earlier_scores_or_thresholds(blend):
     first, second = (quick_fit(one, **options).parts.evaluation for one in (table, changed))
     early = first.out_of_fold.fold < 4
     np.testing.assert_array_equal(first.predictions[early], second.predictions[early])
-    np.testing.assert_array_equal(first.truth.threshold[early], second.truth.threshold[early])
+    np.testing.assert_array_equal(first.targets.threshold[early], second.targets.threshold[early])
 
 
 def test_new_rows_get_models_that_saw_the_test_rows_but_scores_and_guests_do_not():

@@ -69,7 +69,7 @@ def test_the_score_allows_for_the_choice():
     board = everyone.of_members(chosen)
     honest = replace(board, others=np.delete(guesses, chosen, axis=0))
     flattering, fair = (
-        board.metric.score(board.truth, ec.Optimised().learn(one).cross_fitted)
+        board.metric.score(board.targets, ec.Optimised().learn(one).cross_fitted)
         for one in (board, honest)
     )
     assert flattering < dataset.y.std() < fair

@@ -37,7 +37,7 @@ def test_gains_match_sorting(fitted):
     evaluation = model.parts.evaluation
     order = np.argsort(-evaluation.predictions[:, model.target.positive])
     gains = model.gains()
-    found = np.append(0, evaluation.truth.is_positive[order].cumsum())
+    found = np.append(0, evaluation.targets.is_positive[order].cumsum())
     np.testing.assert_allclose(
         gains["share_found"],
         found[(len(order) * gains["share_chosen"]).round().astype(int)] / found[-1],

@@ -131,7 +131,7 @@ def test_importance_matches_scikit_learn(fitted):
     peer = permutation_importance(
         OutOfFold(model, study.fold),
         study.rows.values,
-        study.truth.y,
+        study.targets.y,
         scoring="neg_root_mean_squared_error",
         n_repeats=10,
         random_state=0,

@@ -14,7 +14,7 @@ from ensemble_core.figures.decisions import measures_of
 from ensemble_core.figures.diagnostics import DIAGNOSTICS
 from ensemble_core.lessons import ages, curves, smile
 from ensemble_core.metrics.scores import METRICS
-from ensemble_core.metrics.truth import Truth
+from ensemble_core.metrics.targets import Targets
 from ensemble_core.models import inside
 from ensemble_core.sentiment import experiments
 from ensemble_core.sentiment.corpus import NetSettings
@@ -83,7 +83,7 @@ def test_an_ensembles_figures_are_valid_and_escape_user_text(make_table, task):
             for one in (forest, booster)
         ),
         models.loss_curves(
-            {"validation": inside.stage_losses(booster, dataset.rows, Truth(target, dataset.y))},
+            {"validation": inside.stage_losses(booster, dataset.rows, Targets(target, dataset.y))},
             "loss",
             "red",
         ),

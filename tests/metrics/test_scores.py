@@ -4,7 +4,7 @@ from sklearn import metrics
 
 from ensemble_core.dataset.target import Target
 from ensemble_core.metrics.scores import suited_metrics
-from ensemble_core.metrics.truth import Truth, in_focus
+from ensemble_core.metrics.targets import Targets, in_focus
 
 NUMBERS = {
     "rmse": metrics.root_mean_squared_error,
@@ -41,12 +41,14 @@ def test_class_scores_match_scikit_learn(seed, classes, positive):
         "balanced_accuracy": metrics.balanced_accuracy_score(y, called, **weights),
         "accuracy": metrics.accuracy_score(y, called, **weights),
     }
-    truth = Truth(Target("y", tuple(range(classes)), positive), y, weights["sample_weight"], 0.4)
+    targets = Targets(
+        Target("y", tuple(range(classes)), positive), y, weights["sample_weight"], 0.4
+    )
     assert {
-        one.name: one.score(truth, chances) for one in suited_metrics(truth.target, y)
+        one.name: one.score(targets, chances) for one in suited_metrics(targets.target, y)
     } == pytest.approx(expected)
     np.testing.assert_allclose(
-        truth.confusion(in_focus(truth.target, chances)),
+        targets.confusion(in_focus(targets.target, chances)),
         metrics.confusion_matrix(y, called, **weights),
     )
 
@@ -54,10 +56,11 @@ def test_class_scores_match_scikit_learn(seed, classes, positive):
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_number_scores_match_scikit_learn(is_weighted):
     y, predicted, weights = np.random.default_rng(0).lognormal(size=(3, 200))
-    truth = Truth(Target("y"), y, weights if is_weighted else None)
+    targets = Targets(Target("y"), y, weights if is_weighted else None)
     expected = {
-        name: peer(y, predicted, sample_weight=truth.weights) for name, peer in NUMBERS.items()
+        name: peer(y, predicted, sample_weight=targets.weights) for name, peer in NUMBERS.items()
     }
     assert {
-        one.name: one.score(truth, predicted[:, None]) for one in suited_metrics(truth.target, y)
+        one.name: one.score(targets, predicted[:, None])
+        for one in suited_metrics(targets.target, y)
     } == pytest.approx(expected)

@@ -190,12 +190,12 @@ def test_every_id_opens_its_row(app, make_table):
         (lambda y, guess: {"first": guess(), "second": guess()}, None),
     ],
 )
-def test_the_truth_among_outside_predictions_is_guessed_from_the_values(table, truth):
+def test_the_truth_among_outside_predictions_is_guessed_from_the_values(table, targets):
     random = np.random.default_rng(0)
     y = random.normal(size=200)
     assert (
         guess_truth(via_csv(pd.DataFrame(table(y, lambda: y + random.normal(0, 0.3, 200)))))
-        == truth
+        == targets
     )
 
 

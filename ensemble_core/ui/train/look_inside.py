@@ -14,7 +14,7 @@ from ensemble_core.figures import models as draw
 from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.scores import training_metric, usual_metric
-from ensemble_core.metrics.truth import Truth, of_actual
+from ensemble_core.metrics.targets import Targets, of_actual
 from ensemble_core.models import inside
 from ensemble_core.models.bagging import BagModel
 from ensemble_core.models.net_model import NetModel
@@ -59,8 +59,8 @@ class View:
     def metric(self) -> str:
         return usual_metric(self.dataset.target).title
 
-    def truth(self, rows: np.ndarray) -> Truth:
-        return Truth(self.dataset.target, self.dataset.y, self.dataset.weights)[rows]
+    def targets(self, rows: np.ndarray) -> Targets:
+        return Targets(self.dataset.target, self.dataset.y, self.dataset.weights)[rows]
 
 
 def look_inside(progress: Training) -> None:
@@ -117,10 +117,10 @@ def _forest(model: TreeModel, view: View) -> None:
     else:
         (row, y), target = view.pick_row(), view.dataset.target
         output = int(y) if target.outputs > 2 else target.positive
-        truth = float(y == output) if target.classes else y
+        actual = float(y == output) if target.classes else y
         controls.chart(
             draw.votes(
-                inside.each_tree(model, row)[:, 0, output], truth, target.unit(output), view.colour
+                inside.each_tree(model, row)[:, 0, output], actual, target.unit(output), view.colour
             ),
             "votes",
             HEIGHT - 50,
@@ -135,7 +135,7 @@ def _boosting(model: TreeModel, view: View) -> None:
         curves = state.remember(
             key_of("stage losses", view.key),
             lambda: {
-                name: inside.stage_losses(model, dataset.rows[rows], view.truth(rows))
+                name: inside.stage_losses(model, dataset.rows[rows], view.targets(rows))
                 for name, rows in sides.items()
             },
         )
@@ -209,7 +209,7 @@ def _bagging(model: BagModel, view: View) -> None:
     unseen = view.unseen()
     losses = state.remember(
         key_of("bags", view.key),
-        lambda: model.losses_by_count(view.dataset.rows[unseen], view.truth(unseen)),
+        lambda: model.losses_by_count(view.dataset.rows[unseen], view.targets(unseen)),
     )
     curve = pd.Series(losses, pd.RangeIndex(1, len(losses) + 1, name="bags"))
     controls.chart(

@@ -5,7 +5,7 @@ import numpy as np
 from ensemble_core.blends.conditional import Gate
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.trained_models import TrainedModels
-from ensemble_core.metrics.truth import of_actual
+from ensemble_core.metrics.targets import of_actual
 from ensemble_core.ui.widgets.components import Message, floats
 
 POINTS = 5000

@@ -11,7 +11,7 @@ from ensemble_core.metrics.threshold import Threshold, best_threshold
 
 
 @dataclass(frozen=True)
-class Truth:
+class Targets:
     target: Target
     y: np.ndarray  # Numbers, or class positions.
     weights: np.ndarray | None = None
@@ -21,15 +21,15 @@ class Truth:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, index: np.ndarray | slice) -> "Truth":
+    def __getitem__(self, index: np.ndarray | slice) -> "Targets":
         weights = None if self.weights is None else self.weights[index]
         threshold = (
             self.threshold[index] if isinstance(self.threshold, np.ndarray) else self.threshold
         )
-        return Truth(self.target, self.y[index], weights, threshold)
+        return Targets(self.target, self.y[index], weights, threshold)
 
     @classmethod
-    def of(cls, training: TrainingSet) -> "Truth":
+    def of(cls, training: TrainingSet) -> "Targets":
         """For a model's own use, which needs no names."""
         return cls(Target("", tuple(range(training.classes))), training.y, training.weights)
 
