@@ -11,8 +11,8 @@ from sklearn.inspection import permutation_importance
 import ensemble_core as ec
 from benchmarks.measure import made_up_table, timed
 from ensemble_core.dataset.columns import Rows
-from ensemble_core.explain.importance import ImportanceStudy
-from ensemble_core.explain.study import study_work
+from ensemble_core.explain.importance import ImportancePerturbation
+from ensemble_core.explain.perturbation import perturbation_work
 from ensemble_core.export import scoring
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import usual_loss
@@ -37,8 +37,10 @@ class AsEstimator(RegressorMixin, BaseEstimator):
 
 def worst_bar(model, why):
     """Against every subset of columns, as a share of the largest bar."""
-    exact = replace(why.study, key=f"exact {why.study.key}", budget=2 ** len(why.contributions))
-    answers = local.run(study_work(model.parts.models.members, exact))
+    exact = replace(
+        why.perturbation, key=f"exact {why.perturbation.key}", budget=2 ** len(why.contributions)
+    )
+    answers = local.run(perturbation_work(model.parts.models.members, exact))
     targets = exact.explanation(model.parts.predictor, answers, why.output).contributions
     return (why.contributions - targets).abs().max() / targets.abs().max()
 
@@ -46,7 +48,7 @@ def worst_bar(model, why):
 def kernel_seconds(model, why):
     import shap
 
-    values = why.study.rows.values
+    values = why.perturbation.rows.values
 
     def explain():
         explainer = shap.KernelExplainer(
@@ -86,14 +88,17 @@ def run(options, _):
             f"worst bar {error:.1%}; after a weight change {1000 * again:.0f} ms "
             f"({peer / again:.0f}×)"
         )
-        study, first = ImportanceStudy.of(model.parts.models.subjects), timed(model.importance)[1]
+        perturbation, first = (
+            ImportancePerturbation.of(model.parts.models.explain_sample),
+            timed(model.importance)[1],
+        )
         again = timed(lambda: model.with_blend(moved).importance())[1]  # noqa: B023
         peer = timed(
             permutation_importance,
             AsEstimator(model),
-            study.rows.values,
-            study.targets.y,
-            n_repeats=len(study.shuffles),
+            perturbation.rows.values,
+            perturbation.targets.y,
+            n_repeats=len(perturbation.shuffles),
         )[1]
         print(
             f"{name}: permutation_importance {peer:.1f} s; first {first:.2f} s; after a weight "

@@ -173,7 +173,7 @@ def predict(options: Namespace) -> None:
 
 def check(options: Namespace) -> int:
     ensemble, sheet, read_options = _model_and_rows(options)
-    found = ensemble.check(sheet.columns(), sheet.dots, read_options)
+    found = ensemble.check(sheet.columns(), sheet.decimal_hint, read_options)
     say("\n".join(found.sentences))
     if found.scores is not None:
         say(f"\n{_scores(found.scores)}")

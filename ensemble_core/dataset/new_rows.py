@@ -13,7 +13,7 @@ from ensemble_core.dataset.columns import UNSEEN, Column, Rows, code_rows
 from ensemble_core.dataset.target import Target
 from ensemble_core.tables.cells import Cells, as_series, cell_text
 from ensemble_core.tables.kinds import DEFAULTS, type_as_learnt
-from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, ReadOptions
 
 UNREADABLE, UNSEEN_LABEL = "so read as blank", "is a new category"
@@ -60,7 +60,7 @@ def matching_name(name: str, among: Collection[str]) -> str | None:
 def read_new_rows(
     columns: Sequence[Column],
     cells: Mapping[str, Cells],
-    dots: Dots = "usually decimal",
+    decimal_hint: DecimalHint = "usually decimal",
     options: ReadOptions = DEFAULTS,
     needed: Collection[int] | None = None,
 ) -> NewRows:
@@ -81,7 +81,7 @@ def read_new_rows(
         {name: table[name] for name in kinds},
         structs.replace(options, kinds=kinds),
         {column.name: column.spelling for column in columns},
-        dots,
+        decimal_hint,
     )
     if question := next((one.question for one in typed.values() if one.question), None):
         raise InputError(question.with_fix())
@@ -105,7 +105,11 @@ def read_new_rows(
 
 
 def read_outcomes(
-    target: Target, weight: str | None, cells: Mapping[str, Cells], dots: Dots, options: ReadOptions
+    target: Target,
+    weight: str | None,
+    cells: Mapping[str, Cells],
+    decimal_hint: DecimalHint,
+    options: ReadOptions,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None] | None:
     """The rows whose target is known, with their targets and weights. None if there are none."""
     if matching_name(target.name, cells) is None:
@@ -114,7 +118,7 @@ def read_outcomes(
     columns = [Column(target.name, "category" if labels else "number", labels)]
     if weight and matching_name(weight, cells):
         columns.append(Column(weight, "number"))
-    values = read_new_rows(columns, cells, dots, options).rows.values
+    values = read_new_rows(columns, cells, decimal_hint, options).rows.values
     is_known = ~np.isnan(values).any(axis=1) & ((values[:, 0] >= 0) | (not labels))
     if not len(known := np.flatnonzero(is_known)):
         return None

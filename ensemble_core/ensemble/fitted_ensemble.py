@@ -29,12 +29,17 @@ from ensemble_core.evaluation.fit import cross_fitted_ranges, range_coverage
 from ensemble_core.evaluation.groups import groups_table
 from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
 from ensemble_core.evaluation.verdict import Verdict
-from ensemble_core.explain.alternatives import AlternativesStudy
-from ensemble_core.explain.dependence import Dependence, DependenceStudy
-from ensemble_core.explain.importance import Anchors, ImportanceStudy, importance_table
-from ensemble_core.explain.shapley import Explanation, ShapleyStudy, Swarm
-from ensemble_core.explain.study import Answers, RowsStudy, Study, study_work
-from ensemble_core.explain.words import WordsStudy
+from ensemble_core.explain.alternatives import AlternativesPerturbation
+from ensemble_core.explain.dependence import Dependence, DependencePerturbation
+from ensemble_core.explain.importance import Anchors, ImportancePerturbation, importance_table
+from ensemble_core.explain.perturbation import (
+    MemberPredictions,
+    Perturbation,
+    UnchangedRows,
+    perturbation_work,
+)
+from ensemble_core.explain.shapley import Explanation, ShapleyPerturbation, Swarm
+from ensemble_core.explain.words import WordsPerturbation
 from ensemble_core.jobs.work import Work, key_of
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import METRICS
@@ -45,7 +50,7 @@ from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.model_file import Record, Scores, model_bytes, read_model
 from ensemble_core.tables.cells import Cells
 from ensemble_core.tables.layout import unique_names
-from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import ReadOptions
 
 
@@ -62,9 +67,11 @@ class FittedEnsemble(SendsFieldsOnly):
     def run(self, work: Work[Any]) -> Any:
         return (self.runner or self.models.run)(work)
 
-    def _answers(self, study: Study) -> Answers:
-        """Every member's predictions on a study's rows."""
-        return cast(Answers, self.run(study_work(self.models.members, study)))
+    def _answers(self, perturbation: Perturbation) -> MemberPredictions:
+        """Every member's predictions on a perturbation's rows."""
+        return cast(
+            MemberPredictions, self.run(perturbation_work(self.models.members, perturbation))
+        )
 
     @classmethod
     def of(
@@ -194,8 +201,8 @@ class FittedEnsemble(SendsFieldsOnly):
         )
 
     def explain(self, row: Rows, fold: int, output: int | None = None) -> Explanation:
-        study = ShapleyStudy.of_row(self.models.subjects, row, fold)
-        return study.explanation(self.predictor, self._answers(study), output)
+        perturbation = ShapleyPerturbation.of_row(self.models.explain_sample, row, fold)
+        return perturbation.explanation(self.predictor, self._answers(perturbation), output)
 
     def alternatives(
         self,
@@ -205,16 +212,20 @@ class FittedEnsemble(SendsFieldsOnly):
         output: int | None = None,
         goal: Direction | None = None,
     ) -> pd.DataFrame:
-        study = AlternativesStudy.of(self.models.subjects, row, fold, change)
-        return study.table(self.predictor, self._answers(study), output, goal)
+        perturbation = AlternativesPerturbation.of(self.models.explain_sample, row, fold, change)
+        return perturbation.table(self.predictor, self._answers(perturbation), output, goal)
 
     def swarm(self, output: int | None = None) -> Swarm:
-        study = ShapleyStudy.of_swarm(self.models.subjects)
-        return study.swarm(self.predictor, self._answers(study), self._or_positive(output))
+        perturbation = ShapleyPerturbation.of_swarm(self.models.explain_sample)
+        return perturbation.swarm(
+            self.predictor, self._answers(perturbation), self._or_positive(output)
+        )
 
     def dependence(self, column: object, output: int | None = None) -> Dependence:
-        study = DependenceStudy.of(self.models.subjects, column)
-        return study.curves(self.predictor, self._answers(study), self._or_positive(output))
+        perturbation = DependencePerturbation.of(self.models.explain_sample, column)
+        return perturbation.curves(
+            self.predictor, self._answers(perturbation), self._or_positive(output)
+        )
 
     def _or_positive(self, output: int | None) -> int:
         return self.target.positive if output is None else output
@@ -226,16 +237,20 @@ class FittedEnsemble(SendsFieldsOnly):
             metric = METRICS.get(anchors.metric) or Metric(float, name=anchors.metric)
             return importance_table(anchors.rises, self.predictor, metric)
         models.rows  # noqa: B018 - It says what is missing.
-        study = ImportanceStudy.of(models.subjects)
-        return study.table(self.predictor, self.evaluation.metric, self._answers(study))
+        perturbation = ImportancePerturbation.of(models.explain_sample)
+        return perturbation.table(
+            self.predictor, self.evaluation.metric, self._answers(perturbation)
+        )
 
     def _anchors(self) -> Anchors | None:
         models, blend = self.models, self.evaluation.blend
         if models.is_outside:
             return None
         if models.dataset is not None:
-            study = ImportanceStudy.of(models.subjects)
-            return study.anchors(self.predictor, self.evaluation.metric, self._answers(study))
+            perturbation = ImportancePerturbation.of(models.explain_sample)
+            return perturbation.anchors(
+                self.predictor, self.evaluation.metric, self._answers(perturbation)
+            )
         anchors = models.file and models.file.importance
         if not anchors or self.record:
             return anchors or None
@@ -266,9 +281,11 @@ class FittedEnsemble(SendsFieldsOnly):
     def coverage(self, coverage: float = USUAL_COVERAGE) -> pd.DataFrame:
         return range_coverage(self.evaluation, self.scored_ranges(coverage), coverage)
 
-    def check(self, cells: Mapping[str, Cells], dots: Dots, options: ReadOptions) -> Check:
-        rows, profile = self.predictor.read(cells, dots, options).rows, self.models.profile
-        actual = read_outcomes(self.target, self.recipe.setup.weight, cells, dots, options)
+    def check(
+        self, cells: Mapping[str, Cells], decimal_hint: DecimalHint, options: ReadOptions
+    ) -> Check:
+        rows, profile = self.predictor.read(cells, decimal_hint, options).rows, self.models.profile
+        actual = read_outcomes(self.target, self.recipe.setup.weight, cells, decimal_hint, options)
         if actual is None:
             return check_rows(profile, self.predictor, self.evaluation, rows, None, np.zeros(0))
         known = rows[actual[0]]
@@ -319,17 +336,17 @@ class FittedEnsemble(SendsFieldsOnly):
         table = pd.concat([outcomes, table], axis=1).set_axis(dataset.ids[rows])
         return table.set_axis(unique_names(list(table.columns), []), axis=1)
 
-    def on_rows(self, study: RowsStudy) -> np.ndarray:
-        return study.blended(self.evaluation.blend, self._answers(study))
+    def on_rows(self, perturbation: UnchangedRows) -> np.ndarray:
+        return perturbation.blended(self.evaluation.blend, self._answers(perturbation))
 
     def words(self, row: Rows, fold: int, column: object, output: int | None = None) -> pd.Series:
         columns = self.predictor.columns
         if columns[position := position_of(columns, column)].kind != "text":
             raise InputError(f"'{column}' is not a column of free text.")
-        study = WordsStudy.of(columns, row, fold, position)
-        blended = self.on_rows(study)
+        perturbation = WordsPerturbation.of(columns, row, fold, position)
+        blended = self.on_rows(perturbation)
         likeliest = int(blended[0].argmax()) if self.target.outputs > 2 else self.target.positive
-        return study.pulls(blended[:, likeliest if output is None else output])
+        return perturbation.pulls(blended[:, likeliest if output is None else output])
 
 
 def open_model(data: bytes, limited: bool = True) -> FittedEnsemble:

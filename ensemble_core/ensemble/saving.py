@@ -54,10 +54,12 @@ def file_content(
     secret = np.random.default_rng(int(models.key, 16))
     sample, order = None, secret.permutation(len(out_of_fold))
     if rows:
-        dataset, count = models.rows, len(models.subjects.rows)
+        dataset, count = models.rows, len(models.explain_sample.rows)
         order = np.append(models.order[:count], secret.permutation(models.order[count:]))
         ids = tuple(map(str, dataset.ids[dataset.scored[order[:count]]]))
-        sample = Sample(models.subjects.rows.values, tuple(models.subjects.rows.texts), ids)
+        sample = Sample(
+            models.explain_sample.rows.values, tuple(models.explain_sample.rows.texts), ids
+        )
     shuffled, test = out_of_fold[order], None
     if test_blended is not None:
         held = models.test_predictions(models.run)

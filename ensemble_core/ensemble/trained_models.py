@@ -20,7 +20,7 @@ from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.recall import recalled_folds
 from ensemble_core.evaluation.evaluation import TestPredictions
-from ensemble_core.explain.study import Subjects
+from ensemble_core.explain.perturbation import ExplainSample
 from ensemble_core.jobs import local
 from ensemble_core.jobs.memory import size_of
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
@@ -136,14 +136,14 @@ class TrainedModels(SendsFieldsOnly):
         return np.arange(len(self.out_of_fold)) if self.file else self.rows.shuffled
 
     @cached_property
-    def subjects(self) -> Subjects:
+    def explain_sample(self) -> ExplainSample:
         out_of_fold, typical = self.out_of_fold, Rows(self.profile.typical)
         shared = (out_of_fold.columns, self.target.outputs, typical)
         if (dataset := self.dataset) is None:
-            return Subjects(self.key, *shared, typical, np.full(len(typical), NEW), None)
+            return ExplainSample(self.key, *shared, typical, np.full(len(typical), NEW), None)
         some = self.order[: min(SAMPLE_ROWS, len(dataset.scored))]
         rows = dataset.rows[dataset.scored[some]].compact(dataset.columns)
-        return Subjects(
+        return ExplainSample(
             dataset.digest,
             *shared,
             rows,
@@ -160,7 +160,7 @@ class TrainedModels(SendsFieldsOnly):
         if self.file and self.file.spreads:
             return self.file.spreads
 
-        key = key_of("spreads", self.subjects.key, [one.key for one in self.members])
+        key = key_of("spreads", self.explain_sample.key, [one.key for one in self.members])
         work = Work.single(key, learn_spreads, Shared(self.key, self.out_of_fold))
         return cast(Spreads, run(work))
 

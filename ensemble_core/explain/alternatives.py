@@ -10,7 +10,7 @@ import pandas as pd
 from ensemble_core.base.errors import InputError
 from ensemble_core.dataset.columns import Rows, position_of
 from ensemble_core.dataset.setup import Direction
-from ensemble_core.explain.study import Answers, Study, Subjects
+from ensemble_core.explain.perturbation import ExplainSample, MemberPredictions, Perturbation
 from ensemble_core.jobs.work import key_of
 from ensemble_core.pipeline.predictor import Predictor
 
@@ -23,7 +23,7 @@ Edit = tuple[tuple[int, float], ...]  # Column positions with their new codes.
 
 
 @dataclass(frozen=True)
-class AlternativesStudy(Study):
+class AlternativesPerturbation(Perturbation):
     """The row as it is, then under each edit."""
 
     row: Rows
@@ -33,13 +33,13 @@ class AlternativesStudy(Study):
 
     @classmethod
     def of(
-        cls, source: Subjects, row: Rows, fold: int, change: Sequence[str]
-    ) -> "AlternativesStudy":
+        cls, sample: ExplainSample, row: Rows, fold: int, change: Sequence[str]
+    ) -> "AlternativesPerturbation":
         if not 0 < len(change) <= MOST_COLUMNS:
             raise InputError(f"Name from 1 to {MOST_COLUMNS} columns that could be changed.")
         choices = {
-            at: _choices(source, row, at)
-            for at in (position_of(source.columns, name) for name in change)
+            at: _choices(sample, row, at)
+            for at in (position_of(sample.columns, name) for name in change)
         }
         found: dict[Edit, float] = {(): 0.0}
         found |= {
@@ -54,9 +54,9 @@ class AlternativesStudy(Study):
                 ((a, one), (b, other)): far + more for one, far in few[a] for other, more in few[b]
             }
         key = key_of(
-            "alternatives", source.key, row.values.tolist(), row.texts.tolist(), fold, list(choices)
+            "alternatives", sample.key, row.values.tolist(), row.texts.tolist(), fold, list(choices)
         )
-        return cls(key, source.columns, row, fold, tuple(found), np.array(list(found.values())))
+        return cls(key, sample.columns, row, fold, tuple(found), np.array(list(found.values())))
 
     def folds(self) -> np.ndarray:
         return np.full(len(self.edits), self.fold)
@@ -69,7 +69,11 @@ class AlternativesStudy(Study):
         yield Rows(values, self.row.texts), self.folds()
 
     def table(
-        self, predictor: Predictor, answers: Answers, output: int | None, goal: Direction | None
+        self,
+        predictor: Predictor,
+        answers: MemberPredictions,
+        output: int | None,
+        goal: Direction | None,
     ) -> pd.DataFrame:
         """Best first. By default, a class is made less likely if it is called, and a number is
         raised."""
@@ -131,12 +135,12 @@ class AlternativesStudy(Study):
         yield from sorted(pairs, key=lambda at: -gains[at])[: LISTED // 3]
 
 
-def _choices(source: Subjects, row: Rows, position: int) -> dict[float, float]:
+def _choices(sample: ExplainSample, row: Rows, position: int) -> dict[float, float]:
     """Values that typical rows have, with how far each is from the row's own."""
-    column, own = source.columns[position], row.values[0, position]
+    column, own = sample.columns[position], row.values[0, position]
     if column.kind == "text":
         raise InputError(f"'{column.name}' is free text, so there is no list of values to try.")
-    usual = source.typical.values[:, position]
+    usual = sample.typical.values[:, position]
     usual = np.sort(usual[~np.isnan(usual)])
     if column.kind == "category":
         codes = (

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.dataset.columns import UNSEEN, Column, Rows, position_of
-from ensemble_core.explain.study import Answers, Study, Subjects
+from ensemble_core.explain.perturbation import ExplainSample, MemberPredictions, Perturbation
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import BLEND
 from ensemble_core.pipeline.predictor import Predictor
@@ -49,17 +49,17 @@ class Dependence:
 
 
 @dataclass(frozen=True)
-class DependenceStudy(Study):
+class DependencePerturbation(Perturbation):
     rows: Rows
     fold: np.ndarray
     position: int
     grid: np.ndarray
 
     @classmethod
-    def of(cls, subjects: Subjects, column: object) -> DependenceStudy:
-        position, (rows, fold) = position_of(subjects.columns, column), subjects.first(ROWS)
-        kind = subjects.columns[position].kind
-        values = (rows if kind == "text" else subjects.rows).values[:, position]
+    def of(cls, sample: ExplainSample, column: object) -> DependencePerturbation:
+        position, (rows, fold) = position_of(sample.columns, column), sample.first(ROWS)
+        kind = sample.columns[position].kind
+        values = (rows if kind == "text" else sample.rows).values[:, position]
         values = np.maximum(values, UNSEEN) if kind == "category" else values
         filled = values[~np.isnan(values)]
         grid, counts = np.unique(filled, return_counts=True)
@@ -72,8 +72,8 @@ class DependenceStudy(Study):
                 spread = np.append(spread, np.quantile(grid, shares[::2], method="nearest"))
             grid = np.unique(spread)
         grid = np.append(grid, np.nan) if len(filled) < len(values) else grid
-        key = key_of("dependence", subjects.key, position)
-        return cls(key, subjects.columns, rows, fold, position, grid)
+        key = key_of("dependence", sample.key, position)
+        return cls(key, sample.columns, rows, fold, position, grid)
 
     def folds(self) -> np.ndarray:
         return np.tile(self.fold, len(self.grid))
@@ -83,7 +83,7 @@ class DependenceStudy(Study):
         values[:, self.position] = np.repeat(self.grid, len(self.rows))
         yield Rows(values, self.rows.texts), self.folds()
 
-    def curves(self, predictor: Predictor, answers: Answers, output: int) -> Dependence:
+    def curves(self, predictor: Predictor, answers: MemberPredictions, output: int) -> Dependence:
         column, shape = self.columns[self.position], (len(self.grid), len(self.rows))
         members = answers.predictions[:, :, output].reshape(-1, *shape).mean(axis=2)
         return Dependence(

@@ -9,7 +9,12 @@ import pandas as pd
 from msgspec import Struct
 
 from ensemble_core.dataset.columns import Rows
-from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study, Subjects
+from ensemble_core.explain.perturbation import (
+    CHUNK_CELLS,
+    ExplainSample,
+    MemberPredictions,
+    Perturbation,
+)
 from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.targets import Targets
@@ -22,7 +27,7 @@ MIXES = 60
 
 
 @dataclass(frozen=True)
-class ImportanceStudy(Study):
+class ImportancePerturbation(Perturbation):
     """The rows as they are, then with each column shuffled, several times."""
 
     rows: Rows
@@ -31,15 +36,15 @@ class ImportanceStudy(Study):
     shuffles: np.ndarray  # (repeats, rows)
 
     @classmethod
-    def of(cls, subjects: Subjects) -> "ImportanceStudy":
-        assert subjects.targets is not None
-        affordable = ALTERED_ROWS / len(subjects.columns) / max(1, subjects.outputs / 8)
-        rows, fold = subjects.first(int(np.clip(affordable / REPEATS, 100, MOST_ROWS)))
+    def of(cls, sample: ExplainSample) -> "ImportancePerturbation":
+        assert sample.targets is not None
+        affordable = ALTERED_ROWS / len(sample.columns) / max(1, sample.outputs / 8)
+        rows, fold = sample.first(int(np.clip(affordable / REPEATS, 100, MOST_ROWS)))
         repeats = int(np.clip(affordable // len(rows), 1, max(REPEATS, 3000 // len(rows))))
-        random = np.random.default_rng(subjects.seed)
+        random = np.random.default_rng(sample.seed)
         shuffles = np.array([random.permutation(len(rows)) for _ in range(repeats)])
-        key = key_of("importance", subjects.key)
-        return cls(key, subjects.columns, rows, fold, subjects.targets[: len(rows)], shuffles)
+        key = key_of("importance", sample.key)
+        return cls(key, sample.columns, rows, fold, sample.targets[: len(rows)], shuffles)
 
     def folds(self) -> np.ndarray:
         return np.tile(self.fold, 1 + len(self.columns) * len(self.shuffles))
@@ -76,14 +81,18 @@ class ImportanceStudy(Study):
         middle = (means.mean(axis=1) + targets.mean(plain)) / 2
         return np.array([rise, metric.from_mean(middle + errors) - metric.from_mean(middle)])
 
-    def table(self, predictor: Predictor, metric: Metric, answers: Answers) -> pd.DataFrame:
+    def table(
+        self, predictor: Predictor, metric: Metric, answers: MemberPredictions
+    ) -> pd.DataFrame:
         rises = partial(self.rises, metric=metric, threshold=predictor.threshold)
         if (key := (metric.key, predictor.threshold)) not in answers.finished:
             answers.finished[key] = np.vstack([rises(one) for one in answers.predictions])
         blend = rises(self.blended(predictor.blend, answers))
         return importance_table(np.vstack([blend, answers.finished[key]]), predictor, metric)
 
-    def anchors(self, predictor: Predictor, metric: Metric, answers: Answers) -> "Anchors":
+    def anchors(
+        self, predictor: Predictor, metric: Metric, answers: MemberPredictions
+    ) -> "Anchors":
         each, rises = (
             answers.predictions,
             partial(self.rises, metric=metric, threshold=predictor.threshold),

@@ -10,8 +10,8 @@ import pandas as pd
 from ensemble_core.base.wording import rough
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.splits import NEW
-from ensemble_core.explain.shapley import ShapleyStudy
-from ensemble_core.explain.study import CHUNK_CELLS, Subjects
+from ensemble_core.explain.perturbation import CHUNK_CELLS, ExplainSample
+from ensemble_core.explain.shapley import ShapleyPerturbation
 from ensemble_core.models.member import rows_by_fold
 from ensemble_core.pipeline.predictor import Predictor
 
@@ -21,19 +21,19 @@ MOST_CONTENDERS = 3
 
 
 def top_reasons(
-    predictor: Predictor, source: Subjects, rows: Rows, fold: np.ndarray, outputs: np.ndarray
+    predictor: Predictor, sample: ExplainSample, rows: Rows, fold: np.ndarray, outputs: np.ndarray
 ) -> pd.DataFrame:
     """One column of sentences for each rank."""
     contributions = np.zeros(rows.values.shape)
-    background = ShapleyStudy.of_row(source, rows[:1], NEW).rows.values[1:]
-    size = max(1, 2 * CHUNK_CELLS // (2 * background.size * len(source.columns)))
+    background = ShapleyPerturbation.of_row(sample, rows[:1], NEW).rows.values[1:]
+    size = max(1, 2 * CHUNK_CELLS // (2 * background.size * len(sample.columns)))
     for one, positions in rows_by_fold(fold, len(rows)):
         start = predictor.blended(Rows(background), one)
         for chunk in np.array_split(positions, -(-len(positions) // size)):
             contributions[chunk], errors = _rough(
                 predictor, background, start, rows[chunk], one, outputs[chunk]
             )
-            _settle_close_calls(predictor, source, rows, chunk, one, outputs, contributions, errors)
+            _settle_close_calls(predictor, sample, rows, chunk, one, outputs, contributions, errors)
     ranked = np.argsort(-abs(contributions), axis=1, kind="stable")[:, :REASONS]
     return pd.DataFrame(
         {
@@ -83,7 +83,7 @@ def _rough(
 
 def _settle_close_calls(
     predictor: Predictor,
-    source: Subjects,
+    sample: ExplainSample,
     rows: Rows,
     chunk: np.ndarray,
     fold: int,
@@ -100,18 +100,18 @@ def _settle_close_calls(
         ]
         if len(contenders) < 2 or not error[contenders].any():
             continue
-        study = ShapleyStudy.of_row(source, rows[[row]], fold)
-        design, values = study.design, study.rows.values
+        perturbation = ShapleyPerturbation.of_row(sample, rows[[row]], fold)
+        design, values = perturbation.design, perturbation.rows.values
         edges = np.isin(design.cell % len(sizes), contenders)
         needed = np.union1d(design.before[edges], design.after[edges])
         altered = np.where(
             design.from_subject[needed], values[0], values[design.background[needed]]
         )
         predictions = np.zeros(len(design.subject))
-        predictions[needed] = predictor.blended(Rows(altered, study.rows.texts), fold)[
+        predictions[needed] = predictor.blended(Rows(altered, perturbation.rows.texts), fold)[
             :, outputs[row]
         ]
-        contributions[row, contenders] = study.contributions(predictions)[0][0, contenders]
+        contributions[row, contenders] = perturbation.contributions(predictions)[0][0, contenders]
 
 
 def _sentence(

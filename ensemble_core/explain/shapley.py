@@ -13,7 +13,12 @@ import pandas as pd
 from ensemble_core.blends.averaging import Weights
 from ensemble_core.dataset.columns import Rows, decode_rows
 from ensemble_core.explain.design import Design, design_for
-from ensemble_core.explain.study import CHUNK_CELLS, Answers, Study, Subjects
+from ensemble_core.explain.perturbation import (
+    CHUNK_CELLS,
+    ExplainSample,
+    MemberPredictions,
+    Perturbation,
+)
 from ensemble_core.jobs.work import key_of
 from ensemble_core.pipeline.predictor import Predictor
 
@@ -38,14 +43,16 @@ class Explanation:
     unit: str
     output: int
     by_model: pd.DataFrame | None  # Each member's part of each contribution, for an average.
-    study: ShapleyStudy
+    perturbation: ShapleyPerturbation
     slots: dict[str, int]
     is_chance: bool
 
     @property
     def background(self) -> pd.DataFrame:
         """The rows that the contributions are measured against."""
-        return decode_rows(self.study.columns, self.study.rows[self.study.subjects :])
+        return decode_rows(
+            self.perturbation.columns, self.perturbation.rows[self.perturbation.subjects :]
+        )
 
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(
@@ -71,7 +78,7 @@ class Swarm:
 
 
 @dataclass(frozen=True)
-class ShapleyStudy(Study):
+class ShapleyPerturbation(Perturbation):
     rows: Rows  # The subjects, then the background.
     subjects: int
     fold: np.ndarray
@@ -79,12 +86,12 @@ class ShapleyStudy(Study):
     fewest_draws: int
 
     @classmethod
-    def of_row(cls, source: Subjects, row: Rows, fold: int) -> ShapleyStudy:
+    def of_row(cls, sample: ExplainSample, row: Rows, fold: int) -> ShapleyPerturbation:
         # A wide table gets no more altered rows than a narrow one, so its time grows in step.
-        is_wide = (width := len(source.columns)) > WIDE_COLUMNS
+        is_wide = (width := len(sample.columns)) > WIDE_COLUMNS
         count = int(np.clip(WIDE_ROWS / (2 * width), 2, BACKGROUND_ROWS))
         return cls.of(
-            source,
+            sample,
             row,
             np.array([fold]),
             count,
@@ -93,31 +100,31 @@ class ShapleyStudy(Study):
         )
 
     @classmethod
-    def of_swarm(cls, source: Subjects) -> ShapleyStudy:
+    def of_swarm(cls, sample: ExplainSample) -> ShapleyPerturbation:
         """Rougher estimates, for many rows at once."""
-        width = len(source.columns)
-        cells = 2 * 4 * width * max(width, 8 * source.outputs)
-        rows, fold = source.first(int(np.clip(MOST_CELLS / cells, 5, SWARM_ROWS)))
-        return cls.of(source, rows, fold, int(np.clip(400 / width, 4, SWARM_BACKGROUND_ROWS)), 0, 1)
+        width = len(sample.columns)
+        cells = 2 * 4 * width * max(width, 8 * sample.outputs)
+        rows, fold = sample.first(int(np.clip(MOST_CELLS / cells, 5, SWARM_ROWS)))
+        return cls.of(sample, rows, fold, int(np.clip(400 / width, 4, SWARM_BACKGROUND_ROWS)), 0, 1)
 
     @classmethod
     def of(
         cls,
-        source: Subjects,
+        sample: ExplainSample,
         subjects: Rows,
         fold: np.ndarray,
         count: int,
         budget: int,
         fewest_draws: int,
-    ) -> ShapleyStudy:
-        kept = np.unique(np.linspace(0, len(source.typical) - 1, count + 2)[1:-1].round()).astype(
+    ) -> ShapleyPerturbation:
+        kept = np.unique(np.linspace(0, len(sample.typical) - 1, count + 2)[1:-1].round()).astype(
             int
         )
-        background = source.typical if count >= len(source.typical) else source.typical[kept]
-        rows = subjects.followed_by(background, source.columns)
+        background = sample.typical if count >= len(sample.typical) else sample.typical[kept]
+        rows = subjects.followed_by(background, sample.columns)
         content = hashlib.sha256(rows.values.tobytes()).hexdigest()
         key = key_of("shapley", content, rows.texts.tolist(), fold.tolist(), budget)
-        return cls(key, source.columns, rows, len(subjects), fold, budget, fewest_draws)
+        return cls(key, sample.columns, rows, len(subjects), fold, budget, fewest_draws)
 
     def values_as_text(self, subject: int) -> list[str]:
         codes = self.rows.values[subject]
@@ -159,7 +166,7 @@ class ShapleyStudy(Study):
         variances = squares / np.maximum(counts * (counts - 1), 1)[:, None]
         return by_pair.mean(axis=1), np.sqrt(variances.reshape(by_pair.shape).sum(axis=1)) / pairs
 
-    def swarm(self, predictor: Predictor, answers: Answers, output: int) -> Swarm:
+    def swarm(self, predictor: Predictor, answers: MemberPredictions, output: int) -> Swarm:
         names = [column.name for column in self.columns]
         contributions, errors = self.contributions(
             self.blended(predictor.blend, answers)[:, output]
@@ -175,7 +182,7 @@ class ShapleyStudy(Study):
         )
 
     def explanation(
-        self, predictor: Predictor, answers: Answers, output: int | None
+        self, predictor: Predictor, answers: MemberPredictions, output: int | None
     ) -> Explanation:
         """The first subject's waterfall: by default for the positive or the likeliest class."""
         design, target = self.design, predictor.target
@@ -205,7 +212,7 @@ class ShapleyStudy(Study):
             unit=target.unit(output),
             output=output,
             by_model=by_model,
-            study=self,
+            perturbation=self,
             slots=predictor.slots,
             is_chance=bool(target.classes),
         )

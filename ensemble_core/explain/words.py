@@ -7,19 +7,21 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.dataset.columns import Column, Rows
-from ensemble_core.explain.study import RowsStudy
+from ensemble_core.explain.perturbation import UnchangedRows
 from ensemble_core.jobs.work import key_of
 
 MOST_WORDS = 300
 
 
 @dataclass(frozen=True)
-class WordsStudy(RowsStudy):
+class WordsPerturbation(UnchangedRows):
     written: tuple[str, ...]
     tried: tuple[str, ...]
 
     @classmethod
-    def of(cls, columns: tuple[Column, ...], row: Rows, fold: int, position: int) -> "WordsStudy":
+    def of(
+        cls, columns: tuple[Column, ...], row: Rows, fold: int, position: int
+    ) -> "WordsPerturbation":
         written = tuple(
             str(columns[position].value(row.values[0, position], row.texts) or "").split()
         )

@@ -16,8 +16,8 @@ from ensemble_core.dataset.new_rows import matching_name
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import Run
+from ensemble_core.explain.perturbation import ExplainSample
 from ensemble_core.explain.reasons import top_reasons
-from ensemble_core.explain.study import Subjects
 from ensemble_core.export.spreadsheets import to_arrow
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.pipeline.predictor import Predictor
@@ -99,7 +99,7 @@ def reasons_work(
             "Take fewer rows, or score them without reasons."
         )
     shared = Shared(key_of("predictor", ensemble.key), ensemble.predictor)
-    source = ensemble.models.subjects
+    source = ensemble.models.explain_sample
     typical = replace(source, rows=source.typical, fold=source.fold[:0], targets=None)
     steps = [
         Step(_reasons, (shared, typical, *chunk))
@@ -108,7 +108,9 @@ def reasons_work(
     return Work(key_of("reasons", ensemble.key, key), steps, partial(pd.concat, ignore_index=True))
 
 
-def _reasons(predictor: Predictor, source: Subjects, rows: Rows, fold: np.ndarray) -> pd.DataFrame:
+def _reasons(
+    predictor: Predictor, source: ExplainSample, rows: Rows, fold: np.ndarray
+) -> pd.DataFrame:
     target = predictor.target
     outputs = (
         predictor.blended(rows, fold).argmax(axis=1)
@@ -128,7 +130,7 @@ def with_warnings(added: pd.DataFrame, flags: pd.Series) -> tuple[pd.DataFrame, 
 def score_sheet(
     ensemble: FittedEnsemble, sheet: Sheet, options: ReadOptions, reasons: bool, run: Run
 ) -> Scored:
-    new = ensemble.ranged_predictor.read(sheet.columns(), sheet.dots, options)
+    new = ensemble.ranged_predictor.read(sheet.columns(), sheet.decimal_hint, options)
     makers = [prediction_work, *[reasons_work] * (reasons and not ensemble.models.is_outside)]
     parts = run(
         Work.together(

@@ -76,7 +76,7 @@ def pool_of_table(dataset: Dataset, predictor: Predictor, key: str, *, only_blan
 def pool_of_sheet(
     sheet: Sheet, options: ReadOptions, predictor: Predictor, models: TrainedModels, key: str
 ) -> Pool:
-    new = predictor.read(sheet.columns(), sheet.dots, options)
+    new = predictor.read(sheet.columns(), sheet.decimal_hint, options)
     fold = models.folds_of(new.rows)
     notes = [*(note.text for note in sheet.notes), *_recall_notes(fold, 0)]
     return Pool(key, sheet.cells, new.rows, fold, new.warnings(), notes)

@@ -193,7 +193,7 @@ def _appendix(
     if not models.is_outside:
         yield "<h2>Sample rows</h2>"
         yield _paragraph("These rows are made up: each stands for several real ones.")
-        typical = models.subjects.typical
+        typical = models.explain_sample.typical
         predicted = ensemble.predictor.blended(typical)[:, ensemble.target.positive]
         for heading, at in (
             ("A high prediction", predicted.argmax()),

@@ -16,7 +16,7 @@ from ensemble_core.metrics.targets import Targets, in_focus
 from ensemble_core.models.member import Member
 from ensemble_core.pipeline.ranges import Ratios, Spread
 from ensemble_core.tables.cells import Cells
-from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import ReadOptions
 
 CHUNK_ROWS = 8000
@@ -36,11 +36,13 @@ class Predictor:
         """The members that must be called."""
         return np.flatnonzero(self.blend.used(len(self.members)) | (self.ranges is not None))
 
-    def read(self, cells: Mapping[str, Cells], dots: Dots, options: ReadOptions) -> NewRows:
+    def read(
+        self, cells: Mapping[str, Cells], decimal_hint: DecimalHint, options: ReadOptions
+    ) -> NewRows:
         reads = [self.members[at].by_fold[0].reads for at in self.used]
         is_open = self.blend.reads_rows or None in reads
         needed = None if is_open else {at for positions in reads for at in positions or ()}
-        return read_new_rows(self.columns, cells, dots, options, needed)
+        return read_new_rows(self.columns, cells, decimal_hint, options, needed)
 
     def member_predictions(self, rows: Rows, fold: int | np.ndarray = NEW) -> np.ndarray:
         """Shaped (members, rows, outputs), with zeros for those that do not matter."""

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates, labels, numbers
+from ensemble_core.tables.cell_sample import HEAD_ROWS, CellSample
 from ensemble_core.tables.cells import as_mask
 from ensemble_core.tables.options import Note
-from ensemble_core.tables.patch import HEAD_ROWS, Patch
 from ensemble_core.tables.units import KNOWN_UNIT
 
 SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totale|average|mean)\b(:?$)?")
@@ -38,7 +38,7 @@ def drop_extra_rows(
     is_suspect = pc.or_kleene(is_suspect, pc.starts_with(body.column(0), "# "))
     if len(suspects := np.flatnonzero(as_mask(is_suspect))):
         body = _without(body, suspects[_are_extra(body, suspects, header, notes, keep_gaps)])
-    tail = Patch.of(body[-HEAD_ROWS:]) if len(body) > 2 else None
+    tail = CellSample.of(body[-HEAD_ROWS:]) if len(body) > 2 else None
     for back in range(1, min(len(body) - 1, 10)):
         if tail is None or not (closing := _closing_row(body, tail, len(tail.text) - back)):
             break
@@ -65,7 +65,7 @@ def _are_extra(
     is_phrase = as_mask(pc.match_substring_regex(text[0], r"^\D|\p{L}.* "))
     is_phrase &= ~as_mask(pc.or_(labels.is_blank_word(text[0]), dates.fits(text[0])))
     is_phrase &= ~as_mask(pc.match_substring_regex(text[0], r"^\S*\d\S*$"))
-    head = Patch.of(body[:HEAD_ROWS].select([0]))
+    head = CellSample.of(body[:HEAD_ROWS].select([0]))
     among_values = head.holds_values()[0] and not keep_gaps
     above_header = np.isin(suspects + 1, suspects[repeated])
     above_header |= np.isin(suspects + 1, suspects[empty]) & np.isin(
@@ -90,7 +90,7 @@ def _are_extra(
 def _drop_notes_below(body: pa.Table, notes: list[Note]) -> pa.Table:
     """Remove the last few lines if a gap sets them apart and they are only words, or a label's
     value."""
-    tail = Patch.of(body[-HEAD_ROWS:])
+    tail = CellSample.of(body[-HEAD_ROWS:])
     counts = tail.filled.sum(axis=1)
     gaps = np.flatnonzero(counts == 0)
     for gap in gaps[(gaps >= len(counts) - MOST_NOTE_ROWS) & (gaps > 1)]:
@@ -111,7 +111,7 @@ def _drop_notes_below(body: pa.Table, notes: list[Note]) -> pa.Table:
 
 def drop_extra_headers(body: pa.Table, notes: list[Note]) -> pa.Table:
     """Rows under the header that describe the columns: a rule, units, or a survey's questions."""
-    head = Patch.of(body[:HEAD_ROWS])
+    head = CellSample.of(body[:HEAD_ROWS])
     described = range(min(MOST_HEADER_ROWS, len(body) - 2))
     found = list(itertools.takewhile(lambda row: _describes(head, row), described))
     for row in found:
@@ -121,7 +121,7 @@ def drop_extra_headers(body: pa.Table, notes: list[Note]) -> pa.Table:
     return body[len(found) :]
 
 
-def _describes(head: Patch, row: int) -> bool:
+def _describes(head: CellSample, row: int) -> bool:
     """Whether a row is out of place in every column that has a pattern."""
     if all(re.fullmatch(":?-+:?", cell) for cell in head.text[row]):
         return True
@@ -148,7 +148,7 @@ def _without(body: pa.Table, rows: np.ndarray) -> pa.Table:
     return pa.concat_tables([body[start:stop] for start, stop in zip(starts, stops, strict=True)])
 
 
-def _closing_row(body: pa.Table, tail: Patch, row: int) -> str | None:
+def _closing_row(body: pa.Table, tail: CellSample, row: int) -> str | None:
     """Say whether the body's last row is a totals row or a footnote."""
     if not tail.filled[row].any():
         return "an empty row"
@@ -193,7 +193,7 @@ def _values(cells: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.cast(numbers.parse(cells, decimal), pa.float64()).to_numpy())
 
 
-def _stands_out(tail: Patch, row: int, figures: np.ndarray) -> bool:
+def _stands_out(tail: CellSample, row: int, figures: np.ndarray) -> bool:
     """A cheap sign of a total: some figure is larger than all those just above it."""
     columns = (_values(pa.chunked_array([list(tail.text[: row + 1, at])])) for at in figures[:12])
     return any(abs(column[-1]) > np.nanmax(abs(column[:-1]), initial=0) for column in columns)

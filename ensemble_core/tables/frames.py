@@ -13,7 +13,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.tables.cells import Cells, Typed, as_series, stored_column
 from ensemble_core.tables.kinds import kind_of, type_columns
 from ensemble_core.tables.layout import unique_names
-from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, ReadOptions
 from ensemble_core.tables.reading import Provenance, Reading
 
@@ -82,7 +82,7 @@ def _unchanged(frame: pd.DataFrame, origin: Reading) -> tuple[np.ndarray, set[st
     return frame.index.to_numpy(), same
 
 
-def written_columns(table: Table) -> tuple[dict[str, Cells], Dots, ReadOptions]:
+def written_columns(table: Table) -> tuple[dict[str, Cells], DecimalHint, ReadOptions]:
     """A table's columns for a model to read: the file's own cells, where they are still known."""
     frame = as_frame(table)
     columns: dict[str, Cells] = dict(named_columns(frame))
@@ -94,7 +94,7 @@ def written_columns(table: Table) -> tuple[dict[str, Cells], Dots, ReadOptions]:
         cells = origin.sheet.cells[name] if is_whole else origin.sheet.cells[name].take(rows)
         if not _are_bare_digits(cells, columns[name]):
             columns[name] = stored_column(cells)
-    return columns, origin.sheet.dots, origin.options
+    return columns, origin.sheet.decimal_hint, origin.options
 
 
 def read_frame(table: Table, kinds: dict[str, Kind]) -> Reading:

@@ -14,7 +14,7 @@ from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates, labels, numbers, units
 from ensemble_core.tables.cells import Cells, Typed, as_mask, count, sample_of, to_cells, trimmed
 from ensemble_core.tables.date_columns import read_dates, zone_doubt
-from ensemble_core.tables.number_columns import Dots, read_numbers
+from ensemble_core.tables.number_columns import DecimalHint, read_numbers
 from ensemble_core.tables.options import (
     CLOCK,
     KINDS,
@@ -45,11 +45,14 @@ def is_prose(sample: pa.ChunkedArray) -> bool:
 
 
 def type_columns(
-    columns: dict[str, Cells], options: ReadOptions = DEFAULTS, *, dots: Dots = "usually decimal"
+    columns: dict[str, Cells],
+    options: ReadOptions = DEFAULTS,
+    *,
+    decimal_hint: DecimalHint = "usually decimal",
 ) -> dict[str, Typed]:
     """Convert a table's columns. One column's spelling is a clue to the others'.
 
-    `dots` says how far to trust the dot in 1.234.
+    `decimal_hint` says how far to trust the dot in 1.234.
     """
     if unknown := [name for name in options.kinds if name not in columns]:
         raise InputError(
@@ -57,7 +60,7 @@ def type_columns(
         )
     if wrong := set(options.kinds.values()) - set(KINDS):
         raise InputError(f"{listed(wrong)} is not a kind. Choose from {listed(KINDS)}.")
-    typed = _with_shared_clues(columns, options, dots, {})
+    typed = _with_shared_clues(columns, options, decimal_hint, {})
     for name, kind in options.kinds.items():
         lost = typed[name].unreadable
         if lost is not None and len(lost) and typed[name].values.isna().all():
@@ -69,19 +72,27 @@ def type_columns(
 
 
 def type_as_learnt(
-    columns: dict[str, Cells], options: ReadOptions, learnt: dict[str, Spelling], dots: Dots
+    columns: dict[str, Cells],
+    options: ReadOptions,
+    learnt: dict[str, Spelling],
+    decimal_hint: DecimalHint,
 ) -> dict[str, Typed]:
     """Convert new rows' columns to the kinds in `options`, spelt as they were in training."""
-    return _with_shared_clues(columns, options, dots, learnt)
+    return _with_shared_clues(columns, options, decimal_hint, learnt)
 
 
 def _with_shared_clues(
-    columns: dict[str, Cells], options: ReadOptions, dots: Dots, learnt: dict[str, Spelling]
+    columns: dict[str, Cells],
+    options: ReadOptions,
+    decimal_hint: DecimalHint,
+    learnt: dict[str, Spelling],
 ) -> dict[str, Typed]:
-    def convert(name: str, hint: Spelling, dots: Dots = dots) -> Typed:
+    def convert(name: str, hint: Spelling, decimal_hint: DecimalHint = decimal_hint) -> Typed:
         if name in learnt:
             hint = structs.replace(hint, **msgspec.to_builtins(learnt[name]))
-        return _type_column(name, columns[name], options, hint, dots, is_learnt=name in learnt)
+        return _type_column(
+            name, columns[name], options, hint, decimal_hint, is_learnt=name in learnt
+        )
 
     if sum(map(len, columns.values())) < 20_000:  # Threads would cost more than they save.
         typed = {name: convert(name, Spelling()) for name in columns}
@@ -98,7 +109,7 @@ def _with_shared_clues(
         guessed_dot = column.spelling.decimal is None and column.values.dtype.kind in "iuf"
         if column.question:
             # A text cell's comma says nothing of numbers that were stored as such.
-            is_misleading = dots == "decimal" and shared.decimal == ","
+            is_misleading = decimal_hint == "decimal" and shared.decimal == ","
             typed[name] = convert(
                 name, Spelling(None, shared.day_first) if is_misleading else shared
             )
@@ -108,7 +119,13 @@ def _with_shared_clues(
 
 
 def _type_column(
-    name: str, column: Cells, options: ReadOptions, hint: Spelling, dots: Dots, *, is_learnt: bool
+    name: str,
+    column: Cells,
+    options: ReadOptions,
+    hint: Spelling,
+    decimal_hint: DecimalHint,
+    *,
+    is_learnt: bool,
 ) -> Typed:
     kind = options.kinds.get(name)
     if isinstance(column, pd.Series):
@@ -126,7 +143,7 @@ def _type_column(
             cells = pc.replace_substring_regex(cells, r"\r\n?", "\n")
         return Typed(pd.Series(cells, dtype="str"))
     if kind == "number":
-        typed = read_numbers(name, column, sample, options, hint, dots, is_learnt=is_learnt)
+        typed = read_numbers(name, column, sample, options, hint, decimal_hint, is_learnt=is_learnt)
     else:
         typed = read_dates(name, column, options, hint, is_learnt=is_learnt)
     is_lost = typed.values.isna().to_numpy()

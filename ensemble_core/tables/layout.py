@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates
+from ensemble_core.tables.cell_sample import HEAD_ROWS, CellSample
 from ensemble_core.tables.cells import count
 from ensemble_core.tables.extra_rows import UNIT, drop_extra_headers, drop_extra_rows
 from ensemble_core.tables.options import Note, ReadOptions
-from ensemble_core.tables.patch import HEAD_ROWS, Patch
 
 
 @dataclass
@@ -40,7 +40,7 @@ def find_table(
     if (
         not grid.num_columns
         or not len(grid)
-        or not (head := Patch.of(grid[:HEAD_ROWS])).filled.any()
+        or not (head := CellSample.of(grid[:HEAD_ROWS])).filled.any()
     ):
         raise InputError("The file is empty. Choose a file with a header and some rows.")
     if options.header_row is None:
@@ -55,7 +55,9 @@ def find_table(
     if titles := [" ".join(filter(None, row)) for row in head.text[:top] if any(row)]:
         summary = f"Skipped {counted(len(titles), 'row')} above the table"
         notes.append(Note(summary, listed(titles), undo="header_row"))
-    header = list(Patch.of(grid.slice(top, 1)).text[0]) if has_header else [""] * grid.num_columns
+    header = (
+        list(CellSample.of(grid.slice(top, 1)).text[0]) if has_header else [""] * grid.num_columns
+    )
     if not has_header:
         notes.append(Note("Found no header, so the columns are numbered", undo="header_row"))
     body = grid.slice(top + has_header)
@@ -123,7 +125,7 @@ def _refuse_long_rows(
         )
 
 
-def _first_wide_row(head: Patch) -> int:
+def _first_wide_row(head: CellSample) -> int:
     counts = head.filled.sum(axis=1)
     usual = np.percentile(counts[counts > 0], 75, method="higher")
     wide = counts > usual / 2
@@ -136,7 +138,7 @@ def _first_wide_row(head: Patch) -> int:
     return int(np.argmax(wide & ~is_comment))
 
 
-def _find_header(head: Patch) -> tuple[int, bool]:
+def _find_header(head: CellSample) -> tuple[int, bool]:
     """The table's first row, and whether that row is a header."""
     top = _first_wide_row(head)
     holds_values = head.holds_values(slice(top + 1, None))
@@ -161,7 +163,7 @@ def _find_header(head: Patch) -> tuple[int, bool]:
     return top, _is_header(head, top, holds_values)
 
 
-def _has_a_name(head: Patch, top: int, holds_values: np.ndarray) -> bool:
+def _has_a_name(head: CellSample, top: int, holds_values: np.ndarray) -> bool:
     """Whether a cell is unlike all beneath it: a date above numbers, or one word above phrases."""
     for at, cell in enumerate(head.text[top]):
         below = [one for one in head.text[top + 1 :, at] if one]
@@ -178,7 +180,7 @@ def _has_a_name(head: Patch, top: int, holds_values: np.ndarray) -> bool:
     return False
 
 
-def _is_header(head: Patch, top: int, holds_values: np.ndarray) -> bool:
+def _is_header(head: CellSample, top: int, holds_values: np.ndarray) -> bool:
     row, below = head.text[top], head.text[top + 1 :]
     if not len(below):
         return True

@@ -13,9 +13,9 @@ from ensemble_core.tables import labels, numbers, units
 from ensemble_core.tables.cells import Typed, count, trimmed
 from ensemble_core.tables.options import CLOCK, Decimal, Note, Question, ReadOptions, Spelling
 
-Dots = Literal["decimal", "usually decimal", "either"]
+DecimalHint = Literal["decimal", "usually decimal", "either"]
 # How many cells must prove a decimal mark, for each cell such as 1.013 that it makes a thousand.
-SUPPORT: dict[Dots, dict[Decimal, float]] = {
+SUPPORT: dict[DecimalHint, dict[Decimal, float]] = {
     "decimal": {".": 0, ",": np.inf},
     "usually decimal": {".": 0, ",": 1},
     "either": {".": 1, ",": 0.05},
@@ -28,7 +28,7 @@ def read_numbers(
     sample: pa.ChunkedArray,
     options: ReadOptions,
     hint: Spelling,
-    dots: Dots,
+    decimal_hint: DecimalHint,
     *,
     is_learnt: bool,
 ) -> Typed:
@@ -40,7 +40,7 @@ def read_numbers(
         return Typed(units.seconds(trimmed(cells)), Spelling(unit=CLOCK), [note])
     if unit and unit != "%":
         cells, sample = (units.without_unit(trimmed(one), unit) for one in (cells, sample))
-    clue, example = _decimal_mark(cells, sample, dots)
+    clue, example = _decimal_mark(cells, sample, decimal_hint)
     if is_learnt and (given := options.decimal or hint.decimal):
         clue = clue if clue and clue != given and _is_throughout(cells, clue) else given
     settled = clue or options.decimal or hint.decimal
@@ -66,17 +66,22 @@ def read_numbers(
 
 
 def _decimal_mark(
-    cells: pa.ChunkedArray, sample: pa.ChunkedArray, dots: Dots
+    cells: pa.ChunkedArray, sample: pa.ChunkedArray, decimal_hint: DecimalHint
 ) -> tuple[Decimal | None, str | None]:
     """The mark that a column's own cells settle, or else a cell that they leave open."""
     clue, seen = numbers.decimal_clue(sample), sample
-    if not clue and dots == "decimal" and numbers.are_plain(sample) and numbers.have_marks(sample):
+    if (
+        not clue
+        and decimal_hint == "decimal"
+        and numbers.are_plain(sample)
+        and numbers.have_marks(sample)
+    ):
         return ".", None
-    if (clue is None and numbers.have_marks(cells)) or (clue == "," and dots == "decimal"):
+    if (clue is None and numbers.have_marks(cells)) or (clue == "," and decimal_hint == "decimal"):
         clue = numbers.decimal_clue(seen := trimmed(cells))
-    marks = ",." if dots == "either" else ","
+    marks = ",." if decimal_hint == "either" else ","
     if clue:
-        if not numbers.is_contested(seen, clue, SUPPORT[dots][clue]):
+        if not numbers.is_contested(seen, clue, SUPPORT[decimal_hint][clue]):
             return clue, None
         marks = ",."
     return None, next(iter(numbers.two_way(seen, marks)[:1].to_pylist()), None)

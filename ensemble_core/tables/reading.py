@@ -16,7 +16,7 @@ from ensemble_core.tables.cells import Cells, Typed, stored_column
 from ensemble_core.tables.delimited import SEPARATORS, split_cells
 from ensemble_core.tables.kinds import DEFAULTS, type_columns
 from ensemble_core.tables.layout import find_table, unique_names
-from ensemble_core.tables.number_columns import Dots
+from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, Note, Question, ReadOptions, Spelling
 from ensemble_core.tables.pasted import without_frame
 
@@ -41,7 +41,7 @@ class Sheet:
         return {name: stored_column(cells) for name, cells in pairs}
 
     @property
-    def dots(self) -> Dots:
+    def decimal_hint(self) -> DecimalHint:
         """Formats that store numbers as such write them with a dot. Text may not."""
         if self.separator is None:
             return "decimal"
@@ -137,7 +137,7 @@ def read_options(options: dict[str, Any]) -> ReadOptions:
 def read(file: source.Source, options: ReadOptions = DEFAULTS) -> Reading:
     sheet = open_sheet(file, options)
     options = msgspec.structs.replace(options, kinds=sheet.kinds | options.kinds)
-    typed = type_columns(sheet.columns(), options, dots=sheet.dots)
+    typed = type_columns(sheet.columns(), options, decimal_hint=sheet.decimal_hint)
     return replace(Reading.of(typed, sheet, sheet.notes), options=options)
 
 

@@ -10,8 +10,8 @@ from sklearn.inspection import partial_dependence, permutation_importance
 import ensemble_core as ec
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.splits import NEW
-from ensemble_core.explain.dependence import DependenceStudy
-from ensemble_core.explain.importance import ImportanceStudy
+from ensemble_core.explain.dependence import DependencePerturbation
+from ensemble_core.explain.importance import ImportancePerturbation
 from ensemble_core.explain.reasons import top_reasons
 from ensemble_core.models.member import Member
 from ensemble_core.tables.frames import written_columns
@@ -127,31 +127,31 @@ class OutOfFold(RegressorMixin, BaseEstimator):
 
 def test_importance_matches_scikit_learn(fitted):
     model = fitted["regression"]
-    study = ImportanceStudy.of(model.parts.models.subjects)
+    perturbation = ImportancePerturbation.of(model.parts.models.explain_sample)
     peer = permutation_importance(
-        OutOfFold(model, study.fold),
-        study.rows.values,
-        study.targets.y,
+        OutOfFold(model, perturbation.fold),
+        perturbation.rows.values,
+        perturbation.targets.y,
         scoring="neg_root_mean_squared_error",
         n_repeats=10,
         random_state=0,
     )
-    found = model.importance().loc[[column.name for column in study.columns]]
+    found = model.importance().loc[[column.name for column in perturbation.columns]]
     np.testing.assert_allclose(found["importance"], peer.importances_mean, rtol=0.08, atol=0.01)
     assert (found["error"] > 0).all()
 
 
 def test_dependence_matches_scikit_learn(fitted):
     model = fitted["regression"]
-    study, curves = (
-        DependenceStudy.of(model.parts.models.subjects, "size"),
+    perturbation, curves = (
+        DependencePerturbation.of(model.parts.models.explain_sample, "size"),
         model.dependence("size"),
     )
     peer = partial_dependence(
-        OutOfFold(model, study.fold),
-        study.rows.values,
+        OutOfFold(model, perturbation.fold),
+        perturbation.rows.values,
         [0],
-        custom_values={0: study.grid},
+        custom_values={0: perturbation.grid},
         kind="both",
     )
     np.testing.assert_allclose(curves.each_row.T, peer["individual"][0])
@@ -168,7 +168,7 @@ def test_the_top_reason_is_the_waterfalls(wide):
     parts = model.parts
     coded = parts.predictor.read(*written_columns(rows)).rows
     reasons = top_reasons(
-        parts.predictor, parts.models.subjects, coded, np.full(40, NEW), np.zeros(40, int)
+        parts.predictor, parts.models.explain_sample, coded, np.full(40, NEW), np.zeros(40, int)
     )
     agreeing = 0
     for at, reason in enumerate(reasons["reason_1"]):

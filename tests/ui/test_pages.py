@@ -165,7 +165,7 @@ def test_every_id_opens_its_row(app, make_table):
     models = models_in_memory()
     for position in (1, 2, 6, 7):
         app.text_input[0].set_value(models.rows.ids[models.rows.scored[position]]).run()
-        assert app.session_state["tab"].kept["row", models.subjects.key] == position
+        assert app.session_state["tab"].kept["row", models.explain_sample.key] == position
 
 
 @pytest.mark.parametrize(

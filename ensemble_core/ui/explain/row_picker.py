@@ -55,9 +55,9 @@ def _name(ensemble: FittedEnsemble, position: int) -> tuple[str, str]:
 
 def pick(board: Board) -> Subject:
     ensemble = board.require_blend()
-    models, scope = ensemble.models, ensemble.models.subjects.key
+    models, scope = ensemble.models, ensemble.models.explain_sample.key
     if models.dataset is None:
-        typical = models.subjects.typical
+        typical = models.explain_sample.typical
         position = controls.remembered(
             st.selectbox,
             "typical row",

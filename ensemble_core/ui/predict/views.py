@@ -20,7 +20,7 @@ from ensemble_core.dataset.new_rows import matching_name
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation.campaign import campaign_sentence
-from ensemble_core.explain.study import RowsStudy
+from ensemble_core.explain.perturbation import UnchangedRows
 from ensemble_core.export import scoring, spreadsheets
 from ensemble_core.export.scoring import Scored
 from ensemble_core.export.worklist import Listing, Pool, eligible, rank
@@ -258,7 +258,7 @@ def gains(project: Project, board: Board, chosen: Chosen) -> None:
             f"This chart is limited to {GAINS_ROWS:,} rows, and the list has {len(positions):,}. "
             "Filter it first."
         )
-    study = RowsStudy(
+    perturbation = UnchangedRows(
         key_of("rows", pool.key, listing.where, listing.equals),
         ensemble.predictor.columns,
         pool.rows[positions],
@@ -267,7 +267,7 @@ def gains(project: Project, board: Board, chosen: Chosen) -> None:
     values = _values(pool, listing, positions)
 
     def curve(latest: FittedEnsemble) -> pd.DataFrame:
-        return rank(latest.on_rows(study)[:, output], positions, values, listing).curve()
+        return rank(latest.on_rows(perturbation)[:, output], positions, values, listing).curve()
 
     left, right = st.columns([2, 5], gap="medium")
     with left:
@@ -307,7 +307,7 @@ def differences(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> N
     with st.spinner("Comparing…"):
         found = state.remember(
             key_of("check", ensemble.key, file, list(cells)),
-            lambda: ensemble.check(cells, sheet.dots, file.options),
+            lambda: ensemble.check(cells, sheet.decimal_hint, file.options),
         )
     (st.success if found.passed else st.warning)(plain(" ".join(found.sentences)))
     left, right = st.columns([2, 3], gap="medium")

@@ -12,7 +12,7 @@ HEAD_ROWS = 120
 
 
 @dataclass
-class Patch:
+class CellSample:
     """A few rows of the grid, looked at closely. Each array is (rows, columns)."""
 
     text: np.ndarray
@@ -21,7 +21,7 @@ class Patch:
     is_word: np.ndarray
 
     @classmethod
-    def of(cls, grid: pa.Table) -> "Patch":
+    def of(cls, grid: pa.Table) -> "CellSample":
         chunks = [chunk for column in grid.columns for chunk in column.chunks]
         cells = pc.utf8_trim_whitespace(pa.chunked_array([pa.concat_arrays(chunks)]).fill_null(""))
 

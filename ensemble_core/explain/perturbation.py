@@ -16,7 +16,7 @@ CHUNK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Subjects:
+class ExplainSample:
     """The rows that explanations draw on."""
 
     key: str
@@ -33,7 +33,7 @@ class Subjects:
 
 
 @dataclass(frozen=True)
-class Study:
+class Perturbation:
     """A recipe for altered rows. They are rebuilt when needed, and only predictions are kept."""
 
     key: str
@@ -47,7 +47,7 @@ class Study:
         """The fold of every altered row."""
         raise NotImplementedError
 
-    def blended(self, blend: Blend, answers: "Answers") -> np.ndarray:
+    def blended(self, blend: Blend, answers: "MemberPredictions") -> np.ndarray:
         """The blend's (rows, outputs) on the altered rows, without calling a member."""
         predictions = answers.predictions
         if not blend.reads_rows:
@@ -60,8 +60,8 @@ class Study:
 
 
 @dataclass(frozen=True)
-class Answers:
-    """Every member's predictions on a study's rows, shaped (members, rows, outputs)."""
+class MemberPredictions:
+    """Every member's predictions on a perturbation's rows, shaped (members, rows, outputs)."""
 
     predictions: np.ndarray
 
@@ -75,24 +75,27 @@ class Answers:
         return {}
 
 
-def study_key(members: Sequence[Member], study: Study) -> str:
-    return key_of(study.key, [member.key for member in members])
+def perturbation_key(members: Sequence[Member], perturbation: Perturbation) -> str:
+    return key_of(perturbation.key, [member.key for member in members])
 
 
-def study_work(members: Sequence[Member], study: Study) -> Work[Answers]:
+def perturbation_work(
+    members: Sequence[Member], perturbation: Perturbation
+) -> Work[MemberPredictions]:
     steps = [
-        Step(ask, (Shared(member.key, member), Shared(study.key, study))) for member in members
+        Step(ask, (Shared(member.key, member), Shared(perturbation.key, perturbation)))
+        for member in members
     ]
-    key = study_key(members, study)
-    return Work(key, steps, lambda results: Answers(np.array(results)), is_quick=True)
+    key = perturbation_key(members, perturbation)
+    return Work(key, steps, lambda results: MemberPredictions(np.array(results)), is_quick=True)
 
 
-def ask(member: Member, study: Study) -> np.ndarray:
-    return np.concatenate([member.predict(rows, fold) for rows, fold in study.altered()])
+def ask(member: Member, perturbation: Perturbation) -> np.ndarray:
+    return np.concatenate([member.predict(rows, fold) for rows, fold in perturbation.altered()])
 
 
 @dataclass(frozen=True)
-class RowsStudy(Study):
+class UnchangedRows(Perturbation):
     """Some rows as they are, so that any blend of the members can be applied to them."""
 
     rows: Rows
