@@ -86,18 +86,18 @@ class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_o
             out_of_fold.with_others() if chooses else out_of_fold,
         )
         for own, others in pool.by_fold():
-            held, teaching = pool[own], pool[others]
+            held, train = pool[own], pool[others]
             if not len(others):
-                cross_fitted[own] = self.untaught(held)
+                cross_fitted[own] = self.fallback_prediction(held)
                 continue
             if chooses:
-                chosen = shortlist(teaching)
-                held, teaching = held.of_members(chosen), teaching.of_members(chosen)
-            learnt = self.fit(teaching)
+                chosen = shortlist(train)
+                held, train = held.of_members(chosen), train.of_members(chosen)
+            learnt = self.fit(train)
             cross_fitted[own] = learnt(held.predictions, held.rows_if(learnt.reads_rows))
         return FittedBlend(blend, cross_fitted, blended)
 
-    def untaught(self, held: OutOfFold) -> np.ndarray:
+    def fallback_prediction(self, held: OutOfFold) -> np.ndarray:
         """The blend of the first rows in time, which have no earlier ones to learn from."""
         return np.asarray(held.predictions.mean(axis=0))
 

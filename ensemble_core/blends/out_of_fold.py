@@ -139,14 +139,14 @@ class OutOfFold(SendsFieldsOnly):
         """The line of `reduced` for an average."""
         return np.tensordot(shares, self.reduced, 1)
 
-    def lessons_for(self, fold: int) -> np.ndarray:
+    def train_indices(self, fold: int) -> np.ndarray:
         """The rows that may teach whatever is applied to a fold. Time runs one way."""
         return np.flatnonzero(self.fold < fold if self.is_timed else self.fold != fold)
 
     def by_fold(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each fold's rows, with the rows that may teach it. The first in time has none."""
         for fold in range(len(self.typical)):
-            yield np.flatnonzero(self.fold == fold), self.lessons_for(fold)
+            yield np.flatnonzero(self.fold == fold), self.train_indices(fold)
 
     def baseline(self) -> np.ndarray:
         """What each row gets with no model: the best plain guess, made without its fold."""

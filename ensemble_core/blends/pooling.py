@@ -10,7 +10,7 @@ from ensemble_core.models.encoding import Encoder, Input
 from ensemble_core.models.family import link_for
 from ensemble_core.models.net_model import NetModel
 
-PULL = 1.0  # Towards equal weights and no offsets, as if from about one row each.
+L2_PENALTY = 1.0  # Towards equal weights and no offsets, as if from about one row each.
 
 
 def pool(training: TrainingSet) -> NetModel:
@@ -18,7 +18,7 @@ def pool(training: TrainingSet) -> NetModel:
     from scipy.optimize import minimize  # Late: it is slow to import.
     from scipy.special import log_softmax
 
-    classes, aims = training.classes, training.targets()
+    classes, targets = training.classes, training.targets()
     logs = training.rows.values.reshape(len(training), -1, classes)
     members, weights = (
         logs.shape[1],
@@ -28,9 +28,11 @@ def pool(training: TrainingSet) -> NetModel:
 
     def loss_and_slope(numbers: np.ndarray) -> tuple[float, np.ndarray]:
         pooled = log_softmax(numbers[:members] @ logs + numbers[members:], axis=1)
-        errors, away = weights[:, None] * (np.exp(pooled) - aims), numbers - start
+        errors, away = weights[:, None] * (np.exp(pooled) - targets), numbers - start
         slope = np.append(np.einsum("rmc,rc->m", logs, errors), errors.sum(axis=0))
-        return PULL * away @ away - weights @ (pooled * aims).sum(axis=1), slope + 2 * PULL * away
+        return L2_PENALTY * away @ away - weights @ (pooled * targets).sum(
+            axis=1
+        ), slope + 2 * L2_PENALTY * away
 
     found = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
     layer = np.vstack([np.kron(found[:members, None], np.eye(classes)), found[members:]])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.metrics.for_classes import FLOOR
-from ensemble_core.metrics.targets import Targets, of_actual
+from ensemble_core.metrics.targets import Targets, actual_class_output
 
 NEWTON_STEPS = 30
 CLIMB_ROWS, CLIMB_CELLS = 30_000, 100_000
@@ -19,39 +19,40 @@ SHARPNESS_RANGE = (0.5, 3.0)
 
 def best_weights(out_of_fold: OutOfFold) -> np.ndarray:
     """One share a member. They are at least zero and add up to one."""
-    weights = _by_least_squares(out_of_fold.smoothed)
+    weights = _by_irls(out_of_fold.smoothed)
     if not out_of_fold.metric.has_row_losses:
         most = min(CLIMB_ROWS, max(2000, CLIMB_CELLS // out_of_fold.target.outputs))
         step = len(out_of_fold) // most + 1
-        weights = _by_climbing(out_of_fold[np.arange(0, len(out_of_fold), step)], weights)
+        weights = _by_coordinate_search(out_of_fold[np.arange(0, len(out_of_fold), step)], weights)
     weights[weights < 1e-6] = 0
     return np.asarray(weights / weights.sum())
 
 
-def _by_least_squares(out_of_fold: OutOfFold) -> np.ndarray:
-    """Solve the least squares problem that follows the loss near the present weights, and
-    repeat."""
+def _by_irls(out_of_fold: OutOfFold) -> np.ndarray:
+    """Iteratively reweighted least squares, with a line search."""
     targets, lines = out_of_fold.targets, out_of_fold.reduced
     weights = np.full(len(lines), 1 / len(lines))
     loss = out_of_fold.loss(blend := out_of_fold.average(weights))
     for _ in range(NEWTON_STEPS):
-        aims, pulls = out_of_fold.metric.least_squares(targets, blend)
-        gaps = (lines - aims).reshape(len(lines), len(targets), -1)
-        gaps *= np.sqrt(pulls * targets.shares)[:, None]
+        response, row_weights = out_of_fold.metric.irls_terms(targets, blend)
+        gaps = (lines - response).reshape(len(lines), len(targets), -1)
+        gaps *= np.sqrt(row_weights * targets.shares)[:, None]
         gaps = gaps.reshape(len(lines), -1)
-        step = _lowest_on_simplex(gaps @ gaps.T) - weights
+        step = _minimise_on_simplex(gaps @ gaps.T) - weights
         for size in (1, 0.5, 0.1, 0):
             if (
                 tried := out_of_fold.loss(blend := out_of_fold.average(weights + size * step))
             ) <= loss:
                 break
         weights, gain, loss = np.maximum(weights + size * step, 0), loss - tried, tried
-        if not gain > 1e-8 * abs(loss) or np.isscalar(pulls):  # Fixed pulls are solved at once.
+        if not gain > 1e-8 * abs(loss) or np.isscalar(
+            row_weights
+        ):  # Fixed weights are solved at once.
             break
     return weights
 
 
-def _by_climbing(out_of_fold: OutOfFold, start: np.ndarray) -> np.ndarray:
+def _by_coordinate_search(out_of_fold: OutOfFold, start: np.ndarray) -> np.ndarray:
     """For a score that moves in steps: shift weight to or from each member while that helps."""
     solos = np.eye(len(start))
     tried = [
@@ -70,7 +71,7 @@ def _by_climbing(out_of_fold: OutOfFold, start: np.ndarray) -> np.ndarray:
     return np.array(weights)
 
 
-def _lowest_on_simplex(gram: np.ndarray) -> np.ndarray:
+def _minimise_on_simplex(gram: np.ndarray) -> np.ndarray:
     """Minimise w'Gw over shares w. Solved exactly, as non-negative least squares."""
     from scipy.optimize import nnls  # Late: it is slow to import.
 
@@ -92,14 +93,17 @@ def sharpened(chances: np.ndarray, sharpness: float) -> np.ndarray:
 def best_sharpness(targets: Targets, chances: np.ndarray) -> float:
     """An average of probabilities is often too timid. This is 1 unless the rows clearly say so."""
     logs = np.log(np.maximum(chances, FLOOR))
-    actual, sharpness = of_actual(targets.y, logs), 1.0
+    actual, sharpness = actual_class_output(targets.y, logs), 1.0
     for _ in range(4):  # Newton's method, on a convex loss.
         moved = sharpened(chances, sharpness)
         mean = np.einsum("ij,ij->i", moved, logs)
         bend = targets.mean(np.einsum("ij,ij,ij->i", moved, logs, logs) - mean**2)
         step = float(targets.mean(actual - mean) / max(bend, 1e-9))
         sharpness = float(np.clip(sharpness + np.clip(step, -0.3, 0.5), *SHARPNESS_RANGE))
-    gains = np.log(np.maximum(of_actual(targets.y, sharpened(chances, sharpness)), FLOOR)) - actual
+    gains = (
+        np.log(np.maximum(actual_class_output(targets.y, sharpened(chances, sharpness)), FLOOR))
+        - actual
+    )
     worth = targets.mean(gains) / (targets.shares @ targets.shares)
     is_felt = targets.mean(gains) > -SMALLEST_GAIN * targets.mean(actual)
     return round(sharpness, 3) if worth > WORTH_A_PARAMETER and is_felt else 1.0

@@ -14,7 +14,7 @@ from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.pooling import pool
 from ensemble_core.dataset.columns import Column, Rows, text_positions
 from ensemble_core.dataset.splits import NEW
-from ensemble_core.dataset.target import on_side
+from ensemble_core.dataset.target import clip_to_sign
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.bagging import Learner
 from ensemble_core.models.forest import ExtraTrees
@@ -35,8 +35,10 @@ class Node(Struct, frozen=True):
     by_fold: tuple[TreeModel | NetModel | None, ...]  # None for the first block of a time split.
     final: TreeModel | NetModel
 
-    def predict(self, rows: Rows, fold: int | np.ndarray, untaught: np.ndarray) -> np.ndarray:
-        predictions = untaught.copy()
+    def predict(
+        self, rows: Rows, fold: int | np.ndarray, fallback_prediction: np.ndarray
+    ) -> np.ndarray:
+        predictions = fallback_prediction.copy()
         for one, positions in rows_by_fold(fold, len(rows)):
             if model := self.final if one < 0 else self.by_fold[one]:
                 predictions[positions] = model.predict(rows[positions])
@@ -64,7 +66,7 @@ class Layers(Blend, frozen=True, tag="layers"):
         for layer in self.layers:
             inputs = layer_inputs(levels, rows, self.restack)
             levels.append(np.array([node.predict(inputs, fold, average) for node in layer]))
-        return on_side(self.sign, levels[-1].mean(axis=0))
+        return clip_to_sign(self.sign, levels[-1].mean(axis=0))
 
 
 def as_features(predictions: np.ndarray) -> np.ndarray:
@@ -117,7 +119,7 @@ class StackNet(Method, frozen=True, tag="stacknet"):
             layers.append(nodes)
             levels.append(np.array(predictions))
         # A fitted stacker would recall its own rows, so they are shown cross-fitted too.
-        blended = on_side(sign := out_of_fold.target.sign, levels[-1].mean(axis=0))
+        blended = clip_to_sign(sign := out_of_fold.target.sign, levels[-1].mean(axis=0))
         return FittedBlend(Layers(tuple(layers), self.restack, sign), blended, blended)
 
     def _train(
@@ -141,13 +143,14 @@ class StackNet(Method, frozen=True, tag="stacknet"):
             monotone=monotone if out_of_fold.monotone else {},
         )
         if objective != "squared":  # In the target's units, its rows count as the metric has them.
-            pulls = out_of_fold.metric.least_squares(targets, out_of_fold.reduced.mean(axis=0))[1]
+            weights = out_of_fold.metric.irls_terms(targets, out_of_fold.reduced.mean(axis=0))[1]
             training = replace(
-                training, all_weights=targets.shares * np.minimum(pulls, np.quantile(pulls, 0.9))
+                training,
+                all_weights=targets.shares * np.minimum(weights, np.quantile(weights, 0.9)),
             )
-        if objection := spec.objection(training):
+        if unsupported_reason := spec.unsupported_reason(training):
             raise InputError(
-                f"'{spec.label}' cannot stack here: {objection}. Choose another model."
+                f"'{spec.label}' cannot stack here: {unsupported_reason}. Choose another model."
             )
         is_pooled = spec == Linear() and training.classes > 2 and not self.restack
         fit = pool if is_pooled else partial(spec.fit, seed=out_of_fold.seed)

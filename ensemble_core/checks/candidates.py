@@ -10,7 +10,7 @@ import pandas as pd
 
 from ensemble_core.dataset import splits
 from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.dataset.dealing import as_times
+from ensemble_core.dataset.folds import as_times
 from ensemble_core.dataset.splits import Split
 from ensemble_core.tables.roles import TIME_NAME, is_named_like_id
 

@@ -48,8 +48,8 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
                 "add up to": (amounts, y),
                 "multiply or divide to": (np.log(amounts), np.log(y)),
             }
-        for verb, (values, aims) in forms.items():
-            if parts := _parts_of(values[np.isfinite(aims)], aims[np.isfinite(aims)]):
+        for verb, (values, targets) in forms.items():
+            if parts := _parts_of(values[np.isfinite(targets)], targets[np.isfinite(targets)]):
                 names = tuple(dataset.columns[numeric[at]].name for at in parts)
                 return (
                     Leak(

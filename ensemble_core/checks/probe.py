@@ -14,7 +14,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import percent, rough
 from ensemble_core.checks.candidates import Candidate, candidates
 from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.dataset.dealing import deal
+from ensemble_core.dataset.folds import assign_folds
 from ensemble_core.dataset.splits import TEST, Split
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import METRICS
@@ -68,8 +68,8 @@ def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
     lax, strict = local.in_threads(
         lambda one: MODEL.fit(one, 0).predict(dataset.rows[scored]), sets
     )
-    aims = replace(whole, chosen=scored).targets()
-    flattered, honest = (((one - aims) ** 2).sum(axis=1) for one in (lax, strict))
+    targets = replace(whole, chosen=scored).targets()
+    flattered, honest = (((one - targets) ** 2).sum(axis=1) for one in (lax, strict))
     clusters = (
         np.arange(len(scored))
         if candidate.split.by == "time"
@@ -80,7 +80,7 @@ def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
     needed = max(
         STANDARD_ERRORS * error,
         (MARGIN - 1) * flattered.mean(),
-        SHARE_OF_BASELINE * aims.var(axis=0).sum(),
+        SHARE_OF_BASELINE * targets.var(axis=0).sum(),
     )
     if not gap > needed:
         return None
@@ -115,7 +115,9 @@ def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarr
         dataset.rows.values, columns=[one.name for one in dataset.columns], copy=False
     )
     table = dataset.table.filter(items=[candidate.split.column]).iloc[dataset.table_rows]
-    strict = deal(candidate.split, setup, table, features, dataset.y, bool(dataset.target.classes))
+    strict = assign_folds(
+        candidate.split, setup, table, features, dataset.y, bool(dataset.target.classes)
+    )
     rows = random.permutation(np.flatnonzero((dataset.fold != TEST) & (strict.fold != TEST)))
     most = int(np.clip(PROBE_CELLS // len(dataset.columns), 600, PROBE_ROWS))
     if candidate.split.by == "time":

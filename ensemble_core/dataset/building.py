@@ -18,7 +18,7 @@ from ensemble_core.dataset.columns import (
     learnt_from,
 )
 from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.dataset.dealing import deal
+from ensemble_core.dataset.folds import assign_folds
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import TEST, Split
 from ensemble_core.dataset.target import (
@@ -65,9 +65,9 @@ def build_dataset(
     _check_directions(columns, setup, target)
     rows = code_rows(columns, table)
     features = pd.DataFrame(rows.values, columns=[one.name for one in columns], copy=False)
-    dealt = deal(split, setup, table, features, y, bool(target.classes), splitter)
+    assignment = assign_folds(split, setup, table, features, y, bool(target.classes), splitter)
     # Under a time split, the models for new rows learn from the test rows too.
-    is_used = (dealt.fold != TEST) | dealt.is_timed
+    is_used = (assignment.fold != TEST) | assignment.is_timed
     for at, column in enumerate(columns):
         columns[at], rows.values[:, at] = learnt_from(column, rows.values[:, at].copy(), is_used)
         if table[column.name].dtype.kind == "f" and (
@@ -77,7 +77,7 @@ def build_dataset(
                 Note(f"Read {counted(huge, 'infinite or huge value')} of '{column.name}' as blank")
             )
     if not target.classes:
-        known = y[dealt.fold != TEST]
+        known = y[assignment.fold != TEST]
         target = structs.replace(
             target, sign=1 if known.min() >= 0 else -1 if known.max() <= 0 else 0
         )
@@ -88,16 +88,16 @@ def build_dataset(
         tuple(columns),
         rows,
         y,
-        dealt.fold,
-        dealt.groups,
+        assignment.fold,
+        assignment.groups,
         ids=_row_ids(table, left_out),
         table_rows=np.flatnonzero(filled),
-        shuffled=np.random.default_rng(setup.seed).permutation((dealt.fold >= 0).sum()),
+        shuffled=np.random.default_rng(setup.seed).permutation((assignment.fold >= 0).sum()),
         weights=None if setup.weight is None else _row_weights(whole[setup.weight], filled),
-        is_timed=dealt.is_timed,
-        learns_from=dealt.learns_from,
+        is_timed=assignment.is_timed,
+        train_indices=assignment.train_indices,
         left_out=left_out,
-        notes=(*notes, *dealt.notes),
+        notes=(*notes, *assignment.notes),
         table=whole,
     )
 

@@ -47,7 +47,7 @@ class Dataset(SendsFieldsOnly):
     shuffled: np.ndarray  # Positions among the scored rows, in the order that samples take them.
     weights: np.ndarray | None = None
     is_timed: bool = False
-    learns_from: tuple[np.ndarray, ...] = ()  # From a splitter: each fold's training rows.
+    train_indices: tuple[np.ndarray, ...] = ()  # From a splitter: each fold's training rows.
     left_out: dict[str, str] = field(default_factory=dict)  # Column name to reason.
     notes: tuple[Note, ...] = ()
     leaks: tuple[Leak, ...] = ()
@@ -87,7 +87,7 @@ class Dataset(SendsFieldsOnly):
             self.fold,
             self.groups,
             self.weights,
-            *self.learns_from,
+            *self.train_indices,
         ):
             digest.update(b"" if part is None else np.ascontiguousarray(part).data)
         digest.update(msgspec.json.encode(self.rows.texts.tolist()))
@@ -115,8 +115,8 @@ class Dataset(SendsFieldsOnly):
 
     def training_set(self, fold: int = splits.TEST) -> TrainingSet:
         """The rows that may be learnt from, by a model that is to predict `fold`."""
-        if fold >= 0 and self.learns_from:
-            chosen = self.learns_from[fold]
+        if fold >= 0 and self.train_indices:
+            chosen = self.train_indices[fold]
         elif fold >= 0:
             others = self.fold < fold if self.is_timed else self.fold != fold
             chosen = np.flatnonzero(others & (self.fold != splits.TEST))

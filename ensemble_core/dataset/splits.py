@@ -141,7 +141,7 @@ def spread_evenly(
     return place[groups]
 
 
-def deal_at_random(
+def random_folds(
     groups: np.ndarray, strata: np.ndarray, folds: int, test_size: float, seed: int
 ) -> np.ndarray:
     random = np.random.default_rng(seed)
@@ -160,7 +160,7 @@ def deal_at_random(
     return fold
 
 
-def deal_in_time(times: np.ndarray, folds: int, test_size: float) -> np.ndarray:
+def time_folds(times: np.ndarray, folds: int, test_size: float) -> np.ndarray:
     """The latest rows are the test rows, and each fold follows the rows that it learns from."""
     place = np.searchsorted(np.sort(times), times) / len(times)  # Equal times stay together.
     training = place < 1 - test_size

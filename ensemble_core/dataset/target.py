@@ -173,7 +173,7 @@ def code_target(
     return Target(name, classes, int(chosen)), positions
 
 
-def on_side(sign: int, predictions: np.ndarray) -> np.ndarray:
+def clip_to_sign(sign: int, predictions: np.ndarray) -> np.ndarray:
     """Keep predictions on a target's own side of zero, if it has one."""
     if not sign:
         return predictions

@@ -29,16 +29,17 @@ def to_train(dataset: Dataset, recipe: Recipe) -> dict[int, Model]:
     Those that a search also tried have ids below zero.
     """
     lineup, training = recipe.lineup(dataset.columns), dataset.training_set()
-    usable = {id_: model for id_, model in lineup.items() if not model.objection(training)}
+    usable = {id_: model for id_, model in lineup.items() if not model.unsupported_reason(training)}
     if not usable:
         model = next(iter(lineup.values()))
         raise InputError(
-            f"'{model.label}' cannot be used: {model.objection(training)}. Add another model."
+            f"'{model.label}' cannot be used: {model.unsupported_reason(training)}. "
+            "Add another model."
         )
     others = {
         -number: model
         for number, model in enumerate(recipe.also_tried, 1)
-        if not model.objection(training)
+        if not model.unsupported_reason(training)
     }
     return usable | others
 
@@ -49,8 +50,8 @@ def gather(
     """`outcomes` has each finished model by id, or why it failed."""
     trained, absent, training = [], {}, dataset.training_set()
     for id_, model in recipe.lineup(dataset.columns).items():
-        if objection := model.objection(training):
-            absent[model.label] = f"{SET_ASIDE}{objection}."
+        if unsupported_reason := model.unsupported_reason(training):
+            absent[model.label] = f"{SET_ASIDE}{unsupported_reason}."
         elif isinstance(outcome := outcomes.get(id_), str):
             absent[model.label] = f"{FAILED}{outcome}"
         elif outcome is not None:

@@ -346,7 +346,7 @@ class FittedEnsemble(SendsFieldsOnly):
         perturbation = WordsPerturbation.of(columns, row, fold, position)
         blended = self.on_rows(perturbation)
         likeliest = int(blended[0].argmax()) if self.target.outputs > 2 else self.target.positive
-        return perturbation.pulls(blended[:, likeliest if output is None else output])
+        return perturbation.contributions(blended[:, likeliest if output is None else output])
 
 
 def open_model(data: bytes, limited: bool = True) -> FittedEnsemble:

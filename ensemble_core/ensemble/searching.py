@@ -129,7 +129,7 @@ class Search:
         training, names = self.dataset.training_set(), {one.label for one in own}
         for model in portfolio():
             is_new = not any(replaces(one, model) for one in own) and len(self.pool) < MOST_TRIED
-            if is_new and not model.objection(training):
+            if is_new and not model.unsupported_reason(training):
                 yield (
                     structs.replace(model, name=f"{model.label} (searched)")
                     if model.label in names

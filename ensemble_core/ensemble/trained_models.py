@@ -107,7 +107,7 @@ class TrainedModels(SendsFieldsOnly):
     @cached_property
     def key(self) -> str:
         """Covers all that a result could show, ids and notes included."""
-        members = [(one.name, one.key, one.slot, one.latest is None) for one in self.members]
+        members = [(one.name, one.key, one.slot, one.refit_on_all is None) for one in self.members]
         if self.file or (dataset := self.dataset) is None:
             return key_of(members)
         ids = str(pd.util.hash_pandas_object(dataset.ids).sum())
@@ -193,12 +193,13 @@ class TrainedModels(SendsFieldsOnly):
             rows,
         )
 
-    def without_latest(self) -> "TrainedModels":
+    def without_refit_on_all(self) -> "TrainedModels":
         """Without the models that have learnt from the test rows, for a challenge's guests."""
-        if not any(one.latest for one in self.members):
+        if not any(one.refit_on_all for one in self.members):
             return self
         members = (
-            structs.replace(one, latest=None, key=key_of(one.key, "tested")) for one in self.members
+            structs.replace(one, refit_on_all=None, key=key_of(one.key, "tested"))
+            for one in self.members
         )
         return replace(self, members=tuple(members))
 

@@ -6,7 +6,7 @@ import pandas as pd
 from ensemble_core.base.errors import InputError
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.for_classes import FLOOR
-from ensemble_core.metrics.targets import in_focus
+from ensemble_core.metrics.targets import scored_outputs
 from ensemble_core.metrics.threshold import sweep
 
 CURVE_POINTS = 200
@@ -61,7 +61,7 @@ def confusion(evaluation: Evaluation) -> pd.DataFrame:
     """Rows by actual class, and across by the class that they are called."""
     _one_class(evaluation, None)
     target = evaluation.target
-    counts = evaluation.targets.confusion(in_focus(target, evaluation.predictions))
+    counts = evaluation.targets.confusion(scored_outputs(target, evaluation.predictions))
     return pd.DataFrame(
         counts, pd.Index(target.classes, name="actual"), pd.Index(target.classes, name="predicted")
     )

@@ -98,7 +98,7 @@ class Evaluation(SendsFieldsOnly):
         return self.metric.score(self.targets, self.predictions)
 
     @property
-    def allowance(self) -> float:
+    def optimism(self) -> float:
         """Weights set by hand are charged what a search for weights gains from tuning alone."""
         if not self.method.is_by_hand:
             return 0.0
@@ -111,11 +111,11 @@ class Evaluation(SendsFieldsOnly):
     @property
     def fair_score(self) -> float:
         """The score with tuning set aside, which ranks every kind of blend alike."""
-        return self.score + self.metric.sign * self.allowance
+        return self.score + self.metric.sign * self.optimism
 
     @cached_property
     def verdict(self) -> Verdict:
-        return compare(self.out_of_fold, self.targets, self.predictions, self.allowance)
+        return compare(self.out_of_fold, self.targets, self.predictions, self.optimism)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -136,7 +136,7 @@ class Evaluation(SendsFieldsOnly):
     def mean_cost(self, costs: Costs, rule: Threshold) -> float:
         """What the blend's mistakes cost a row, with its weights and threshold cross-fitted."""
         targets = self.under(rule)
-        is_wrong = targets.called(self.predictions[:, self.target.positive]) != targets.y
+        is_wrong = targets.predicted_class(self.predictions[:, self.target.positive]) != targets.y
         return float(
             targets.mean(
                 is_wrong * np.where(targets.is_positive, costs.false_negative, costs.false_positive)

@@ -11,7 +11,7 @@ from ensemble_core.evaluation.curves import gains
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.for_numbers import weighted_median
 from ensemble_core.metrics.scores import METRICS, usual_metric
-from ensemble_core.metrics.targets import in_focus, of_actual
+from ensemble_core.metrics.targets import actual_class_output, scored_outputs
 from ensemble_core.pipeline.ranges import Ratios
 
 TIME_BINS = 120
@@ -38,7 +38,7 @@ def usefulness(evaluation: Evaluation) -> str:
             f"{warning}It gets {percent(right)} of rows right, against {percent(shares.max())} "
             f"for always guessing {target.classes[shares.argmax()]}."
         )
-    counts = targets.confusion(in_focus(target, both[0]))
+    counts = targets.confusion(scored_outputs(target, both[0]))
     at = target.positive
     label, found, called = (
         f"{target.name} = {target.classes[at]}",
@@ -66,7 +66,9 @@ def predicted_vs_actual(
     chance."""
     target, y = evaluation.target, evaluation.targets.y
     blended = evaluation.predictions
-    predicted = blended[:, target.positive] if target.outputs <= 2 else of_actual(y, blended)
+    predicted = (
+        blended[:, target.positive] if target.outputs <= 2 else actual_class_output(y, blended)
+    )
     table = pd.DataFrame(
         {"actual": y[positions], "predicted": predicted[positions]},
         pd.Index(positions, name="position"),
@@ -80,7 +82,9 @@ def predicted_vs_actual(
         if target.outputs <= 2
         else "probability of the actual class",
         threshold=evaluation.threshold if target.is_binary else None,
-        middle=float(np.median(of_actual(y, blended) if target.classes else abs(predicted - y))),
+        middle=float(
+            np.median(actual_class_output(y, blended) if target.classes else abs(predicted - y))
+        ),
         rows=len(y),
     )
 

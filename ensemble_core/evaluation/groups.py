@@ -27,7 +27,7 @@ def groups_table(evaluation: Evaluation, column: Column, codes: np.ndarray) -> p
         margin = Z * standard_error(metric, targets, values, evaluation.out_of_fold.blocks[rows])
         found = {metric.name: (score, score - margin, score + margin)}
         if target.is_binary:
-            is_called = targets.called(predictions[:, target.positive]) == target.positive
+            is_called = targets.predicted_class(predictions[:, target.positive]) == target.positive
             among = {
                 "recall": targets.is_positive,
                 "false_alarms": ~targets.is_positive,
@@ -38,7 +38,8 @@ def groups_table(evaluation: Evaluation, column: Column, codes: np.ndarray) -> p
             }
         elif target.classes:
             found.setdefault(
-                "accuracy", _share(targets.called(predictions) == targets.y, targets.shares)
+                "accuracy",
+                _share(targets.predicted_class(predictions) == targets.y, targets.shares),
             )
         else:
             misses = predictions[:, 0] - targets.y

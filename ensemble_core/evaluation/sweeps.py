@@ -12,7 +12,7 @@ from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.stacking import Layers
 from ensemble_core.dataset.segments import segment
 from ensemble_core.evaluation.evaluation import Evaluation
-from ensemble_core.metrics.targets import in_focus, of_actual
+from ensemble_core.metrics.targets import actual_class_output, scored_outputs
 from ensemble_core.models.families import BLEND
 
 STEPS, STEPPED_STEPS = 21, 11
@@ -58,8 +58,10 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
 def error_correlation(evaluation: Evaluation) -> pd.DataFrame:
     out_of_fold, target = evaluation.out_of_fold, evaluation.target
     if "correlation" not in out_of_fold.memo:
-        aims = np.eye(target.outputs)[out_of_fold.y] if target.classes else out_of_fold.y[:, None]
-        errors = in_focus(target, out_of_fold.predictions - aims)
+        targets = (
+            np.eye(target.outputs)[out_of_fold.y] if target.classes else out_of_fold.y[:, None]
+        )
+        errors = scored_outputs(target, out_of_fold.predictions - targets)
         with np.errstate(invalid="ignore", divide="ignore"):
             out_of_fold.memo["correlation"] = np.atleast_2d(
                 np.corrcoef(errors.reshape(len(errors), -1))
@@ -108,7 +110,7 @@ def worst_errors(evaluation: Evaluation, count: int) -> np.ndarray:
 
 def most_disputed(out_of_fold: OutOfFold, count: int) -> np.ndarray:
     """The rows on which the members disagree most."""
-    return _largest(of_actual(out_of_fold.y, out_of_fold.predictions).var(axis=0), count)
+    return _largest(actual_class_output(out_of_fold.y, out_of_fold.predictions).var(axis=0), count)
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:

@@ -56,9 +56,9 @@ def _resamples(blocks: int, seed: int) -> np.ndarray:
 
 
 def compare(
-    out_of_fold: OutOfFold, targets: Targets, blended: np.ndarray, allowance: float = 0.0
+    out_of_fold: OutOfFold, targets: Targets, blended: np.ndarray, optimism: float = 0.0
 ) -> Verdict:
-    """The paired difference in score, with its interval. `allowance` is taken off the gain."""
+    """The paired difference in score, with its interval. `optimism` is taken off the gain."""
     metric = out_of_fold.metric
     solos = out_of_fold.solo_scores
     if isinstance(targets.threshold, np.ndarray):
@@ -68,7 +68,7 @@ def compare(
 
     def gain(theirs: Any, ours: Any) -> np.ndarray:
         return np.where(
-            np.isclose(theirs, ours, 1e-9, 0), 0, metric.sign * (theirs - ours) - allowance
+            np.isclose(theirs, ours, 1e-9, 0), 0, metric.sign * (theirs - ours) - optimism
         )
 
     found = float(gain(solos[rival], metric.measure(targets, pair[1])))

@@ -33,7 +33,7 @@ class WordsPerturbation(UnchangedRows):
         rows = Rows(values, np.array([*row.texts, *texts], object))
         return cls(key, columns, rows, np.full(len(rows), fold), written, tried)
 
-    def pulls(self, predictions: np.ndarray) -> pd.Series:
+    def contributions(self, predictions: np.ndarray) -> pd.Series:
         """For each word as written, how much higher the prediction is for having it."""
         by_word = dict(zip(self.tried, predictions[0] - predictions[1:], strict=True))
         return pd.Series(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensemble_core.metrics.metric import BuiltIn, RowWise
-from ensemble_core.metrics.targets import Targets, in_focus, of_actual
+from ensemble_core.metrics.targets import Targets, actual_class_output, scored_outputs
 from ensemble_core.metrics.threshold import sweep
 
 FLOOR = 1e-15
@@ -15,12 +15,12 @@ class LogLoss(RowWise):
     about = "How good the probabilities are. Being sure and wrong costs most."
 
     def reduce(self, targets: Targets, predictions: np.ndarray) -> np.ndarray:
-        return of_actual(targets.y, predictions)
+        return actual_class_output(targets.y, predictions)
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         return -np.log(np.maximum(values, FLOOR))
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         # To second order, each row's chance is pulled towards twice its present value.
@@ -34,13 +34,13 @@ class Brier(RowWise):
     about = "The squared gap between the probabilities and what happened."
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
-        gaps = (values - self.least_squares(targets, values)[0]) ** 2
+        gaps = (values - self.irls_terms(targets, values)[0]) ** 2
         return np.asarray(gaps if targets.target.is_binary else gaps.sum(axis=-1))
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        return in_focus(targets.target, np.eye(targets.target.outputs)[targets.y]), 1.0
+        return scored_outputs(targets.target, np.eye(targets.target.outputs)[targets.y]), 1.0
 
 
 class ForClasses(BuiltIn):
@@ -100,7 +100,7 @@ class Accuracy(ForClasses):
     about = "The share of rows called correctly. It flatters when one class dominates."
 
     def measure(self, targets: Targets, values: np.ndarray) -> float:
-        return float(targets.mean(targets.called(values) == targets.y))
+        return float(targets.mean(targets.predicted_class(values) == targets.y))
 
 
 class BalancedAccuracy(ForClasses):

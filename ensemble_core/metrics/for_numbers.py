@@ -32,7 +32,7 @@ class Rmse(ForNumbers):
     def from_mean(self, mean: np.ndarray) -> np.ndarray:
         return np.sqrt(mean)
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         return targets.y, 1.0
@@ -46,7 +46,7 @@ class Mae(ForNumbers):
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         return np.asarray(abs(values - targets.y))
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         misses = abs(values - targets.y)
@@ -61,13 +61,15 @@ class Rmsle(Rmse):
     gist = "misses as ratios"
     about = "The typical miss as a ratio, so that twice too high is as bad as half too low."
 
-    def objection(self, target: Target, y: np.ndarray) -> str | None:
-        return super().objection(target, y) or ("it has negative values" if y.min() < 0 else None)
+    def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
+        return super().unsupported_reason(target, y) or (
+            "it has negative values" if y.min() < 0 else None
+        )
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         return np.asarray((np.log1p(np.maximum(values, 0)) - np.log1p(targets.y)) ** 2)
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         size = 1 + np.maximum(values, 0)
@@ -82,14 +84,14 @@ class Mape(ForNumbers):
     gist = "relative error"
     about = "The average miss as a percentage of the actual value: relative error."
 
-    def objection(self, target: Target, y: np.ndarray) -> str | None:
+    def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
         has_zeros = "it has zeros, and no miss is a percentage of zero" if not y.all() else None
-        return super().objection(target, y) or has_zeros
+        return super().unsupported_reason(target, y) or has_zeros
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         return np.asarray(abs(values / targets.y - 1))
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         misses = self.row_losses(targets, values)
@@ -104,14 +106,16 @@ class Poisson(ForNumbers):
     gist = "for counts"
     about = "For counts, such as claims or visits: a miss of 1 matters more at 2 than at 200."
 
-    def objection(self, target: Target, y: np.ndarray) -> str | None:
-        return super().objection(target, y) or ("it has negative values" if y.min() < 0 else None)
+    def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
+        return super().unsupported_reason(target, y) or (
+            "it has negative values" if y.min() < 0 else None
+        )
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
         y, values = targets.y, np.maximum(values, SMALLEST_COUNT)
         return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / values) - y + values))
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
         return targets.y, 1 / np.maximum(values, 1e-3 * targets.y.mean() or 1.0)

@@ -9,7 +9,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import format_number
 from ensemble_core.dataset.target import Target, Task
 from ensemble_core.dataset.training_set import Objective
-from ensemble_core.metrics.targets import Targets, in_focus
+from ensemble_core.metrics.targets import Targets, scored_outputs
 from ensemble_core.metrics.threshold import Threshold
 
 Uses = Literal["labels", "probabilities"]
@@ -75,7 +75,7 @@ class Metric:
     def show(self, score: float) -> str:
         return f"{format_number(100 * score)}%" if self.is_share else format_number(score)
 
-    def objection(self, target: Target, y: np.ndarray) -> str | None:
+    def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
         """Why it cannot judge this target, if it cannot."""
         if target.task in self.tasks:
             return None
@@ -83,13 +83,13 @@ class Metric:
 
     def reduce(self, targets: Targets, predictions: np.ndarray) -> np.ndarray:
         """All that it needs of (..., rows, outputs). An average of these is the average's."""
-        return in_focus(targets.target, predictions)
+        return scored_outputs(targets.target, predictions)
 
     def measure(self, targets: Targets, values: np.ndarray) -> float:
         """The score of one line of `reduce`."""
         target, actual = targets.target, targets.y
         if target.classes and self.uses == "labels":
-            actual, values = target.labels(actual), target.labels(targets.called(values))
+            actual, values = target.labels(actual), target.labels(targets.predicted_class(values))
         elif target.is_binary:
             actual = targets.is_positive.astype(int)
         weights = {} if targets.weights is None else {"sample_weight": targets.weights}
@@ -121,10 +121,10 @@ class Metric:
         """The score, from the mean of `row_losses`."""
         return mean
 
-    def least_squares(
+    def irls_terms(
         self, targets: Targets, values: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | float]:
-        """Aims and row weights whose squared error follows the score near `values`."""
+        """IRLS working response and weights, at `values`."""
         raise NotImplementedError
 
     def facts(self) -> dict[str, Any]:

@@ -70,16 +70,16 @@ def smooth(metric: Metric, target: Target) -> Metric:
 
 
 def suited_metrics(target: Target, y: np.ndarray) -> list[Metric]:
-    return [one for one in METRICS.values() if not one.objection(target, y)]
+    return [one for one in METRICS.values() if not one.unsupported_reason(target, y)]
 
 
 def metric_for(chosen: Any, target: Target, y: np.ndarray) -> Metric:
     """From a name, a Metric, a scikit-learn scorer or a function; checked against the target."""
     metric = usual_metric(target) if chosen is None else as_metric(chosen)
-    if objection := metric.objection(target, y):
+    if unsupported_reason := metric.unsupported_reason(target, y):
         choices = listed((one.name for one in suited_metrics(target, y)), 12)
         raise InputError(
-            f"{metric.title} ('{metric.name}') cannot judge '{target.name}': {objection}. "
+            f"{metric.title} ('{metric.name}') cannot judge '{target.name}': {unsupported_reason}. "
             f"Choose from {choices}."
         )
     return metric

@@ -54,7 +54,7 @@ class Targets:
             return self.threshold
         return best_threshold(self.threshold, self.is_positive, chances, self.weights)
 
-    def called(self, values: np.ndarray) -> np.ndarray:
+    def predicted_class(self, values: np.ndarray) -> np.ndarray:
         """Each row's class, from the positive class's chance, or with more classes from them
         all."""
         if not self.target.is_binary:
@@ -65,17 +65,17 @@ class Targets:
     def confusion(self, values: np.ndarray) -> np.ndarray:
         """Rows, or their weight, shaped (actual, called)."""
         classes = self.target.outputs
-        cells = self.y * classes + self.called(values)
+        cells = self.y * classes + self.predicted_class(values)
         return np.bincount(cells, self.weights, classes**2).reshape(classes, classes)
 
 
-def in_focus(target: Target, predictions: np.ndarray) -> np.ndarray:
+def scored_outputs(target: Target, predictions: np.ndarray) -> np.ndarray:
     """From (..., rows, outputs), the number or the positive class's chance; or all of many
     classes."""
     return predictions if target.outputs > 2 else predictions[..., target.positive]
 
 
-def of_actual(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+def actual_class_output(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     """From (..., rows, outputs), the predicted number or the actual class's chance."""
     if predictions.shape[-1] == 1:
         return predictions[..., 0]

@@ -80,23 +80,27 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
         affordable = int(np.clip(trees / len(link.shift), 40, MOST_ROUNDS))
         settings = self._settings(training.classes, encoded.shape, affordable, seed)
         settings |= self._for_objective(learning, encoder)
-        aims = link.aims
+        targets = link.targets
         if settings["objective"] == "poisson":
             link, mean = link_for_counts(learning)
-            aims = lambda y: y / mean  # noqa: E731
-        rows = lightgbm.Dataset(encoded, aims(learning.y), weight=learning.weights)
+            targets = lambda y: y / mean  # noqa: E731
+        rows = lightgbm.Dataset(encoded, targets(learning.y), weight=learning.weights)
         stopping = {}
         if held is not None:
             patience = max(10, round(2.5 / settings["learning_rate"]))
             stopping = {
-                "valid_sets": [rows.create_valid(encoder(held.rows), aims(held.y), held.weights)],
+                "valid_sets": [
+                    rows.create_valid(encoder(held.rows), targets(held.y), held.weights)
+                ],
                 "callbacks": [lightgbm.early_stopping(patience, verbose=False)],
             }
         # A slow learning rate needs more rounds to get as far.
         rounds = self.rounds or int(affordable * np.clip(0.06 / (self.learning_rate or 1), 1, 3))
         booster = lightgbm.train(settings, rows, rounds, keep_training_booster=True, **stopping)
         plain = from_lightgbm(booster.model_to_string(), len(link.shift))
-        return TreeModel("boosted", encoder, plain, link).leant(training if held is None else held)
+        return TreeModel("boosted", encoder, plain, link).bias_corrected(
+            training if held is None else held
+        )
 
     def _for_objective(self, training: TrainingSet, encoder: Encoder) -> dict[str, Any]:
         settings: dict[str, Any] = {}

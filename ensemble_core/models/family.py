@@ -50,7 +50,7 @@ class Family(
     def fit(self, training: TrainingSet, seed: int) -> "Fitted":
         raise NotImplementedError
 
-    def objection(self, training: TrainingSet) -> str | None:
+    def unsupported_reason(self, training: TrainingSet) -> str | None:
         """Why it must be set aside for this table, if it must."""
         if training.monotone and not self.keeps_directions:
             return "it cannot promise that a column only raises or only lowers the prediction"
@@ -113,8 +113,8 @@ class Link(Struct, frozen=True):
         require_array(self.shift, np.float64, (None,))
         require(np.isfinite(self.shift).all() and np.isfinite(self.scale))
 
-    def aims(self, y: np.ndarray) -> np.ndarray:
-        """What training aims at: class positions, or the raw sums that would give these numbers."""
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        """The inverse link: class positions as they are, and numbers as raw sums."""
         if self.kind not in UNMAPPED:
             return y
         return np.asarray((UNMAPPED[self.kind](y) - self.shift) / self.scale)
@@ -162,9 +162,8 @@ def link_for_counts(training: TrainingSet) -> tuple[Link, float]:
     return Link("exp", np.log([mean]), 1.0, float(np.log(max(mean, training.y.max())))), mean
 
 
-def leaning(link: Link, training: TrainingSet, predicted: np.ndarray) -> Link:
-    """Move a fit of logs to the mean; or for relative error, below the median, where it is
-    lowest."""
+def bias_corrected_link(link: Link, training: TrainingSet, predicted: np.ndarray) -> Link:
+    """Correct the bias of back-transforming a log. Relative error is lowest below the median."""
     if link.kind != "exp" or training.objective not in ("squared", "relative"):
         return link
     y, weights = (

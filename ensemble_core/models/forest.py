@@ -52,8 +52,12 @@ class DecisionTree(Family, frozen=True, tag="tree"):
             **_shape(training, encoder, 2 * MOST_LEAVES),
         )
         link = link_for(training)
-        trees = _plain_trees([tree.fit(encoded, link.aims(training.y), training.weights)], training)
-        return TreeModel("tree", encoder, trees, _averaging_link(link, training, 1)).leant(training)
+        trees = _plain_trees(
+            [tree.fit(encoded, link.targets(training.y), training.weights)], training
+        )
+        return TreeModel("tree", encoder, trees, _averaging_link(link, training, 1)).bias_corrected(
+            training
+        )
 
 
 class RandomForest(Family, frozen=True, tag="forest"):
@@ -101,11 +105,13 @@ class RandomForest(Family, frozen=True, tag="forest"):
             random_state=seed,
         )
         link = link_for(training)
-        forest.fit(encoded, link.aims(training.y), training.weights)
+        forest.fit(encoded, link.targets(training.y), training.weights)
         trees = _plain_trees(forest.estimators_, training)
         curve = _out_of_bag(trees, link, encoded, training, forest.estimators_samples_)
         link = _averaging_link(link, training, len(trees))
-        return TreeModel("forest", encoder, trees, link, {"out of bag": curve}).leant(training)
+        return TreeModel("forest", encoder, trees, link, {"out of bag": curve}).bias_corrected(
+            training
+        )
 
 
 class ExtraTrees(RandomForest, frozen=True, tag="extra_trees"):

@@ -45,9 +45,9 @@ class Linear(Family, frozen=True, tag="linear"):
             layer, link = fit_layer(encoded, training, penalty)
             wrong_way = -directions * layer[:-1, 0]
             if wrong_way.max() <= 0:
-                return NetModel(encoder, (len(encoder), layer.shape[1]), layer.ravel(), link).leant(
-                    training
-                )
+                return NetModel(
+                    encoder, (len(encoder), layer.shape[1]), layer.ravel(), link
+                ).bias_corrected(training)
             encoded[:, wrong_way.argmax()] = 0  # It gets a coefficient of zero, and the rest adapt.
             directions[wrong_way.argmax()] = 0
 
@@ -59,11 +59,11 @@ def fit_layer(encoded: Any, training: TrainingSet, penalty: float) -> tuple[np.n
     layer = np.zeros((encoded.shape[1] + 1, classes or 1))
     warnings.filterwarnings("ignore", "lbfgs failed to converge")
     if not classes:
-        model, aims = library.Ridge(alpha=penalty), link.aims(y)
+        model, targets = library.Ridge(alpha=penalty), link.targets(y)
         if training.objective == "counts" and y.any():
             link, mean = link_for_counts(training)
-            model, aims = library.PoissonRegressor(alpha=penalty / len(y)), y / mean
-        model.fit(encoded.astype(float), aims, training.weights)
+            model, targets = library.PoissonRegressor(alpha=penalty / len(y)), y / mean
+        model.fit(encoded.astype(float), targets, training.weights)
         layer[:, 0] = [*model.coef_, model.intercept_]
         return layer.astype(np.float32), link
     present = np.unique(y)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.splits import NEW, TEST
-from ensemble_core.dataset.target import on_side
+from ensemble_core.dataset.target import clip_to_sign
 from ensemble_core.models.families import FittedModel
 
 CHUNK_ROWS = 20_000
@@ -23,8 +23,8 @@ class Member(Struct, frozen=True):
     # tested, and another also learns from the test rows, which are the latest, and predicts new
     # ones.
     # A steady family has the first of these under any split.
-    tested: FittedModel | None = None
-    latest: FittedModel | None = None
+    refit_on_train: FittedModel | None = field(default=None, name="tested")
+    refit_on_all: FittedModel | None = field(default=None, name="latest")
     sign: Literal[-1, 0, 1] = 0  # The side of zero that predictions stay on.
     seconds: float = 0.0
     slot: int = 0  # Its place in the palette, which it keeps whatever becomes of the others.
@@ -33,7 +33,7 @@ class Member(Struct, frozen=True):
         """A training row goes to the model that never saw it, and any other to the folds' mean."""
         if fold >= 0:
             return [self.by_fold[fold]]
-        whole = self.tested if fold == TEST else self.latest or self.tested
+        whole = self.refit_on_train if fold == TEST else self.refit_on_all or self.refit_on_train
         return [whole] if whole else self.by_fold
 
     def predict(self, rows: Rows, fold: int | np.ndarray = NEW) -> np.ndarray:
@@ -45,7 +45,7 @@ class Member(Struct, frozen=True):
                 chunk = positions[start : start + CHUNK_ROWS]
                 part = rows if len(chunk) == len(rows) else rows[chunk]
                 predictions[chunk] = sum(model.predict(part) for model in models) / len(models)
-        return on_side(self.sign, predictions)
+        return clip_to_sign(self.sign, predictions)
 
 
 class Trained(Struct, frozen=True):

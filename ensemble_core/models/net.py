@@ -67,9 +67,9 @@ class NeuralNet(Family, frozen=True, tag="net"):
         hidden = self.layers or ((128, 64) if training.classes > 10 else (64, 32))
         sizes = (len(encoder), *hidden, len(link.shift))
         net = NetModel(encoder, sizes, np.zeros(count_parameters(sizes), np.float32), link)
-        return self._trained(net, encoded, learning, held, np.random.default_rng(seed)).leant(
-            training
-        )
+        return self._trained(
+            net, encoded, learning, held, np.random.default_rng(seed)
+        ).bias_corrected(training)
 
     def _trained(
         self,
@@ -96,8 +96,10 @@ class NeuralNet(Family, frozen=True, tag="net"):
         rates = self.learning_rate * np.minimum(20 * progress, 1.02 - progress)
         scratch = np.zeros((3, batches.shape[2] * sum(net.sizes)), np.float32)
         is_counts = learning.objective == "counts"
-        aims = learning.y / np.exp(net.link.shift) if is_counts else net.link.aims(learning.y)
-        aims = aims.astype(np.float32)
+        response = (
+            learning.y / np.exp(net.link.shift) if is_counts else net.link.targets(learning.y)
+        )
+        response = response.astype(np.float32)
         loss_kind = net_training.LOSSES.get(
             net.link.kind if learning.classes else learning.objective, net_training.SQUARED
         )
@@ -114,7 +116,7 @@ class NeuralNet(Family, frozen=True, tag="net"):
         for check in range(len(batches)):
             net_training.run_batches(
                 encoded,
-                aims,
+                response,
                 batches[check],
                 rates[check],
                 loss_kind,

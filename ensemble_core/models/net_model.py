@@ -10,7 +10,7 @@ from ensemble_core.base.validation import require, require_array
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.encoding import Encoder
-from ensemble_core.models.family import Fitted, Link, leaning
+from ensemble_core.models.family import Fitted, Link, bias_corrected_link
 
 CHUNK_ROWS = 4096
 
@@ -46,12 +46,12 @@ class NetModel(Fitted, frozen=True, tag="net"):
     def view(self) -> str:
         return "net" if self.sizes[1:-1] else "linear"
 
-    def leant(self, training: TrainingSet) -> "NetModel":
+    def bias_corrected(self, training: TrainingSet) -> "NetModel":
         if self.link.kind != "exp":
             return self
         sample = training.at_most(CHUNK_ROWS, 0)
         return structs.replace(
-            self, link=leaning(self.link, sample, self.predict(sample.rows)[:, 0])
+            self, link=bias_corrected_link(self.link, sample, self.predict(sample.rows)[:, 0])
         )
 
 

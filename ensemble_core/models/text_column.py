@@ -85,7 +85,7 @@ def text_score(training: TrainingSet, position: int, seed: int) -> tuple[TextCol
     Each training row's own score comes from the other rows, or a model would trust it too much.
     """
     column, inputs = TextColumn.untrained(training.rows, position, SCORE_PHRASES)
-    aims, weights = (training.y - training.y.mean()) / (training.y.std() or 1), training.weights
+    targets, weights = (training.y - training.y.mean()) / (training.y.std() or 1), training.weights
 
     def fitted(rows: np.ndarray) -> np.ndarray:
         rows = rows[:: len(rows) // SCORE_ROWS + 1]
@@ -93,7 +93,7 @@ def text_score(training: TrainingSet, position: int, seed: int) -> tuple[TextCol
             1.5, fit_intercept=False, solver="lsqr", max_iter=15
         )
         return np.asarray(
-            ridge.fit(inputs[rows], aims[rows], None if weights is None else weights[rows]).coef_
+            ridge.fit(inputs[rows], targets[rows], None if weights is None else weights[rows]).coef_
         )
 
     part, scores = (

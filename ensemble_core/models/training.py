@@ -14,7 +14,7 @@ from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import NEW, TEST
-from ensemble_core.dataset.target import on_side
+from ensemble_core.dataset.target import clip_to_sign
 from ensemble_core.dataset.training_set import Objective
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.scores import metric_for
@@ -36,7 +36,7 @@ def training_work(dataset: Dataset, model: Family) -> Work[Trained]:
     folds = list(range(dataset.folds))
     if dataset.is_timed:
         folds += [TEST, NEW] if len(dataset.test) else [TEST]
-    elif model.is_steady and not dataset.learns_from:
+    elif model.is_steady and not dataset.train_indices:
         folds += [TEST]
     shared, key = Shared(dataset.digest, dataset), member_key(dataset, model)
     steps = [Step(train_fold, (shared, model, fold, objective_of(dataset))) for fold in folds]
@@ -64,14 +64,21 @@ def _join_folds(
         out_of_fold[dataset.fold[dataset.scored] == fold] = predictions[fold]
     if not np.isfinite(out_of_fold).all():
         raise InputError(f"'{name}' predicts NaN for some rows. Change its settings, or remove it.")
-    tested, latest = (*models[folds:], None, None)[:2]
+    refit_on_train, refit_on_all = (*models[folds:], None, None)[:2]
     member = Member(
-        name, key, target.outputs, models[:folds], tested, latest, target.sign, sum(seconds)
+        name,
+        key,
+        target.outputs,
+        models[:folds],
+        refit_on_train,
+        refit_on_all,
+        target.sign,
+        sum(seconds),
     )
-    return Trained(member, on_side(target.sign, out_of_fold))
+    return Trained(member, clip_to_sign(target.sign, out_of_fold))
 
 
-def rehearse() -> None:
+def warm_up_worker() -> None:
     """Train on a few rows, so that a new worker has its libraries and compiled code loaded."""
     x = np.linspace(0, 1, 60)
     dataset = build_dataset(read_frame(pd.DataFrame({"x": x, "y": x**2}), {}), Setup("y"))

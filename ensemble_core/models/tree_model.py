@@ -9,10 +9,10 @@ from ensemble_core.base.validation import require
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.encoding import Encoder
-from ensemble_core.models.family import Fitted, Link, leaning
+from ensemble_core.models.family import Fitted, Link, bias_corrected_link
 from ensemble_core.models.trees import Trees
 
-LEANING_ROWS = 3000
+BIAS_ROWS = 3000
 
 
 class TreeModel(Fitted, frozen=True, tag="trees"):
@@ -34,10 +34,10 @@ class TreeModel(Fitted, frozen=True, tag="trees"):
     def predict(self, rows: Rows) -> np.ndarray:
         return self.link(self.trees.total(self.encoder(rows)))
 
-    def leant(self, training: TrainingSet) -> "TreeModel":
+    def bias_corrected(self, training: TrainingSet) -> "TreeModel":
         if self.link.kind != "exp":
             return self
-        sample = training.at_most(LEANING_ROWS, 0)
+        sample = training.at_most(BIAS_ROWS, 0)
         return structs.replace(
-            self, link=leaning(self.link, sample, self.predict(sample.rows)[:, 0])
+            self, link=bias_corrected_link(self.link, sample, self.predict(sample.rows)[:, 0])
         )

@@ -12,7 +12,7 @@ from ensemble_core.dataset.new_rows import NewRows, read_new_rows
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.dataset.target import Target
 from ensemble_core.jobs import local
-from ensemble_core.metrics.targets import Targets, in_focus
+from ensemble_core.metrics.targets import Targets, scored_outputs
 from ensemble_core.models.member import Member
 from ensemble_core.pipeline.ranges import Ratios, Spread
 from ensemble_core.tables.cells import Cells
@@ -69,7 +69,7 @@ class Predictor:
         if not self.target.classes:
             return predictions[:, 0]
         targets = Targets(self.target, np.zeros(0), threshold=self.threshold)
-        return self.target.labels(targets.called(in_focus(self.target, predictions)))
+        return self.target.labels(targets.predicted_class(scored_outputs(self.target, predictions)))
 
     @property
     def slots(self) -> dict[str, int]:

@@ -15,7 +15,7 @@ from ensemble_core.blends.averaging import weighted_average
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import best_weights
 from ensemble_core.dataset.columns import Column, Rows, text_positions
-from ensemble_core.dataset.target import Target, on_side
+from ensemble_core.dataset.target import Target, clip_to_sign
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.jobs import local
 from ensemble_core.metrics.targets import Targets
@@ -111,4 +111,6 @@ class Ratios:
     ) -> np.ndarray:
         """Shaped (rows, 2): the low and the high end."""
 
-        return on_side(target.sign, predicted[:, None] + spreads[:, None] * self.ends(coverage))
+        return clip_to_sign(
+            target.sign, predicted[:, None] + spreads[:, None] * self.ends(coverage)
+        )

@@ -14,6 +14,7 @@ from ensemble_core.base.files import atomic, home
 from ensemble_core.room.door import Keys
 
 if TYPE_CHECKING:
+    from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
     from ensemble_core.jobs.backends import Backend
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")

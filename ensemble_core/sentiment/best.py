@@ -132,7 +132,7 @@ def _ascend(
     order: np.ndarray,
     strength: float,
     table: np.ndarray,
-    pulls: np.ndarray,
+    duals: np.ndarray,
 ) -> float:
     bias = 0.0
     for text in order:
@@ -145,17 +145,17 @@ def _ascend(
         for phrase in present:
             score += table[phrase, 0]
             length += table[phrase, 1]
-        # The text's best pull equals the chance of a mistake that it leaves. Find it by halving.
+        # At its best, the dual variable equals the chance of a mistake that it leaves. Bisect.
         reach = strength * (BIAS_SIZE + length * scale**2)
-        margin, low, high = signs[text] * (bias + scale * score) - reach * pulls[text], 0.0, 1.0
+        margin, low, high = signs[text] * (bias + scale * score) - reach * duals[text], 0.0, 1.0
         for _ in range(24):
-            pull = (low + high) / 2
-            if pull * (1 + np.exp(min(margin + reach * pull, 700.0))) > 1:
-                high = pull
+            dual = (low + high) / 2
+            if dual * (1 + np.exp(min(margin + reach * dual, 700.0))) > 1:
+                high = dual
             else:
-                low = pull
-        step = strength * signs[text] * (low - pulls[text])
-        pulls[text], bias = low, bias + step * BIAS_SIZE
+                low = dual
+        step = strength * signs[text] * (low - duals[text])
+        duals[text], bias = low, bias + step * BIAS_SIZE
         for phrase in present:
             table[phrase, 0] += step * scale * table[phrase, 1]
     return bias

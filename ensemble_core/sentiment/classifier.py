@@ -106,18 +106,18 @@ class Classifier:
         written, tokens = text.replace("<br />", " ").split(), self.tokens([text])
         words, features = tokens.words.take(tokens.ids).to_pylist(), self.features(tokens)
         scale = self.scales(presence_matrix(features, tokens.starts, len(self.weights)))[0]
-        moves, pulls, is_read = {}, np.zeros(len(words)), np.zeros(len(words), bool)
+        moves, by_word, is_read = {}, np.zeros(len(words)), np.zeros(len(words), bool)
         for start, kind in zip(*np.nonzero(features >= 0), strict=True):
             feature, length = features[start, kind], self.lengths_of_features[kind]
             span, weight = slice(start, start + length), scale * self.weights[feature]
             moves[feature] = (self.named(feature, words[span]), weight)
-            pulls[span] += weight / length
+            by_word[span] += weight / length
             is_read[span] = True
         spans = (
             slice(start, stop) for start, stop in itertools.pairwise(self.tokens(written).starts)
         )
         pieces = [
-            (piece, float(pulls[span].sum()) if is_read[span].any() else None)
+            (piece, float(by_word[span].sum()) if is_read[span].any() else None)
             for piece, span in zip(written, spans, strict=True)
         ]
         contributions = pd.Series(

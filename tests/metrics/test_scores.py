@@ -4,7 +4,7 @@ from sklearn import metrics
 
 from ensemble_core.dataset.target import Target
 from ensemble_core.metrics.scores import suited_metrics
-from ensemble_core.metrics.targets import Targets, in_focus
+from ensemble_core.metrics.targets import Targets, scored_outputs
 
 NUMBERS = {
     "rmse": metrics.root_mean_squared_error,
@@ -48,7 +48,7 @@ def test_class_scores_match_scikit_learn(seed, classes, positive):
         one.name: one.score(targets, chances) for one in suited_metrics(targets.target, y)
     } == pytest.approx(expected)
     np.testing.assert_allclose(
-        targets.confusion(in_focus(targets.target, chances)),
+        targets.confusion(scored_outputs(targets.target, chances)),
         metrics.confusion_matrix(y, called, **weights),
     )
 

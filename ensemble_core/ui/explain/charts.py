@@ -160,10 +160,10 @@ def _words(board: Board, subject: Subject, output: int) -> bool:
         name = (
             ensemble.explain(subject.row, subject.fold, output).contributions[names].abs().idxmax()
         )
-        pulls = ensemble.words(subject.row, subject.fold, name, output)
+        contributions = ensemble.words(subject.row, subject.fold, name, output)
         st.caption(plain(f"{name}: orange words raise the prediction, and blue ones lower it."))
         controls.tinted_words(
-            [(word, pull if abs(pull) > 0 else None) for word, pull in pulls.items()]
+            [(word, pull if abs(pull) > 0 else None) for word, pull in contributions.items()]
         )
     board.redraws_page = True
     return True

@@ -60,7 +60,7 @@ class Kept(Generic[Value]):
 
 @functools.cache
 def lab() -> Lab:
-    backend = hosting.cluster or Processes("ensemble_core.models.training:rehearse")
+    backend = hosting.cluster or Processes("ensemble_core.models.training:warm_up_worker")
     return Lab(backend, is_shared=hosting.is_public)
 
 

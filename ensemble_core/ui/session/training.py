@@ -109,7 +109,7 @@ class Training:
 
         def make() -> TrainedModels:
             models = gather(self.dataset, self.project.chosen, outcomes)
-            return models.without_latest() if is_locked else models
+            return models.without_refit_on_all() if is_locked else models
 
         return state.remember(key, make)
 

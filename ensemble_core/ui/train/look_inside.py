@@ -14,7 +14,7 @@ from ensemble_core.figures import models as draw
 from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.scores import training_metric, usual_metric
-from ensemble_core.metrics.targets import Targets, of_actual
+from ensemble_core.metrics.targets import Targets, actual_class_output
 from ensemble_core.models import inside
 from ensemble_core.models.bagging import BagModel
 from ensemble_core.models.net_model import NetModel
@@ -148,7 +148,7 @@ def _boosting(model: TreeModel, view: View) -> None:
         )
         stage = st.select_slider("Round", rounds.tolist()) if len(rounds) > 1 else 1
         y, is_number = dataset.y[unseen], not dataset.target.classes
-        errors = (y if is_number else 1) - of_actual(y, predictions)
+        errors = (y if is_number else 1) - actual_class_output(y, predictions)
         x, title = (
             (y, f"actual {dataset.target.name}")
             if is_number

@@ -96,13 +96,13 @@ def open_form(progress: Training) -> bool:
 def model_list(progress: Training) -> None:
     failures, usable = progress.failures(), progress.dataset.training_set()
     for id_, model in progress.models.items():
-        trained, objection = progress.trained.get(id_), model.objection(usable)
+        trained, unsupported_reason = progress.trained.get(id_), model.unsupported_reason(usable)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
             st.html(f'<span style="color:{theme.colours({"": id_})[""]}">●</span>', width="content")
             st.text(model.label, width="stretch", wrap=False)
             status = (
                 "set aside"
-                if objection
+                if unsupported_reason
                 else "failed"
                 if id_ in failures
                 else "training"
@@ -112,7 +112,7 @@ def model_list(progress: Training) -> None:
             st.caption(
                 f"{trained.member.seconds:.1f} s" if trained else status,
                 width="content",
-                help=objection and f"{objection.capitalize()}.",
+                help=unsupported_reason and f"{unsupported_reason.capitalize()}.",
             )
             st.button(
                 "Edit",

@@ -5,7 +5,7 @@ import numpy as np
 from ensemble_core.blends.conditional import Gate
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.trained_models import TrainedModels
-from ensemble_core.metrics.targets import of_actual
+from ensemble_core.metrics.targets import actual_class_output
 from ensemble_core.ui.widgets.components import Message, floats
 
 POINTS = 5000
@@ -21,7 +21,7 @@ def picture_data(models: TrainedModels, gate: Gate | None, fixed: np.ndarray | N
     def drawn(predictions: np.ndarray) -> np.ndarray:
         if target.is_binary:
             return predictions[..., positions, target.positive]
-        return of_actual(y, predictions[..., positions, :])
+        return actual_class_output(y, predictions[..., positions, :])
 
     members = drawn(out_of_fold.predictions)
     data = {

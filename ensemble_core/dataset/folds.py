@@ -18,15 +18,15 @@ from ensemble_core.tables.options import Note
 
 
 @dataclass(frozen=True)
-class Deal:
+class FoldAssignment:
     fold: np.ndarray  # Each row's fold, or TEST, or UNSCORED.
     groups: np.ndarray  # Rows of one group never straddle a split.
     is_timed: bool = False
     notes: tuple[Note, ...] = ()
-    learns_from: tuple[np.ndarray, ...] = ()  # From a splitter: each fold's training rows.
+    train_indices: tuple[np.ndarray, ...] = ()  # From a splitter: each fold's training rows.
 
 
-def deal(
+def assign_folds(
     split: Split,
     setup: Setup,
     table: pd.DataFrame,
@@ -34,29 +34,29 @@ def deal(
     y: np.ndarray,
     is_classes: bool,
     splitter: Any = None,
-) -> Deal:
+) -> FoldAssignment:
     """`features` holds the coded columns. `splitter` is scikit-learn's, for a custom split."""
     groups, notes = splits.duplicate_groups(features.to_numpy(), y)
     strata = splits.strata_of(y, is_classes)
     if split.by == "time":
-        dealt = _in_time(table[split.column], groups, split, setup.test_size)
+        assignment = _in_time(table[split.column], groups, split, setup.test_size)
     else:
         if split.by == "copies":
             compared = features.drop(columns=[split.column], errors="ignore")
             groups, notes = splits.equal_rows(compared.to_numpy()), []
         elif split.column is not None:
             groups, notes = _with_copies(table[split.column], groups, notes)
-        fold = splits.deal_at_random(groups, strata, split.folds, setup.test_size, setup.seed)
-        dealt = Deal(fold, groups, notes=tuple(notes))
+        fold = splits.random_folds(groups, strata, split.folds, setup.test_size, setup.seed)
+        assignment = FoldAssignment(fold, groups, notes=tuple(notes))
     if split.by == "custom":
         given = None if split.column is None else table[split.column].to_numpy()
-        dealt = _by_splitter(splitter, dealt, y, given, setup.test_size)
-    if dealt.fold.max() < 1:
+        assignment = _by_splitter(splitter, assignment, y, given, setup.test_size)
+    if assignment.fold.max() < 1:
         varied = f"values of '{split.column}'" if split.column else "rows"
         raise InputError(
             f"There are too few different {varied} to make folds. Choose another split."
         )
-    return dealt
+    return assignment
 
 
 def as_times(values: pd.Series) -> np.ndarray:
@@ -64,7 +64,9 @@ def as_times(values: pd.Series) -> np.ndarray:
     return np.nan_to_num(as_numbers(values), nan=-np.inf)
 
 
-def _in_time(times: pd.Series, groups: np.ndarray, split: Split, test_size: float) -> Deal:
+def _in_time(
+    times: pd.Series, groups: np.ndarray, split: Split, test_size: float
+) -> FoldAssignment:
     blanks = int(times.isna().sum())
     if kind_of(times) not in ("date", "number") or blanks > len(times) / 2:
         raise InputError(
@@ -72,8 +74,8 @@ def _in_time(times: pd.Series, groups: np.ndarray, split: Split, test_size: floa
             "Fill its blanks, or choose another column."
         )
     note = Note(f"Took {counted(blanks, 'row')} with a blank '{split.column}' as the earliest")
-    fold = splits.deal_in_time(as_times(times), split.folds, test_size)
-    return Deal(fold, groups, True, (note,) if blanks else ())
+    fold = splits.time_folds(as_times(times), split.folds, test_size)
+    return FoldAssignment(fold, groups, True, (note,) if blanks else ())
 
 
 def _with_copies(
@@ -88,8 +90,8 @@ def _with_copies(
 
 
 def _by_splitter(
-    splitter: Any, usual: Deal, y: np.ndarray, groups: np.ndarray | None, test_size: float
-) -> Deal:
+    splitter: Any, usual: FoldAssignment, y: np.ndarray, groups: np.ndarray | None, test_size: float
+) -> FoldAssignment:
     """A row belongs to the first split that holds it out. The test rows leave every split."""
     if splitter is None:
         raise InputError("This split came from a splitter in Python. Choose another split.")
@@ -100,13 +102,13 @@ def _by_splitter(
         raise InputError(f"The splitter failed: {error} For groups, pass groups=column.") from error
     is_timed = all(train.max() < held.min() for train, held in pairs)
     is_test = np.arange(len(y)) >= len(y) * (1 - test_size) if is_timed else usual.fold == TEST
-    fold, learns_from = np.where(is_test, TEST, UNSCORED).astype(np.int8), list[np.ndarray]()
+    fold, train_indices = np.where(is_test, TEST, UNSCORED).astype(np.int8), list[np.ndarray]()
     for train, held in pairs:
         if max(train.max(), held.max()) >= len(y) or np.intersect1d(train, held).size:
             raise InputError("A split's two sides overlap, or name rows that have no target.")
         if len(fresh := held[fold[held] == UNSCORED]):
-            fold[fresh] = len(learns_from)
-            learns_from.append(np.sort(train[~is_test[train]]))
-    if len(learns_from) > MOST_FOLDS:
+            fold[fresh] = len(train_indices)
+            train_indices.append(np.sort(train[~is_test[train]]))
+    if len(train_indices) > MOST_FOLDS:
         raise InputError(f"The splitter makes over {MOST_FOLDS} folds. Choose one with fewer.")
-    return Deal(fold, usual.groups, is_timed, (), tuple(learns_from))
+    return FoldAssignment(fold, usual.groups, is_timed, (), tuple(train_indices))
