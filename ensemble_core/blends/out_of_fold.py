@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import listed

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import listed
@@ -28,7 +28,7 @@ from ensemble_core.dataset.target import Target
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.tables.options import Note, Spelling
 
-FITTING_VERSION = 2  # Raise it when a family fits differently, so that stored members retrain.
+FITTING_VERSION = 3  # Raise it when a family fits differently, so that stored members retrain.
 HISTOGRAM_ROWS = 20_000
 
 

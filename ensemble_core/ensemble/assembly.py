@@ -87,7 +87,7 @@ def learning_work(
 
 
 def _learn(method: Method, out_of_fold: OutOfFold) -> FittedBlend:
-    with local.one_thread():
+    with local.one_blas_thread:
         return method.learn(out_of_fold)
 
 

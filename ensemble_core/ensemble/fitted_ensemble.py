@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.method import FittedBlend

@@ -4,7 +4,6 @@ import time
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from msgspec import structs
 
 from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.process import thread_pool
 from ensemble_core.base.progress import in_notebook, progress_bar
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
@@ -166,21 +166,18 @@ def fit(
         if also_tried
         else (),
     )
-    # The nets need no library, so they can train while the others' is still loading.
-    Thread(target=late_imports.scikit_learn, args=("ensemble",)).start()
-    dataset = prepare(read_python_table(table, setup), setup, splitter)
     own = None if judge is None or judge.is_built_in else judge
-    with (
-        progress_bar("Training")
-        if progress is None and in_notebook()
-        else nullcontext(progress) as report
-    ):
+    has_bar = progress is None and in_notebook()
+    bar = progress_bar("Training") if has_bar else nullcontext(progress)
+    with thread_pool(1) as loader, bar as report:
+        # The nets need no library, so they can train while the others' is still loading.
+        loader.submit(late_imports.scikit_learn, "ensemble")
+        dataset = prepare(read_python_table(table, setup), setup, splitter)
         if seconds is None:
             ensemble = train(dataset, recipe, own, cluster, report, n_jobs)
         else:
-            ensemble = Ensemble(
-                Search(dataset, recipe, seconds, own, started).run_here({}, cluster, n_jobs, report)
-            )
+            search = Search(dataset, recipe, seconds, own, started)
+            ensemble = Ensemble(search.run_here({}, cluster, n_jobs, report))
     for message in ensemble.warnings:
         warnings.warn(message, stacklevel=2)
     return ensemble

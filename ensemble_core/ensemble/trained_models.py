@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from cachetools import LRUCache
 from msgspec import structs
 
+from ensemble_core.base.caching import Cache, cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.out_of_fold import OutOfFold
@@ -22,7 +21,7 @@ from ensemble_core.ensemble.recall import recalled_folds
 from ensemble_core.evaluation.evaluation import TestPredictions
 from ensemble_core.explain.perturbation import ExplainSample
 from ensemble_core.jobs import local
-from ensemble_core.jobs.memory import size_of
+from ensemble_core.jobs.footprint import size_of
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.targets import Targets
@@ -115,20 +114,19 @@ class TrainedModels(SendsFieldsOnly):
         return key_of(dataset.digest, shown, members, self.absent, self.other_keys)
 
     @property
-    def nbytes(self) -> int:
-        """What it adds to its members and dataset."""
-        return 2 * self.out_of_fold.predictions.nbytes + 8 * len(self.out_of_fold) * len(
-            self.out_of_fold.columns
-        )
+    def cache_bytes(self) -> int:
+        """What blending and judging will work out and keep."""
+        out_of_fold = self.out_of_fold
+        return out_of_fold.predictions.nbytes + 8 * len(out_of_fold) * len(out_of_fold.columns)
 
     @cached_property
-    def _judged(self) -> LRUCache[Any, OutOfFold]:
-        return LRUCache(3)
+    def _judged(self) -> Cache[OutOfFold]:
+        return Cache(3)
 
     def judged_by(self, metric: Metric, threshold: Threshold) -> OutOfFold:
-        if (found := self._judged.get(key := (metric.key, threshold))) is None:
-            found = self._judged[key] = self.out_of_fold.judged_by(metric, threshold)
-        return found
+        return self._judged.remember(
+            (metric.key, threshold), lambda: self.out_of_fold.judged_by(metric, threshold)
+        )
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -204,14 +202,12 @@ class TrainedModels(SendsFieldsOnly):
         return replace(self, members=tuple(members))
 
     @cached_property
-    def results(self) -> LRUCache[str, Any]:
-        return LRUCache(RESULT_BYTES, lambda one: min(size_of(one), RESULT_BYTES))
+    def _results(self) -> Cache[Any]:
+        return Cache(RESULT_BYTES, size_of)
 
     def run(self, work: Work[Any]) -> Any:
         """Do work on this machine's threads, once."""
-        if (found := self.results.get(work.key)) is None:
-            found = self.results[work.key] = local.run(work)
-        return found
+        return self._results.remember(work.key, lambda: local.run(work))
 
     @property
     def leaks(self) -> tuple[Leak, ...]:

@@ -1,12 +1,12 @@
 """A blend beside its members, on rows that none of them learnt from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import percent
 from ensemble_core.blends.averaging import Optimised

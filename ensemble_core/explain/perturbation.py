@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.blends.method import Blend
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
@@ -64,10 +64,6 @@ class MemberPredictions:
     """Every member's predictions on a perturbation's rows, shaped (members, rows, outputs)."""
 
     predictions: np.ndarray
-
-    @property
-    def nbytes(self) -> int:
-        return self.predictions.nbytes
 
     @cached_property
     def finished(self) -> dict[object, np.ndarray]:

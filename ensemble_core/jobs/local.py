@@ -3,13 +3,14 @@
 import functools
 import importlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 import loky
 from threadpoolctl import ThreadpoolController
 
+from ensemble_core.base.process import SharedContext, thread_pool, warning_filters_restored
 from ensemble_core.jobs.backends import Cluster, Threads
 from ensemble_core.jobs.scheduler import Scheduler
 from ensemble_core.jobs.work import Result, Shared, Work
@@ -24,9 +25,8 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> Any:
-    """Keep BLAS to one thread: it is faster beside other steps, and rounds alike everywhere."""
-    return _blas().limit(limits=1, user_api="blas")
+# BLAS on one thread is faster beside other steps, and rounds alike everywhere.
+one_blas_thread = SharedContext(lambda: _blas().limit(limits=1, user_api="blas"))
 
 
 def run_all(
@@ -61,7 +61,7 @@ def run(work: Work[Result]) -> Result:
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     if len(items := list(items)) < 2:
         return list(map(function, items))
-    with ThreadPoolExecutor(_cores()) as pool:
+    with thread_pool(_cores()) as pool:
         return list(pool.map(function, items))
 
 
@@ -73,7 +73,8 @@ def scheduling(cluster: str | None = None, n_jobs: int | None = None) -> Iterato
     """`n_jobs` counts as in scikit-learn, but None is every core."""
     slots = None if n_jobs is None else max(1, n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs)
     with (
-        one_thread(),
+        warning_filters_restored,
+        one_blas_thread,
         closing(Scheduler(Cluster(cluster) if cluster else Threads(slots))) as scheduler,
     ):
         yield scheduler

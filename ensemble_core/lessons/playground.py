@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from msgspec import Meta, Struct
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.method import Blend
 from ensemble_core.blends.out_of_fold import OutOfFold

@@ -1,5 +1,6 @@
 """What every metric has, and metrics made from the user's own function."""
 
+import uuid
 from collections.abc import Callable
 from typing import Any, Literal, get_args
 
@@ -55,13 +56,15 @@ class Metric:
             raise InputError("A metric takes a function, and uses 'probabilities' or 'labels'.")
         self.function, self.higher_is_better, self.uses = function, higher_is_better, uses
         self.name = self.title = name or getattr(function, "__name__", "").strip("<>") or "score"
+        self._token = uuid.uuid4().hex
 
     def __repr__(self) -> str:
         return f"Metric({self.name})"
 
     @property
     def key(self) -> str:
-        return self.name if self.is_built_in else f"{self.name} {id(self)}"
+        """Names cached results, so no two metrics ever share one."""
+        return self.name if self.is_built_in else f"{self.name} {self._token}"
 
     @property
     def sign(self) -> int:

@@ -1,10 +1,10 @@
 """What predictions are compared with."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.dataset.target import Target
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.metrics.threshold import Threshold, best_threshold

@@ -1,6 +1,5 @@
 """Ridge and logistic regression."""
 
-import warnings
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from ensemble_core.base import late_imports
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models import inputs
 from ensemble_core.models.family import Family, Link, link_for, link_for_counts
+from ensemble_core.models.glm import fit_glm, logistic_loss, poisson_loss, softmax_loss
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.settings import setting
 
@@ -54,23 +54,27 @@ class Linear(Family, frozen=True, tag="linear"):
 
 def fit_layer(encoded: Any, training: TrainingSet, penalty: float) -> tuple[np.ndarray, Link]:
     """Coefficients for dense or sparse inputs, shaped (inputs + 1, raw outputs), biases last."""
-    library = late_imports.scikit_learn("linear_model")
-    classes, y, link = training.classes, training.y, link_for(training)
-    layer = np.zeros((encoded.shape[1] + 1, classes or 1))
-    warnings.filterwarnings("ignore", "lbfgs failed to converge")
-    if not classes:
-        model, targets = library.Ridge(alpha=penalty), link.targets(y)
-        if training.objective == "counts" and y.any():
-            link, mean = link_for_counts(training)
-            model, targets = library.PoissonRegressor(alpha=penalty / len(y)), y / mean
-        model.fit(encoded.astype(float), targets, training.weights)
-        layer[:, 0] = [*model.coef_, model.intercept_]
+    if training.classes:
+        return _fit_classes(encoded, training, penalty).astype(np.float32), link_for(training)
+    if training.objective == "counts" and training.y.any():
+        link, mean = link_for_counts(training)
+        rates = training.y[:, None] / mean
+        layer = fit_glm(encoded.astype(float), rates, training.weights, poisson_loss, penalty, 1e-4)
         return layer.astype(np.float32), link
-    present = np.unique(y)
+    link = link_for(training)
+    ridge = late_imports.scikit_learn("linear_model").Ridge(alpha=penalty)
+    ridge.fit(encoded.astype(float), link.targets(training.y), training.weights)
+    return np.append(ridge.coef_, ridge.intercept_).astype(np.float32)[:, None], link
+
+
+def _fit_classes(encoded: Any, training: TrainingSet, penalty: float) -> np.ndarray:
+    classes = training.classes
+    present = np.unique(training.y)
+    layer = np.zeros((encoded.shape[1] + 1, classes))
     layer[-1, np.setdiff1d(np.arange(classes), present)] = ABSENT
     if len(present) > 1:
-        logistic = library.LogisticRegression(C=1 / penalty, max_iter=100, tol=3e-4)
-        logistic.fit(encoded, y, training.weights)
-        found = np.vstack([logistic.coef_.T, logistic.intercept_])
-        layer[:, present[-found.shape[1] :]] = found
-    return (layer[:, 1:] - layer[:, :1] if classes == 2 else layer).astype(np.float32), link
+        fitted = present[1:] if len(present) == 2 else present
+        loss = logistic_loss if len(present) == 2 else softmax_loss
+        is_class = (training.y[:, None] == fitted).astype(float)
+        layer[:, fitted] = fit_glm(encoded, is_class, training.weights, loss, penalty)
+    return layer[:, 1:] - layer[:, :1] if classes == 2 else layer

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.blends.method import Blend
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.new_rows import NewRows, read_new_rows

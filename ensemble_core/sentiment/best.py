@@ -1,7 +1,6 @@
 """The most accurate recipe: phrases, weighted by naive Bayes, in a logistic regression."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from ensemble_core.base.compiling import compiled
+from ensemble_core.base.process import thread_pool
 from ensemble_core.sentiment.classifier import Classifier
 from ensemble_core.sentiment.close_reading import CloseReader
 from ensemble_core.text.phrases import Phrases, learn_phrases
@@ -72,7 +72,7 @@ def fit_best(
             np.logaddexp(0, -rest_signs * (rest @ weights * early_scales[learning:] + bias)).mean()
         )
 
-    with ThreadPoolExecutor(2) as threads:
+    with thread_pool(2) as threads:
         strength = STRENGTHS[np.argmin(list(threads.map(validation_loss, STRENGTHS)))]
     weights, bias = fit_logistic(
         presence, y, sizes, _scales(presence, sizes), strength, seed, PASSES

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from msgspec import Meta, Struct, structs
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.dataset import splits
 from ensemble_core.sentiment import best, network

@@ -3,7 +3,6 @@
 import calendar
 import datetime
 import re
-import warnings
 from functools import cache
 from typing import Literal
 
@@ -94,10 +93,7 @@ def parse(cells: pa.ChunkedArray, day_first: bool) -> pd.Series:
 
 
 def _timestamps(texts: pd.Index, *, day_first: bool) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        stamps = pd.to_datetime(
-            texts, format="mixed", dayfirst=day_first, errors="coerce", utc=True
-        )
+    stamps = pd.to_datetime(texts, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
     return np.array(stamps.tz_localize(None), "datetime64[us]")
 
 

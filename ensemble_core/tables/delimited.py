@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -15,7 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.process import thread_pool
 from ensemble_core.tables import spaces
+from ensemble_core.tables.long_cells import long_cells_allowed
 from ensemble_core.tables.source import check_width
 
 # In order of preference: a comma is the likeliest to be part of a value.
@@ -27,8 +28,6 @@ BLOCK_BYTES = 2**23
 LONG_CELL_LINES = 8
 FAIRLY_CONSISTENT = 0.3
 
-csv.field_size_limit(2**30)
-
 
 class Grid(NamedTuple):
     grid: pa.Table
@@ -36,6 +35,7 @@ class Grid(NamedTuple):
     is_ragged: bool  # Whether rows differ in their number of cells.
 
 
+@long_cells_allowed
 def split_cells(data: bytes, separator: str | None) -> Grid:
     """Return every record of UTF-8 text as a row of cells."""
     sample = data[:SAMPLE_BYTES].decode(errors="ignore")
@@ -135,7 +135,7 @@ def _parse(data: bytes, separator: str, width: int, *, quoted: bool) -> pa.Table
         data += b"\n"
     if not quoted or b'"' not in data:  # Every line is a row, so pieces can be read apart.
         read = partial(_read_any_width, separator=separator, width=width, quoted=False)
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        with thread_pool(pa.cpu_count()) as pool:
             grids = list(pool.map(read, _whole_lines(data)))
         return pa.concat_tables(grids, promote_options="default")
     try:

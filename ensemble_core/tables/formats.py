@@ -13,6 +13,7 @@ import pyarrow.parquet
 from ensemble_core.base.errors import InputError
 from ensemble_core.tables.cells import cell_text
 from ensemble_core.tables.delimited import grid_of
+from ensemble_core.tables.long_cells import long_cells_allowed
 from ensemble_core.tables.options import Kind
 from ensemble_core.tables.source import check_unpacked_size, check_width
 
@@ -107,6 +108,7 @@ def _records_in(whole: dict[str, Any]) -> list[Any]:
     return [whole]
 
 
+@long_cells_allowed
 def read_arff(data: bytes) -> tuple[pa.Table, dict[str, Kind]]:
     """Return the cells, and the kinds that the file declares."""
     parts = re.split(r"(?im)^\s*@data\s*$", data.decode().replace("\r", "\n"), maxsplit=1)

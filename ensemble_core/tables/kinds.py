@@ -1,7 +1,5 @@
 """Decide each column's kind, and convert its cells."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import msgspec
 import numpy as np
 import pandas as pd
@@ -10,6 +8,7 @@ import pyarrow.compute as pc
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.process import thread_pool
 from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates, labels, numbers, units
 from ensemble_core.tables.cells import Cells, Typed, as_mask, count, sample_of, to_cells, trimmed
@@ -97,7 +96,7 @@ def _with_shared_clues(
     if sum(map(len, columns.values())) < 20_000:  # Threads would cost more than they save.
         typed = {name: convert(name, Spelling()) for name in columns}
     else:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works outside the GIL.
+        with thread_pool(pa.cpu_count()) as pool:  # Arrow works outside the GIL.
             converted = pool.map(lambda name: convert(name, Spelling()), columns)
             typed = dict(zip(columns, converted, strict=True))
     decimals = {column.spelling.decimal for column in typed.values()} - {None}

@@ -1,7 +1,6 @@
 """Split texts into words, once. Everything after this works on integers."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.process import thread_pool
 
 # Scripts that are written without spaces count each character as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
@@ -57,7 +57,7 @@ def tokenise(
     read = partial(_read, symbols="!?" + PUNCTUATION * punctuation + EMOJI * emoji)
     if cells.nbytes < HALVED_BYTES:
         return read(cells)
-    with ThreadPoolExecutor(2) as threads:
+    with thread_pool(2) as threads:
         return _joined(*threads.map(read, (cells[: len(cells) // 2], cells[len(cells) // 2 :])))
 
 

@@ -85,7 +85,7 @@ def test_sampled_bars_are_repeatable_close_and_zero_for_an_unused_column(wide):
     assert why.baseline + why.contributions.sum() == pytest.approx(why.prediction, rel=1e-9)
     used = {test // 2 for tree in model.parts.models.members[0].by_fold for test in tree.trees.test}
     assert why.contributions.iloc[list(set(range(10)) - used)].abs().max() == 0
-    model.parts.models.results.clear()
+    del vars(model.parts.models)["_results"]
     assert model.explain(row).contributions.equals(why.contributions)
 
 

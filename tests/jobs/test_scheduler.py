@@ -72,16 +72,16 @@ def test_one_failure_leaves_the_others(held):
 
 
 def test_memory_is_bounded_for_each_owner_and_in_all():
-    memory, block = Memory(total_bytes=450_000, owner_bytes=250_000), np.zeros(100_000, np.uint8)
+    memory = Memory(total_bytes=450_000, owner_bytes=250_000)
 
     def kept():
         return [key for key in ("b1", "a1", "a2", "a3", "c1", "c2") if memory.get(key) is not None]
 
     for key in ("b1", "a1", "a2", "a3"):
-        memory.put(key, block, key[0])
+        memory.put(key, np.zeros(100_000, np.uint8), key[0])
     assert kept() == ["b1", "a2", "a3"]
     for key in ("c1", "c2"):
-        memory.put(key, block, "c")
+        memory.put(key, np.zeros(100_000, np.uint8), "c")
     assert kept() == ["a2", "a3", "c1", "c2"]
     assert memory.remember("b1", lambda: "again", "b") == "again"
 

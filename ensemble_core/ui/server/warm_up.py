@@ -13,7 +13,7 @@ from ensemble_core.ui.session import state
 
 
 def warm_up() -> None:
-    local.one_thread()  # Left on: the server's sums are too small to gain from more threads.
+    local.one_blas_thread.__enter__()  # Left on: the server's sums are too small for more.
     first_board.models()
     sys.setswitchinterval(0.001)  # A score waits for the GIL many times on its way out.
     gc.freeze()  # The libraries' objects never die, so the collector need not visit them.

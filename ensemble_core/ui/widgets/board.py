@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import streamlit as st
 from msgspec import structs
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised, Weighted
 from ensemble_core.blends.conditional import Conditional, Gate, named
