@@ -12,7 +12,7 @@ with controls.header("Explain", project):
     pass
 project = projects.require()
 board = Board.of(project)
-if board.models.is_outside:
+if not board.models.can_explain:
     st.info(
         "Uploaded predictions come with no model to question. Train on a table to see explanations."
     )

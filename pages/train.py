@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from ensemble_core.metrics.scores import metric_for
 from ensemble_core.ui.session import projects, training
 from ensemble_core.ui.train import look_inside, model_list, search
 from ensemble_core.ui.widgets import controls, notices
 
+# Asked once and first, so that a search that ends while this is drawn has it drawn again.
+is_searching = search.is_running()
 project = projects.require()
 with controls.header("Train", project, f"{project.name}: predicting {project.chosen.setup.target}"):
     pass
@@ -20,9 +21,9 @@ if not project.can.can_train:
     st.stop()
 
 with st.container():
-    progress = training.Training.of(project)
+    progress = training.ProjectTraining(project)
     progress.stop_the_rest()
-    settled = progress.collect()
+    settled = progress.refresh()
     notices.leak_warnings(project, progress.dataset.leaks, retrain=True)
     notices.split_notice(project, progress.dataset, retrain=True)
 is_training = project.train and not progress.is_settled
@@ -33,22 +34,18 @@ with left:
     top = st.container()
     if not is_training:
         with top:
-            if not search.is_running():
+            if not is_searching:
                 model_list.next_step(progress)
-            search.button(progress)
+            search.button(progress, is_searching)
     model_list.model_list(progress)
 with right:
-    found, metric = search.latest(progress), None
+    found = search.latest(progress)
     view = controls.views("train view", ["Leaderboard", "Look inside", *["Search"] * bool(found)])
     if view == "Leaderboard":
         model_list.leaderboard(progress)
     elif view == "Look inside":
         look_inside.look_inside(progress)
-    elif found:
-        metric = metric_for(
-            found.recipe.metric or found.recipe.setup.metric, found.dataset.target, found.dataset.y
-        )
-    search.follow(found, metric)
+    search.follow(found if view == "Search" else None, is_searching)
 # While a form is open, training goes on, but the page holds still.
 if is_training and not is_editing:
     with top:

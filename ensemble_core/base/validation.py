@@ -4,11 +4,14 @@ Compiled code trusts its indices, so each model checks its own arrays when it is
 """
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from ensemble_core.base.errors import InputError
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 
 class SendsFieldsOnly:
@@ -20,6 +23,16 @@ class SendsFieldsOnly:
     def __getstate__(self: Any) -> dict[str, Any]:
         sent = (one for one in fields(self) if not one.metadata.get("stays"))
         return {one.name: getattr(self, one.name) for one in sent}
+
+
+def as_stored(settings: Settings) -> Settings:
+    """Settings as a file would give them back. Python's constructors let any value through."""
+    try:
+        plain = msgspec.to_builtins(settings, enc_hook=lambda value: value.tolist())
+        return msgspec.convert(plain, type(settings), strict=False)
+    except (msgspec.ValidationError, AttributeError, TypeError) as error:
+        reason = str(error).replace("`", "").replace(" - at $.", " for ")
+        raise InputError(f"A setting of {type(settings).__name__} is wrong: {reason}.") from error
 
 
 def require(condition: object) -> None:

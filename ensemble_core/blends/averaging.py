@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends import search
-from ensemble_core.blends.method import Blend, Method, renamed
+from ensemble_core.blends.method import Blend, Method, Sliders, in_member_order, renamed
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import sharpened
 from ensemble_core.dataset.columns import Rows
@@ -48,8 +48,6 @@ def weighted_average(predictions: np.ndarray, weights: Sequence[float] | np.ndar
 
 
 class Weights(Blend, frozen=True, tag="weights"):
-    kind = "average"
-
     shares: tuple[float, ...]
     sharpness: float = 1.0
 
@@ -66,8 +64,16 @@ class Weights(Blend, frozen=True, tag="weights"):
         return np.array(self.shares) > 0
 
     @property
-    def sides(self) -> tuple[tuple[float, ...], ...]:
-        return (self.shares,)
+    def sliders(self) -> Sliders:
+        return Sliders((self.shares,), self.sharpness)
+
+    @property
+    def average_shares(self) -> tuple[float, ...]:
+        return self.shares
+
+    @property
+    def is_weighted_sum(self) -> bool:
+        return self.sharpness == 1
 
 
 class Average(Method, frozen=True, tag="average"):
@@ -110,6 +116,14 @@ class Weighted(Method, frozen=True, tag="weighted"):
     @property
     def is_by_hand(self) -> bool:
         return True
+
+    @property
+    def model_names(self) -> set[str]:
+        return set(self.weights)
+
+    def sliders(self, out_of_fold: OutOfFold, blend: Blend | None) -> Sliders:
+        sharpness = self.sharpness if out_of_fold.target.classes else 1.0
+        return Sliders((in_member_order(self.weights, out_of_fold),), sharpness)
 
     def with_names(self, names: Mapping[str, str]) -> Method:
         weights = renamed(self.weights, names)
@@ -156,12 +170,12 @@ class Greedy(Method, frozen=True, tag="greedy"):
     Parameters
     ----------
     steps : int, default 20
-        One step picks the best single model.
+        One step picks the best single model. At most 10,000.
     """
 
     menu, about = "Greedy", "Keep adding whichever model helps the average most."
 
-    steps: Annotated[int, Meta(ge=1, le=200)] = 20
+    steps: Annotated[int, Meta(ge=1, le=10_000)] = 20
 
     @classmethod
     def usual(cls) -> "tuple[Self, ...]":

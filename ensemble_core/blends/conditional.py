@@ -1,19 +1,28 @@
 """A conditional average: one set of weights on each side of a gate."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from numbers import Real
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.validation import require
 from ensemble_core.base.wording import listed
 from ensemble_core.blends import search
 from ensemble_core.blends.averaging import weighted_average, weights_by_name
-from ensemble_core.blends.method import Blend, FittedBlend, Method, renamed
+from ensemble_core.blends.gate import Gate, column_gate, member_gate
+from ensemble_core.blends.method import (
+    Blend,
+    FittedBlend,
+    Method,
+    Sliders,
+    in_member_order,
+    renamed,
+)
 from ensemble_core.blends.out_of_fold import OutOfFold
-from ensemble_core.dataset.columns import Column, Rows, position_of
+from ensemble_core.dataset.columns import Rows, position_of
 from ensemble_core.dataset.segments import cut_points
 from ensemble_core.dataset.splits import NEW
 
@@ -22,47 +31,7 @@ SEARCH_ROWS = 20_000
 FEWEST_SIDE_ROWS = 5
 
 
-class Gate(Struct, frozen=True):
-    """A number for each row: a column's value, or a member's prediction.
-
-    With many classes, that is the probability of its likeliest one. A category's number is
-    its level's place in `order`. Blanks fall below every cut.
-    """
-
-    position: int
-    is_member: bool = False
-    output: int = 0
-    order: tuple[int, ...] = ()
-
-    def __post_init__(self) -> None:
-        require(all(0 <= level < 2**26 for level in self.order))
-
-    def __call__(self, predictions: np.ndarray, rows: Rows) -> np.ndarray:
-        if self.is_member:
-            own = predictions[self.position]
-            return own.max(axis=1) if own.shape[1] > 2 else own[:, self.output]
-        values = rows.values[:, self.position]
-        if not self.order:
-            return values
-        places = np.full(max(*self.order, np.nanmax(values, initial=0).astype(int)) + 2, np.nan)
-        places[list(self.order)] = np.arange(len(self.order))
-        return places[np.maximum(np.nan_to_num(values, nan=-1), -1).astype(int)]
-
-    def values(self, out_of_fold: OutOfFold) -> np.ndarray:
-        return self(out_of_fold.predictions, out_of_fold.rows_if(not self.is_member))
-
-    def column(self, out_of_fold: OutOfFold) -> Column:
-        """Its numbers as a column, whose levels are in the gate's order."""
-        if self.is_member:
-            measure = "confidence" if out_of_fold.target.outputs > 2 else "prediction"
-            return Column(f"{measure} of {out_of_fold.names[self.position]}", "number")
-        column = out_of_fold.columns[self.position]
-        return structs.replace(column, levels=tuple(column.levels[at] for at in self.order))
-
-
 class Gated(Blend, frozen=True, tag="gated"):
-    kind = "gated"
-
     gate: Gate
     cut: float
     below: tuple[float, ...]  # Shares at or below the cut.
@@ -71,15 +40,17 @@ class Gated(Blend, frozen=True, tag="gated"):
     def __call__(
         self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
     ) -> np.ndarray:
-        return switched(predictions, self.gate(predictions, rows) > self.cut, *self.sides)
+        return switched(
+            predictions, self.gate(predictions, rows) > self.cut, self.below, self.above
+        )
 
     @property
     def reads_rows(self) -> bool:
         return not self.gate.is_member
 
     @property
-    def sides(self) -> tuple[tuple[float, ...], ...]:
-        return self.below, self.above
+    def sliders(self) -> Sliders:
+        return Sliders((self.below, self.above), gate=self.gate, cut=self.cut)
 
     def used(self, members: int) -> np.ndarray:
         gates = self.gate.is_member & (np.arange(members) == self.gate.position)
@@ -120,6 +91,31 @@ class Conditional(Method, frozen=True, tag="conditional"):
         if self.column is not None:
             structs.force_setattr(self, "column", str(self.column))
 
+    def check(self) -> None:
+        if not (self.cut is None or (isinstance(self.cut, Real) and math.isfinite(self.cut))):
+            raise InputError(f"A cut is a number, not {self.cut!r}. Leave it out to learn it.")
+
+    @property
+    def model_names(self) -> set[str]:
+        return {*filter(None, [self.model]), *(self.below or ()), *(self.above or ())}
+
+    def keeping_columns(self, is_kept: Callable[[str], bool]) -> Method:
+        return self if self.column is None or is_kept(self.column) else Conditional()
+
+    def sliders(self, out_of_fold: OutOfFold, blend: Blend | None) -> Sliders | None:
+        if blend is None and self.cut is not None:
+            # One side's weights may all be zero, and its sliders must stay.
+            with suppress(InputError):
+                blend = structs.replace(self, below=None, above=None).fit(out_of_fold)
+        learnt = blend.sliders if blend else None
+        if blend is None or learnt is None or (blend.reads_rows and not out_of_fold.features):
+            return None
+        sides = tuple(
+            shares if given is None else in_member_order(given, out_of_fold)
+            for given, shares in zip((self.below, self.above), learnt.sides, strict=True)
+        )
+        return learnt._replace(sides=sides)
+
     def with_names(self, names: Mapping[str, str]) -> Method:
         if self.model is not None and self.model not in names:
             return Conditional()
@@ -142,8 +138,6 @@ class Conditional(Method, frozen=True, tag="conditional"):
                 np.arange(0, len(out_of_fold.y), len(out_of_fold.y) // SEARCH_ROWS + 1)
             ]
             gate, cut = _best_cut(gates, sample.smoothed)
-        elif not isinstance(self.cut, Real):
-            raise InputError(f"A cut is a number, not {self.cut!r}. Leave it out to learn it.")
         elif len(gates) == 1:
             gate, cut = gates[0], self.cut
         else:
@@ -185,23 +179,6 @@ class Conditional(Method, frozen=True, tag="conditional"):
             else column_gate(out_of_fold, position_of(out_of_fold.columns, one.column))
             for one in wanted
         ]
-
-
-def member_gate(out_of_fold: OutOfFold, position: int) -> Gate:
-    return Gate(position, is_member=True, output=out_of_fold.target.positive)
-
-
-def column_gate(out_of_fold: OutOfFold, position: int) -> Gate:
-    if out_of_fold.columns[position].kind != "category":
-        return Gate(position)
-    codes, targets = out_of_fold.rows.values[:, position], out_of_fold.targets
-    known = codes >= 0
-    y = targets.is_positive if targets.target.classes else targets.y
-    counts = np.bincount(codes[known].astype(int))
-    means = np.bincount(codes[known].astype(int), y[known])[counts > 0] / counts[counts > 0]
-    return Gate(
-        position, order=tuple(np.flatnonzero(counts)[np.argsort(means, kind="stable")].tolist())
-    )
 
 
 def _side_weights(out_of_fold: OutOfFold, side: np.ndarray) -> tuple[float, ...]:

@@ -5,18 +5,20 @@ from typing import get_args
 import pandas as pd
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted
-from ensemble_core.blends.conditional import Conditional
+from ensemble_core.base.validation import as_stored
+from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted, Weights
+from ensemble_core.blends.conditional import Conditional, Gated
 from ensemble_core.blends.method import Method
-from ensemble_core.blends.stacking import Stacking, StackNet
-from ensemble_core.models.families import LEARNERS
+from ensemble_core.blends.stacking import Layers, Stacking, StackNet
 
 BlendMethod = Optimised | Weighted | Average | Greedy | Conditional | Stacking | StackNet
+LearntBlend = Weights | Gated | Layers
 METHODS: tuple[type[BlendMethod], ...] = get_args(BlendMethod)
 LADDER: tuple[BlendMethod, ...] = tuple(one for method in METHODS for one in method.usual())
 
 
 def as_method(blend: BlendMethod | dict[str, float]) -> BlendMethod:
+    """A method from Python, checked as one from a file would be."""
     if isinstance(blend, dict | pd.Series):
         return Weighted({name: float(weight) for name, weight in blend.items()})
     if not isinstance(blend, Method):
@@ -24,11 +26,5 @@ def as_method(blend: BlendMethod | dict[str, float]) -> BlendMethod:
         raise InputError(
             f"{blend!r} is not a blend. Pass weights by model name, or one of {choices}."
         )
-    stackers = (
-        [getattr(blend, "model", None)]
-        if isinstance(blend, Stacking)
-        else [one for layer in getattr(blend, "layers", ()) for one in layer]
-    )
-    if strangers := [one for one in stackers if not isinstance(one, LEARNERS)]:
-        raise InputError(f"{strangers[0]!r} cannot stack. Use one of ours, such as ec.Linear().")
-    return blend
+    blend.check()
+    return as_stored(blend)

@@ -1,5 +1,6 @@
 """Stacking and StackNet: further models learn from the members' out-of-fold predictions."""
 
+import itertools
 from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
@@ -17,6 +18,7 @@ from ensemble_core.dataset.splits import NEW
 from ensemble_core.dataset.target import clip_to_sign
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.bagging import Learner
+from ensemble_core.models.families import LEARNERS
 from ensemble_core.models.forest import ExtraTrees
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.member import rows_by_fold
@@ -46,7 +48,7 @@ class Node(Struct, frozen=True):
 
 
 class Layers(Blend, frozen=True, tag="layers"):
-    kind = "stacked"
+    is_cross_fitted = True
 
     layers: tuple[tuple[Node, ...], ...]
     restack: bool
@@ -107,9 +109,17 @@ class StackNet(Method, frozen=True, tag="stacknet"):
     def title(self) -> str:
         return "StackNet"
 
-    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
-        if not 1 <= len(self.layers) <= MOST_LAYERS or not all(self.layers):
+    def check(self) -> None:
+        is_nested = all(isinstance(layer, list | tuple) and layer for layer in self.layers)
+        if not (1 <= len(self.layers) <= MOST_LAYERS and is_nested):
             raise InputError("A StackNet has one to three layers, each with at least one model.")
+        for model in itertools.chain(*self.layers):
+            if not isinstance(model, LEARNERS):
+                raise InputError(f"{model!r} cannot stack. Use one of ours, such as ec.Linear().")
+            model.check()
+
+    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
+        self.check()
         levels, layers = [out_of_fold.predictions], []
         for specs in self.layers:
             inputs = layer_inputs(levels, out_of_fold.rows_if(self.restack), self.restack)
@@ -125,7 +135,6 @@ class StackNet(Method, frozen=True, tag="stacknet"):
     def _train(
         self, spec: Learner, inputs: Rows, out_of_fold: OutOfFold
     ) -> tuple[Node, np.ndarray]:
-        spec.check()
         targets, raw = out_of_fold.targets, out_of_fold.columns if self.restack else ()
         derived = range(len(raw), inputs.values.shape[1])
         # What only rises with a column keeps doing so if each prediction only raises the next.
@@ -178,6 +187,9 @@ class Stacking(Method, frozen=True, tag="stacking"):
     @property
     def title(self) -> str:
         return "Stacking"
+
+    def check(self) -> None:
+        StackNet(((self.model,),)).check()
 
     def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
         return StackNet(((self.model,),)).learn(out_of_fold)

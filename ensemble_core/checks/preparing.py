@@ -18,7 +18,7 @@ def prepare(reading: Reading, setup: Setup, splitter: Any = None) -> Dataset:
     dataset = build_dataset(reading, setup, splitter=splitter)
     metric_for(setup.metric, dataset.target, dataset.y)
     if setup.split is None:
-        with local.one_blas_thread:
+        with local.one_blas_thread():
             finding = stricter_split(dataset)
         if finding:
             dataset = replace(

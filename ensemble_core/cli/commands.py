@@ -146,7 +146,7 @@ def _model_and_rows(options: Namespace) -> tuple["FittedEnsemble", Sheet, ReadOp
     from ensemble_core.export import scoring
 
     ensemble, read_options = ec.load(options.model).parts, _read_options(options)
-    names = [column.name for column in ensemble.predictor.columns]
+    names = [column.name for column in ensemble.predictor.inputs]
     return ensemble, scoring.open_new_rows(options.file, names, read_options), read_options
 
 

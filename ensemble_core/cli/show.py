@@ -7,10 +7,14 @@ import socket
 import sys
 import threading
 import webbrowser
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from ensemble_core.cli import launch
+from ensemble_core.metrics.scores import METRICS
 from ensemble_core.room.hosting import PUBLIC_URL, hosting
 
 
@@ -20,7 +24,10 @@ def _stop_with_caller() -> None:
 
 
 def main() -> None:
-    hosting.shown = pickle.load(sys.stdin.buffer)  # From the process that started this one.
+    ensemble = pickle.load(sys.stdin.buffer)  # From the process that started this one.
+    # This server shows one model, so that model's metric can join the table and have a name.
+    metric = METRICS.setdefault(ensemble.evaluation.metric.key, ensemble.evaluation.metric)
+    hosting.shown = replace(ensemble, recipe=structs.replace(ensemble.recipe, metric=metric.key))
     os.environ.pop(PUBLIC_URL, None)
     threading.Thread(target=_stop_with_caller, daemon=True).start()
     answer, sys.stdout = sys.stdout, Path(os.devnull).open("w")  # noqa: SIM115

@@ -18,6 +18,7 @@ from ensemble_core.dataset.columns import (
     learnt_from,
 )
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.folds import assign_folds
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import TEST, Split
@@ -87,6 +88,7 @@ def build_dataset(
         target,
         tuple(columns),
         rows,
+        FeatureMap.of_all(columns),
         y,
         assignment.fold,
         assignment.groups,

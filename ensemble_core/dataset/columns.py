@@ -59,7 +59,7 @@ class Column(Struct, frozen=True):
         value = self.value(code, texts)
         if isinstance(value, float):
             unit = self.spelling.unit
-            if unit == "%" and not self.spelling.percent_points:
+            if unit == "%" and not self.spelling.is_version_1:
                 return f"{format_number(100 * value)}%"
             return as_clock(value) if unit == CLOCK else format_number(value)
         return "(blank)" if value is None else str(value).removesuffix(" 00:00:00")

@@ -14,13 +14,13 @@ from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import listed
 from ensemble_core.dataset import splits
 from ensemble_core.dataset.columns import (
-    UNSEEN,
     Column,
     Rows,
     code_rows,
     describe_column,
     position_of,
 )
+from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.profile import Histogram, Leak, Profile, typical_rows
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
@@ -37,8 +37,9 @@ class Dataset(SendsFieldsOnly):
     setup: Setup
     split: Split  # The one that was used, whether named in the setup or chosen by the probe.
     target: Target
-    columns: tuple[Column, ...]
-    rows: Rows
+    inputs: tuple[Column, ...]
+    input_rows: Rows
+    feature_map: FeatureMap
     y: np.ndarray
     fold: np.ndarray  # Each row's fold, or splits.TEST, or splits.UNSCORED.
     groups: np.ndarray
@@ -54,6 +55,16 @@ class Dataset(SendsFieldsOnly):
     split_reason: str = ""  # Why the probe chose a stricter split.
     # Every column and row, for views of columns that the models do not read.
     table: pd.DataFrame | None = field(default=None, metadata={"stays": True})
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The features."""
+        return self.feature_map.columns(self.inputs)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Every row's features."""
+        return self.feature_map(self.input_rows)
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -79,10 +90,11 @@ class Dataset(SendsFieldsOnly):
     @cached_property
     def digest(self) -> str:
         """Equal for two datasets only if they train the same models."""
-        shape = [self.columns, self.target.outputs, self.setup.seed, self.is_timed, self.monotone]
+        shape = [self.inputs, self.feature_map, self.target.outputs, self.setup.seed]
+        shape += [self.is_timed, self.monotone]
         digest = hashlib.sha256(msgspec.json.encode([FITTING_VERSION, *shape]))
         for part in (
-            self.rows.values,
+            self.input_rows.values,
             self.y,
             self.fold,
             self.groups,
@@ -98,19 +110,17 @@ class Dataset(SendsFieldsOnly):
         training = np.random.default_rng(self.setup.seed).permutation(
             np.flatnonzero(self.fold != splits.TEST)
         )
-        values = self.rows.values[training[:HISTOGRAM_ROWS]]
+        values = self.input_rows.values[training[:HISTOGRAM_ROWS]]
         reason = (Note(self.split_reason.removesuffix(".")),) if self.split_reason else ()
         return Profile(
-            self.target,
-            self.columns,
             self.split,
             len(training),
             len(self.test),
             self.left_out,
             (*self.notes, *reason),
             self.leaks,
-            typical_rows(self.columns, values),
-            tuple(map(Histogram.of, self.columns, values.T)),
+            typical_rows(self.inputs, values),
+            tuple(map(Histogram.of, self.inputs, values.T)),
         )
 
     def training_set(self, fold: int = splits.TEST) -> TrainingSet:
@@ -180,22 +190,6 @@ class Dataset(SendsFieldsOnly):
     def sample(self, count: int) -> np.ndarray:
         """Some positions among the scored rows: the same ones every time."""
         return np.sort(self.shuffled[:count])
-
-    def folds_of(self, rows: Rows) -> np.ndarray:
-        """For each row, the fold of the table's row with the same features, or NEW."""
-        both = self.rows.followed_by(rows, self.columns)
-        for column, codes in zip(self.columns, both.values.T, strict=True):
-            if column.kind == "category":
-                codes[codes < 0] = UNSEEN
-            elif column.kind == "text":
-                codes[~np.isnan(codes)] = pd.factorize(
-                    both.texts[codes[~np.isnan(codes)].astype(int)]
-                )[0]
-        known, asked = np.split(splits.equal_rows(both.values), [len(self.rows)])
-        folds, has_fold = np.full(len(both), splits.NEW), self.fold != splits.UNSCORED
-        if known.max() >= len(known) / 4:  # With few possible rows, a match is only chance.
-            folds[known[has_fold]] = self.fold[has_fold]
-        return np.asarray(folds[asked])
 
 
 def directions(setup: Setup, target: Target, columns: Sequence[Column]) -> dict[int, int]:

@@ -24,12 +24,18 @@ class NewRows:
     rows: Rows
     flags: dict[tuple[str, str], np.ndarray]  # By column and reason, which rows it applies to.
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: np.ndarray | slice) -> "NewRows":
+        return NewRows(self.rows[index], {why: mask[index] for why, mask in self.flags.items()})
+
     def warnings(self) -> pd.Series:
-        """For each row, what in it lies outside the models' experience."""
+        """For each row, what in it lies outside the models' experience. Blank if nothing does."""
         found = np.full(len(self.rows), "", object)
         for (name, reason), is_flagged in self.flags.items():
             found[is_flagged] += f"; {name} {reason}"
-        return pd.Series(found, dtype="str").str[2:]
+        return pd.Series(found, dtype="str").str[2:].where(found != "")
 
     def summaries(self) -> list[str]:
         """The flags that mean a cell was not taken at its word."""

@@ -10,7 +10,6 @@ from msgspec import Struct, structs
 from ensemble_core.dataset.columns import UNSEEN, Column
 from ensemble_core.dataset.segments import cut_points
 from ensemble_core.dataset.splits import Split
-from ensemble_core.dataset.target import Target
 from ensemble_core.tables.options import Note
 
 TYPICAL_ROWS = 50
@@ -64,8 +63,8 @@ class Histogram(Struct, frozen=True):
 
 
 class Profile(Struct, frozen=True):
-    target: Target
-    columns: tuple[Column, ...]
+    """The training table in outline. Its columns are the input columns."""
+
     split: Split
     training_rows: int
     test_rows: int
@@ -76,10 +75,9 @@ class Profile(Struct, frozen=True):
     histograms: tuple[Histogram, ...]
 
     def shareable(self) -> "Profile":
-        """Without rare labels, or any cell that a note quotes."""
-        columns = tuple(structs.replace(column, rare=()) for column in self.columns)
+        """Without any cell that a note quotes."""
         notes = tuple(structs.replace(note, quoted="") for note in self.notes)
-        return structs.replace(self, columns=columns, notes=notes)
+        return structs.replace(self, notes=notes)
 
 
 def typical_rows(columns: Sequence[Column], values: np.ndarray) -> np.ndarray:

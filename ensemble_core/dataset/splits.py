@@ -47,6 +47,7 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
             raise InputError(
                 f"The number of folds must be from 2 to {MOST_FOLDS}, but got {self.folds}."
             )
+        structs.force_setattr(self, "folds", int(self.folds))
         if self.column is not None:
             structs.force_setattr(self, "column", str(self.column))
 

@@ -1,7 +1,7 @@
 """The object that `fit` and `load` return."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -19,20 +19,22 @@ from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, Split
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble.assembly import judged
-from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble, open_model
+from ensemble_core.ensemble.blending import blend as blend_models
+from ensemble_core.ensemble.blending import open_model
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
+from ensemble_core.ensemble.training import Trainer
 from ensemble_core.ensemble.window import Window
 from ensemble_core.evaluation import curves
 from ensemble_core.evaluation.drift import Check
-from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
+from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import as_metric
 from ensemble_core.metrics.threshold import Threshold, checked_threshold
-from ensemble_core.pipeline.predictor import Predictor, on_every_core
+from ensemble_core.pipeline.predictor import on_every_core, prediction_work
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables import source
@@ -102,12 +104,8 @@ class Ensemble:
 
     @property
     def weights(self) -> pd.Series | None:
-        blend = self.parts.evaluation.blend
-        return (
-            pd.Series(blend.sides[0], self.parts.models.names, name="share")
-            if blend.kind == "average"
-            else None
-        )
+        shares = self.parts.predictor.blend.average_shares
+        return None if shares is None else pd.Series(shares, self.parts.models.names, name="share")
 
     def test_scores(self) -> pd.DataFrame:
         """The same scores on the locked test rows. Look once, when you have finished choosing."""
@@ -119,13 +117,7 @@ class Ensemble:
 
     def out_of_fold(self) -> pd.DataFrame:
         """The target, and each member's and the blend's prediction, for every scored row."""
-        models = self.parts.models
-        ids = (
-            pd.RangeIndex(len(models.out_of_fold))
-            if models.file
-            else models.rows.ids[models.rows.scored]
-        )
-        return self.parts.evaluation.table(ids)
+        return self.parts.evaluation.table(self.parts.models.row_ids)
 
     def with_blend(
         self,
@@ -143,34 +135,43 @@ class Ensemble:
         threshold : float, "f1", "balanced_accuracy" or Costs, optional
         metric : str, Metric, scorer or function, optional
         """
-        parts, recipe = self.parts, self.recipe
-        judge = parts.evaluation.metric if metric is None else as_metric(metric)
-        recipe = structs.replace(
-            recipe,
-            blend=recipe.blend if blend is None else as_method(blend),
-            threshold=recipe.threshold if threshold is None else checked_threshold(threshold),
-            metric=judge.name if metric is not None and judge.is_built_in else recipe.metric,
-        )
-        own = None if judge.is_built_in else judge
-        if blend is None and metric is None and judge.has_row_losses and recipe != self.recipe:
-            evaluation = Evaluation(
-                judged(parts.models, recipe, own), parts.evaluation.method, parts.evaluation.fitted
-            )
-            return Ensemble(FittedEnsemble(parts.models, recipe, evaluation))
-        return Ensemble(FittedEnsemble.of(parts.models, recipe, own))
+        changes: dict[str, Any] = {}
+        if blend is not None:
+            changes["blend"] = as_method(blend)
+        if threshold is not None:
+            changes["threshold"] = checked_threshold(threshold)
+        if metric is not None:
+            judge = as_metric(metric)
+            changes["metric"] = judge.name if judge.is_built_in else judge
+        return Ensemble(blend_models(self.parts.models, structs.replace(self.recipe, **changes)))
 
-    def _read(self, rows: Table, predictor: Predictor | None = None) -> Rows:
-        found = (predictor or self.parts.predictor).read(*written_columns(rows))
+    def _read(self, rows: Table, *, for_ranges: bool = False) -> Rows:
+        found = self.parts.predictor.read(*written_columns(rows), for_ranges=for_ranges)
         for summary in found.summaries():
             warn(summary, stacklevel=3)
         return found.rows
+
+    def predict_table(self, rows: Table) -> pd.DataFrame:
+        """The columns that `ensemble-lab predict` adds, one line a row.
+
+        They are `prediction`; `prediction_low` and `prediction_high`, or `probability_<label>` for
+        each class; and `warning`, which is blank unless the row is unlike those in training.
+
+        Parameters
+        ----------
+        rows : DataFrame, array, record or list of records
+        """
+        predictor = self.parts.ranged_predictor
+        frame = as_frame(rows)
+        new = predictor.read(*written_columns(frame), for_ranges=True)
+        return local.run(prediction_work(predictor, "", new, NEW)).set_axis(frame.index)
 
     def predict(self, rows: Table) -> np.ndarray:
         """Numbers, or the original labels.
 
         Parameters
         ----------
-        rows : DataFrame or array
+        rows : DataFrame, array, record or list of records
             With the training columns, in any order. Further columns are ignored.
         """
         predictor = self.parts.predictor
@@ -181,7 +182,7 @@ class Ensemble:
 
         Parameters
         ----------
-        rows : DataFrame or array
+        rows : DataFrame, array, record or list of records
         """
         if not self.target.classes:
             raise InputError(
@@ -195,15 +196,16 @@ class Ensemble:
 
         Parameters
         ----------
-        rows : DataFrame or array
+        rows : DataFrame, array, record or list of records
         coverage : float, default 0.9
             The share of rows that their ranges should hold.
         """
-        self.parts.models.spreads(self.parts.run)
-        predictor = self.parts.ranged_predictor
-        ends = on_every_core(
-            partial(predictor.with_range, coverage=coverage), self._read(rows, predictor)
-        )
+        if self.target.classes:
+            raise InputError(
+                f"'{self.target.name}' has classes, so it has probabilities, not ranges."
+            )
+        with_range = partial(self.parts.ranged_predictor.with_range, coverage=coverage)
+        ends = on_every_core(with_range, self._read(rows, for_ranges=True))
         return pd.DataFrame(ends[:, 1:], as_frame(rows).index, ["low", "high"])
 
     def coverage(self, coverage: float = USUAL_COVERAGE) -> pd.DataFrame:
@@ -245,12 +247,14 @@ class Ensemble:
 
         Parameters
         ----------
-        rows : DataFrame or array
+        rows : DataFrame, array, record or list of records
         """
         return self.parts.check(*written_columns(rows))
 
     def _one_row(self, row: Row) -> tuple[Rows, int]:
-        if not (isinstance(row, pd.Series | np.ndarray) or hasattr(row, "columns")):
+        if not (
+            isinstance(row, pd.Series | np.ndarray | Mapping | list) or hasattr(row, "columns")
+        ):
             return self.parts.scored_row(self.parts.models.rows.find(row))
         frame = (
             row.to_frame().T.infer_objects()
@@ -266,7 +270,7 @@ class Ensemble:
 
         Parameters
         ----------
-        row : one-row DataFrame, or a training row's id
+        row : one-row DataFrame, record, or a training row's id
             A DataFrame explains what `predict` says. An id explains its out-of-fold prediction.
         label : optional
             The class to explain. By default, the positive or the likeliest one.
@@ -286,7 +290,7 @@ class Ensemble:
 
         Parameters
         ----------
-        row : one-row DataFrame, or a training row's id
+        row : one-row DataFrame, record, or a training row's id
         change : list of str
             The columns that could be changed. One or two change at a time.
         goal : {"up", "down"}, optional
@@ -356,8 +360,7 @@ class Ensemble:
         recipe = structs.replace(
             parts.recipe, models=parts.recipe.models and kept, model_ids=(), blend=blend
         )
-        metric = parts.evaluation.metric
-        return Ensemble(FittedEnsemble.of(models, recipe, None if metric.is_built_in else metric))
+        return Ensemble(blend_models(models, recipe))
 
     def show(self, browser: bool = True) -> Window:
         """Open the app on this model, and return at once. It ends when this process does.
@@ -385,26 +388,21 @@ class Ensemble:
         cluster, n_jobs : optional
             As for `fit`.
         """
-        parts = self.parts
-        if parts.models.file or parts.models.is_outside:
+        models = self.parts.models
+        if not models.can_train:
             raise InputError(
                 "A search needs the training table. Use ec.fit(table, target, seconds=60)."
             )
-        metric = parts.evaluation.metric
-        search = Search(
-            parts.models.rows,
-            structs.replace(self.recipe, blend=Optimised()),
-            seconds,
-            None if metric.is_built_in else metric,
-        )
-        return Ensemble(search.run_here(parts.models.trained, cluster, n_jobs))
+        search = Search(models.rows, structs.replace(self.recipe, blend=Optimised()), seconds)
+        with local.scheduling(cluster, n_jobs) as scheduler:
+            return Ensemble(search.run(Trainer(scheduler, models.trained.get)))
 
     def explain_words(self, row: Row, column: str, label: object = None) -> pd.Series:
         """How far each word of a text moves one row's prediction.
 
         Parameters
         ----------
-        row : one-row DataFrame, or a training row's id
+        row : one-row DataFrame, record, or a training row's id
         column : str
             A column of free text.
         label : optional

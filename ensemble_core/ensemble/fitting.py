@@ -14,24 +14,22 @@ from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.process import thread_pool
 from ensemble_core.base.progress import in_notebook, progress_bar
+from ensemble_core.base.validation import as_stored
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
 from ensemble_core.checks.preparing import prepare
-from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Task, guess_task
-from ensemble_core.ensemble.assembly import gather, to_train
+from ensemble_core.ensemble.blending import blend as blend_models
 from ensemble_core.ensemble.ensemble import Ensemble
-from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
+from ensemble_core.ensemble.training import Trainer, train
 from ensemble_core.jobs import local
-from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import as_metric
 from ensemble_core.metrics.threshold import Threshold, checked_threshold
 from ensemble_core.models.estimator import Estimator
 from ensemble_core.models.families import MOST_TRIED, checked_models
-from ensemble_core.models.training import training_work
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.frames import (
     Table,
@@ -162,50 +160,30 @@ def fit(
         lineup,
         as_method(Optimised() if blend is None else blend),
         checked_threshold(threshold),
+        None if judge is None or judge.is_built_in else judge,
         also_tried=checked_models([Estimator.of(one) for one in also_tried], MOST_TRIED)
         if also_tried
         else (),
     )
-    own = None if judge is None or judge.is_built_in else judge
     has_bar = progress is None and in_notebook()
     bar = progress_bar("Training") if has_bar else nullcontext(progress)
     with thread_pool(1) as loader, bar as report:
         # The nets need no library, so they can train while the others' is still loading.
         loader.submit(late_imports.scikit_learn, "ensemble")
         dataset = prepare(read_python_table(table, setup), setup, splitter)
-        if seconds is None:
-            ensemble = train(dataset, recipe, own, cluster, report, n_jobs)
-        else:
-            search = Search(dataset, recipe, seconds, own, started)
-            ensemble = Ensemble(search.run_here({}, cluster, n_jobs, report))
+        as_stored(setup)
+        with local.scheduling(cluster, n_jobs) as scheduler:
+            if seconds is None:
+                recipe = structs.replace(
+                    recipe, models=tuple(recipe.lineup(dataset.columns).values())
+                )
+                parts = blend_models(train(dataset, recipe, Trainer(scheduler), report), recipe)
+            else:
+                parts = Search(dataset, recipe, seconds, started).run(Trainer(scheduler), report)
+    ensemble = Ensemble(parts)
     for message in ensemble.warnings:
         warnings.warn(message, stacklevel=2)
     return ensemble
-
-
-def train(
-    dataset: Dataset,
-    recipe: Recipe,
-    metric: Metric | None = None,
-    cluster: str | None = None,
-    progress: local.Progress | None = None,
-    n_jobs: int | None = None,
-) -> Ensemble:
-    models = dict(sorted(to_train(dataset, recipe).items(), key=lambda one: -one[1].cost))
-    futures = local.run_all(
-        [training_work(dataset, model) for model in models.values()], cluster, progress, n_jobs
-    )
-    if all(one.exception() for one in futures):
-        first, error = next(iter(models.values())), futures[0].exception()
-        if isinstance(first, Estimator):
-            raise InputError(f"'{first.label}' did not train: {error}") from error
-        futures[0].result()
-    outcomes = {
-        id_: str(error) if (error := one.exception()) else one.result()
-        for id_, one in zip(models, futures, strict=True)
-    }
-    recipe = structs.replace(recipe, models=tuple(recipe.lineup(dataset.columns).values()))
-    return Ensemble(FittedEnsemble.of(gather(dataset, recipe, outcomes), recipe, metric))
 
 
 def read_python_table(table: Table, setup: Setup) -> Reading:

@@ -16,8 +16,8 @@ from ensemble_core.dataset.columns import position_of
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import MAX_CLASSES, TARGET_NAMES, Target, Task, could_be_codes
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.ensemble import Ensemble
-from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.fitting import read_python_table
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.jobs.work import key_of
@@ -61,7 +61,7 @@ def blend_predictions(
     """
     setup = Setup(str(target), task, positive, column_names(drop), seed=seed, weight=weight)
     models = outside_models(read_python_table(table, setup), setup)
-    ensemble = Ensemble(FittedEnsemble.of(models, Recipe(models.rows.setup)))
+    ensemble = Ensemble(blend(models, Recipe(models.rows.setup)))
     return ensemble if metric is None else ensemble.with_blend(metric=metric)
 
 

@@ -3,9 +3,9 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, wait
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.shortlist import shortlist
 from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.ensemble.assembly import FAILED, gather, judged, to_train
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
-from ensemble_core.ensemble.trained_models import TrainedModels
+from ensemble_core.ensemble.trained_models import FAILED, TrainedModels
+from ensemble_core.ensemble.training import Trainer, Training
 from ensemble_core.jobs import local
-from ensemble_core.jobs.scheduler import Job, Scheduler
-from ensemble_core.jobs.work import Work
+from ensemble_core.jobs.scheduler import Job
 from ensemble_core.metrics.metric import Metric
+from ensemble_core.models.bagging import Bagging
 from ensemble_core.models.families import MOST_TRIED, Model
 from ensemble_core.models.member import Trained
 from ensemble_core.models.portfolio import copied_model, portfolio, replaces
@@ -43,12 +44,12 @@ class Search:
     dataset: Dataset
     recipe: Recipe
     seconds: float
-    metric: Metric | None = None
     started: float = field(default_factory=time.monotonic)
     stop: threading.Event = field(default_factory=threading.Event)
     milestones: list[Milestone] = field(default_factory=list)
     pool: list[tuple[Model, Trained]] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # By name, of the recipe's own models.
+    is_full: bool = False  # There is no memory for more models than the recipe's own.
     _judging_seconds: float = 0.0
 
     def __post_init__(self) -> None:
@@ -58,6 +59,10 @@ class Search:
             )
 
     @property
+    def metric(self) -> Metric:
+        return self.recipe.judge(self.dataset.target, self.dataset.y)
+
+    @property
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
@@ -65,56 +70,51 @@ class Search:
     def _left(self) -> float:
         return 0 if self.stop.is_set() else self.seconds - self.elapsed - self._judging_seconds
 
-    def run_here(
-        self,
-        known: Mapping[str, Trained],
-        cluster: str | None,
-        n_jobs: int | None,
-        progress: local.Progress | None = None,
-    ) -> FittedEnsemble:
-        with local.scheduling(cluster, n_jobs) as scheduler:
-            return self.run(scheduler, scheduler.submit, known.get, progress=progress)
-
-    def run(
-        self,
-        scheduler: Scheduler,
-        submit: Callable[[Work[Trained]], Job[Trained]],
-        find: Callable[[str], Trained | None],
-        owner: str = "",
-        progress: local.Progress | None = None,
-    ) -> FittedEnsemble:
-        """`find` gives a model that is trained already, by its key."""
-        own = sorted(to_train(self.dataset, self.recipe).values(), key=lambda one: -one.cost)
-        candidates, slots = self._candidates(own), scheduler.backend.slots
-        running: dict[Job[Trained], Model] = {}
+    def run(self, trainer: Trainer, progress: local.Progress | None = None) -> FittedEnsemble:
+        own = list(Training(self.dataset, self.recipe).wanted.values())
+        candidates = self._candidates(own)
+        slots = trainer.scheduler.backend.slots
+        running: dict[str, Model] = {}  # By key.
         fresh: list[str] = []  # What has come in since the blend was last scored.
         best, judged_at = None, 0.0
+
+        def collect(key: str, model: Model) -> None:
+            outcome = trainer.poll(key, partial(training_work, self.dataset, model))
+            if outcome is None:
+                running[key] = model
+                return
+            running.pop(key, None)
+            trainer.jobs.pop(key, None)
+            if isinstance(outcome, Trained):
+                fresh.append(self._add(model, outcome))
+            elif model in own:
+                self.failures[model.label] = str(outcome)
+
+        def has_room() -> bool:
+            queued = sum(trainer.jobs[key].size for key in running)
+            return queued < 2 * slots + self.dataset.folds
+
         try:
             while self._left > 0 or not (self.pool or self.stop.is_set()):
-                while sum(job.size for job in running) < 2 * slots + self.dataset.folds and (
-                    model := next(candidates, None)
-                ):
-                    if trained := find(member_key(self.dataset, model)):
-                        fresh.append(self._add(model, trained))
-                    elif model in own or self._is_affordable(model, running, slots):
-                        running[submit(training_work(self.dataset, model))] = model
+                while has_room() and (model := next(candidates, None)):
+                    key = member_key(self.dataset, model)
+                    jobs = {trainer.jobs[key]: other for key, other in running.items()}
+                    if model in own or self._is_affordable(model, jobs, slots) or trainer.find(key):
+                        collect(key, model)
                 is_due = self.elapsed - judged_at > self._judging_seconds / JUDGING_SHARE
                 if fresh and is_due and not any(model in own for model in running.values()):
-                    best, fresh, judged_at = self._judge(fresh), [], self.elapsed
+                    best = self._judge(fresh)
+                    judged_at = self.elapsed
+                    fresh.clear()
                 if not running:
                     break
-                wait([job.outcome for job in running], 0.1, FIRST_COMPLETED)
-                for job in [job for job in running if job.outcome.done()]:
-                    model = running.pop(job)
-                    if (error := job.outcome.exception()) is None:
-                        fresh.append(self._add(model, job.outcome.result()))
-                    elif model in own:
-                        self.failures[model.label] = str(error)
+                trainer.pause()
+                for key, model in list(running.items()):
+                    collect(key, model)
                 if progress:
                     progress(min(1.0, self.elapsed / self.seconds))
         finally:
-            for job in running:
-                scheduler.cancel(job, owner)
+            trainer.cancel()
         if not self.pool:
             raise InputError(
                 next(
@@ -129,7 +129,7 @@ class Search:
         training, names = self.dataset.training_set(), {one.label for one in own}
         for model in portfolio():
             is_new = not any(replaces(one, model) for one in own) and len(self.pool) < MOST_TRIED
-            if is_new and not model.unsupported_reason(training):
+            if is_new and not self.is_full and not model.unsupported_reason(training):
                 yield (
                     structs.replace(model, name=f"{model.label} (searched)")
                     if model.label in names
@@ -144,7 +144,7 @@ class Search:
 
     def _cost(self, model: Model) -> float:
         """Its likely seconds on one core, from those of the models that are most like it."""
-        base, copies = copied_model(model), getattr(model, "bags", 1)
+        base, copies = copied_model(model), model.bags if isinstance(model, Bagging) else 1
         seconds = {one.fingerprint: trained.member.seconds for one, trained in self.pool}
         like = [trained.member.seconds for one, trained in self.pool if type(one) is type(base)]
         return float(copies * seconds.get(base.fingerprint, UNTRIED_EFFORT * min(like, default=0)))
@@ -165,9 +165,7 @@ class Search:
             Trained(structs.replace(one.member, name=str(at)), one.out_of_fold)
             for at, (_, one) in enumerate(pool)
         ]
-        chosen = shortlist(
-            judged(TrainedModels.of(self.dataset, numbered), self.recipe, self.metric)
-        )
+        chosen = shortlist(TrainedModels.of(self.dataset, numbered).judged(self.recipe))
         # A model that stays keeps its id, and so its colour.
         ids = {model.label: id_ for id_, model in self.recipe.lineup(self.dataset.columns).items()}
         kept = {ids[pool[at][0].label] for at in chosen if pool[at][0].label in ids}
@@ -191,9 +189,8 @@ class Search:
             for id_, at in (board | {-number: at for number, at in others.items()}).items()
         }
         failed = {name: f"{FAILED}{why}" for name, why in self.failures.items()}
-        ensemble = FittedEnsemble.of(
-            replace(gather(self.dataset, recipe, outcomes), absent=failed), recipe, self.metric
-        )
+        models = Training(self.dataset, recipe, dict(outcomes)).trained_models()
+        ensemble = blend(replace(models, absent=failed), recipe)
         self.milestones.append(Milestone(self.elapsed, ensemble.evaluation.score, tuple(added)))
         self._judging_seconds = time.monotonic() - began
         return ensemble

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import cloudpickle
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.storage.projects import Project
 from ensemble_core.storage.workspace import Folder
@@ -51,20 +51,12 @@ class Window:
             command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
         assert process.stdin and process.stdout
-        self._process, metric = process, parts.evaluation.metric
-        self._own_metric = None if metric.is_built_in else metric
+        self._process = process
+        self._metric = parts.evaluation.metric
+        self._first_choice = parts.recipe.metric
         atexit.register(self.close)
         with suppress(BrokenPipeError):
-            cloudpickle.dump(
-                parts
-                if metric.is_built_in
-                else replace(
-                    parts,
-                    models=replace(parts.models, own_metric=metric),
-                    recipe=structs.replace(parts.recipe, metric=None),
-                ),
-                process.stdin,
-            )
+            cloudpickle.dump(parts, process.stdin)
             process.stdin.flush()
         self.url = process.stdout.readline().decode().strip()
         if not self.url:
@@ -95,10 +87,9 @@ class Window:
                 threshold=chosen.threshold,
                 metric=chosen.metric,
             )
-            if recipe != self._parts.recipe:
-                self._parts = FittedEnsemble.of(
-                    self._parts.models, recipe, None if chosen.metric else self._own_metric
-                )
+            if chosen.metric == self._metric.key:
+                recipe = structs.replace(recipe, metric=self._first_choice)
+            self._parts = blend(self._parts.models, recipe)
         return self._wrap(self._parts)
 
     def close(self) -> None:

@@ -97,14 +97,18 @@ def check_rows(
         if metric.is_built_in
         else abs(expected)
     )
-    got_worse = bool(
-        metric.sign * (real - expected) > max(3 * math.hypot(*errors), 0.1 * abs(room))
-    )
+    margin = max(3 * math.hypot(*errors), 0.1 * abs(room))
+    got_worse = bool(metric.sign * (real - expected) > margin)
     says = (
         f"On {counted(len(actual), 'row')} with a known {target.name}, {metric.title} is "
         f"{metric.show(real)}, against {metric.show(expected)} expected"
     )
-    says += ": clearly worse." if got_worse else "."
+    if got_worse:
+        says += ": clearly worse."
+    elif metric.sign * (expected - real) > margin:
+        says += ": clearly better, as it would be if the model had learnt from these rows."
+    else:
+        says += "."
     if (bias := lines[BLEND].get("bias")) is not None:
         size = f"{100 * abs(bias):.1f} points" if target.classes else rough(abs(bias), 2)
         says += f" Predictions run {size} too {'high' if bias > 0 else 'low'} on average."
@@ -129,10 +133,10 @@ def _bias(targets: Targets, predictions: np.ndarray) -> dict[str, float]:
 def _drift(
     profile: Profile, predictor: Predictor, rows: Rows
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    needed = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / len(profile.columns)) + 1
+    needed = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / len(predictor.inputs)) + 1
     lines, distributions = {}, {}
     for column, histogram, codes in zip(
-        profile.columns, profile.histograms, rows.values.T, strict=True
+        predictor.inputs, profile.histograms, rows.values.T, strict=True
     ):
         counts = np.array([histogram.counts, histogram.count(column, codes)])
         shares, sizes = counts / counts.sum(axis=1, keepdims=True), counts.sum(axis=1)
@@ -156,7 +160,7 @@ def _drift(
     drift["effect"] = np.nan
     for name in drift[drift["drifted"]].nlargest(MOST_EFFECTS, "shift").index:
         drift.loc[name, "effect"] = _effect(
-            profile, predictor, rows, position_of(profile.columns, name)
+            profile, predictor, rows, position_of(predictor.inputs, name)
         )
     order = np.lexsort((-drift["shift"], -drift["effect"].abs().fillna(0), ~drift["drifted"]))
     return drift.iloc[order], distributions

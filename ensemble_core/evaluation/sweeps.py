@@ -1,12 +1,9 @@
 """How the members relate: the score along one weight, shared mistakes, and who wins where."""
 
-from typing import cast
-
 import numpy as np
 import pandas as pd
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.averaging import Weights
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.stacking import Layers
@@ -23,13 +20,10 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
     """The tuning score as each member's share runs from 0 to 1, while the others keep their
     ratios."""
     out_of_fold, metric = evaluation.out_of_fold, evaluation.metric
-    if evaluation.blend.kind != "average" or len(out_of_fold.names) < 2:
+    if evaluation.blend.average_shares is None or len(out_of_fold.names) < 2:
         raise InputError("This chart needs an average of two or more models.")
-    blend = cast(Weights, evaluation.blend)
-    shares, grid = (
-        np.array(blend.shares),
-        np.linspace(0, 1, STEPS if metric.has_row_losses else STEPPED_STEPS),
-    )
+    shares = np.array(evaluation.blend.average_shares)
+    grid = np.linspace(0, 1, STEPS if metric.has_row_losses else STEPPED_STEPS)
     if "sweep" not in out_of_fold.memo:
         # A sample in single precision is plenty for a curve, and several times faster.
         most = (
@@ -71,9 +65,10 @@ def error_correlation(evaluation: Evaluation) -> pd.DataFrame:
 
 def winners(evaluation: Evaluation) -> pd.DataFrame:
     """Each member's loss in each band of a conditional average's gate."""
-    if evaluation.blend.kind != "gated":
+    if not isinstance(evaluation.blend, Gated):
         raise InputError("This chart needs a conditional average.")
-    out_of_fold, gate = evaluation.out_of_fold.smoothed, cast(Gated, evaluation.blend).gate
+    out_of_fold = evaluation.out_of_fold.smoothed
+    gate = evaluation.blend.gate
     column = gate.column(out_of_fold)
     groups, names = segment(column, gate.values(out_of_fold))
     lines = {
@@ -86,9 +81,10 @@ def winners(evaluation: Evaluation) -> pd.DataFrame:
 
 def stacked_layers(evaluation: Evaluation) -> pd.DataFrame:
     """Each model of a stack with its out-of-fold score, from the members up to the blend."""
-    if evaluation.blend.kind != "stacked":
+    if not isinstance(evaluation.blend, Layers):
         raise InputError("This chart needs stacking or a StackNet.")
-    out_of_fold, blend = evaluation.out_of_fold, cast(Layers, evaluation.blend)
+    out_of_fold = evaluation.out_of_fold
+    blend = evaluation.blend
     lines = [(0, *one) for one in zip(out_of_fold.names, out_of_fold.solo_scores, strict=True)]
     lines += [(0, "Raw columns", np.nan)] * blend.restack
     lines += [

@@ -77,7 +77,7 @@ class AlternativesPerturbation(Perturbation):
     ) -> pd.DataFrame:
         """Best first. By default, a class is made less likely if it is called, and a number is
         raised."""
-        target, blended = predictor.target, self.blended(predictor.blend, answers)
+        target, blended = predictor.target, self.blended(predictor, answers)
         if output is None:
             output = int(blended[0].argmax()) if target.outputs > 2 else target.positive
         predicted = blended[:, output]

@@ -90,7 +90,7 @@ class DependencePerturbation(Perturbation):
             column,
             self.grid,
             [column.show(code, self.rows.texts) for code in self.grid],
-            self.blended(predictor.blend, answers)[:, output].reshape(shape),
+            self.blended(predictor, answers)[:, output].reshape(shape),
             pd.DataFrame(members.T, columns=list(predictor.slots)),
             predictor.target.unit(output),
             predictor.slots,

@@ -87,7 +87,7 @@ class ImportancePerturbation(Perturbation):
         rises = partial(self.rises, metric=metric, threshold=predictor.threshold)
         if (key := (metric.key, predictor.threshold)) not in answers.finished:
             answers.finished[key] = np.vstack([rises(one) for one in answers.predictions])
-        blend = rises(self.blended(predictor.blend, answers))
+        blend = rises(self.blended(predictor, answers))
         return importance_table(np.vstack([blend, answers.finished[key]]), predictor, metric)
 
     def anchors(
@@ -101,7 +101,7 @@ class ImportancePerturbation(Perturbation):
         between = np.random.default_rng(0).uniform(-0.6, 1, (MIXES, len(each))).clip(0)
         between = between[np.count_nonzero(between, axis=1) > 1]
         between /= between.sum(axis=1, keepdims=True)
-        own = np.array([rises(one) for one in (self.blended(predictor.blend, answers), *each)])
+        own = np.array([rises(one) for one in (self.blended(predictor, answers), *each)])
         mixes = [*own[1:], *(rises(np.tensordot(shares, each, 1)) for shares in between)]
         return Anchors(metric.name, own, np.vstack([np.eye(len(each)), between]), np.array(mixes))
 
@@ -125,10 +125,10 @@ class Anchors(Struct, frozen=True):
 
 def importance_table(rises: np.ndarray, predictor: Predictor, metric: Metric) -> pd.DataFrame:
     """The blend's importance and its standard error, then the same for each member."""
-    rises = rises.reshape(-1, len(predictor.columns))
+    rises = rises.reshape(-1, len(predictor.inputs))
     headers = [header for name in predictor.slots for header in (name, f"{name} error")]
     order = np.argsort(-rises[0], kind="stable")
-    names = pd.Index([predictor.columns[at].name for at in order], name="column")
+    names = pd.Index([predictor.inputs[at].name for at in order], name="column")
     table = pd.DataFrame(rises.T[order], names, ["importance", "error", *headers])
     table.attrs = metric.facts() | {"slots": predictor.slots}
     return table

@@ -1,23 +1,24 @@
 """The one mechanism behind every explanation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ensemble_core.base.caching import cached_property
-from ensemble_core.blends.method import Blend
 from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.member import Member
+from ensemble_core.pipeline.predictor import Predictor
 
 CHUNK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
 class ExplainSample:
-    """The rows that explanations draw on."""
+    """The rows that explanations draw on, as input columns."""
 
     key: str
     columns: tuple[Column, ...]
@@ -47,14 +48,17 @@ class Perturbation:
         """The fold of every altered row."""
         raise NotImplementedError
 
-    def blended(self, blend: Blend, answers: "MemberPredictions") -> np.ndarray:
+    def blended(self, predictor: Predictor, answers: "MemberPredictions") -> np.ndarray:
         """The blend's (rows, outputs) on the altered rows, without calling a member."""
+        blend = predictor.blend
         predictions = answers.predictions
         if not blend.reads_rows:
             return blend(predictions, Rows(np.empty((predictions.shape[1], 0))), self.folds())
-        pieces, start = [], 0
+        pieces = []
+        start = 0
         for rows, fold in self.altered():
-            pieces.append(blend(predictions[:, start : start + len(rows)], rows, fold))
+            own = predictions[:, start : start + len(rows)]
+            pieces.append(blend(own, predictor.feature_map(rows), fold))
             start += len(rows)
         return np.concatenate(pieces)
 
@@ -71,23 +75,22 @@ class MemberPredictions:
         return {}
 
 
-def perturbation_key(members: Sequence[Member], perturbation: Perturbation) -> str:
-    return key_of(perturbation.key, [member.key for member in members])
-
-
-def perturbation_work(
-    members: Sequence[Member], perturbation: Perturbation
-) -> Work[MemberPredictions]:
+def perturbation_work(predictor: Predictor, perturbation: Perturbation) -> Work[MemberPredictions]:
+    """It depends on the members alone, so every blend of them shares the result."""
+    shared = Shared(perturbation.key, perturbation)
     steps = [
-        Step(ask, (Shared(member.key, member), Shared(perturbation.key, perturbation)))
-        for member in members
+        Step(_predict_altered, (Shared(member.key, member), predictor.feature_map, shared))
+        for member in predictor.members
     ]
-    key = perturbation_key(members, perturbation)
+    key = key_of(perturbation.key, [member.key for member in predictor.members])
     return Work(key, steps, lambda results: MemberPredictions(np.array(results)), is_quick=True)
 
 
-def ask(member: Member, perturbation: Perturbation) -> np.ndarray:
-    return np.concatenate([member.predict(rows, fold) for rows, fold in perturbation.altered()])
+def _predict_altered(
+    member: Member, feature_map: FeatureMap, perturbation: Perturbation
+) -> np.ndarray:
+    pieces = perturbation.altered()
+    return np.concatenate([member.predict(feature_map(rows), fold) for rows, fold in pieces])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ensemble_core.dataset.splits import NEW
 from ensemble_core.explain.perturbation import CHUNK_CELLS, ExplainSample
 from ensemble_core.explain.shapley import ShapleyPerturbation
 from ensemble_core.models.member import rows_by_fold
-from ensemble_core.pipeline.predictor import Predictor
+from ensemble_core.pipeline.predictor import Folds, Predictor
 
 REASONS = 3
 CLOSE_ERRORS = 1.0
@@ -21,7 +21,7 @@ MOST_CONTENDERS = 3
 
 
 def top_reasons(
-    predictor: Predictor, sample: ExplainSample, rows: Rows, fold: np.ndarray, outputs: np.ndarray
+    predictor: Predictor, sample: ExplainSample, rows: Rows, fold: Folds, outputs: np.ndarray
 ) -> pd.DataFrame:
     """One column of sentences for each rank."""
     contributions = np.zeros(rows.values.shape)
@@ -117,7 +117,7 @@ def _settle_close_calls(
 def _sentence(
     predictor: Predictor, rows: Rows, row: int, position: int, move: float, output: int
 ) -> str:
-    column = predictor.columns[position]
+    column = predictor.inputs[position]
     value = column.show(rows.values[row, position], rows.texts)[:60]
     size = f"{rough(100 * abs(move), 2)} points" if predictor.target.classes else rough(abs(move))
     what = f"the chance of {predictor.target.classes[output]}" if predictor.target.classes else "it"

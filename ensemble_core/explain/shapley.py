@@ -5,12 +5,10 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from ensemble_core.blends.averaging import Weights
 from ensemble_core.dataset.columns import Rows, decode_rows
 from ensemble_core.explain.design import Design, design_for
 from ensemble_core.explain.perturbation import (
@@ -168,9 +166,7 @@ class ShapleyPerturbation(Perturbation):
 
     def swarm(self, predictor: Predictor, answers: MemberPredictions, output: int) -> Swarm:
         names = [column.name for column in self.columns]
-        contributions, errors = self.contributions(
-            self.blended(predictor.blend, answers)[:, output]
-        )
+        contributions, errors = self.contributions(self.blended(predictor, answers)[:, output])
         is_scale = [column.kind in ("number", "date") for column in self.columns]
         scales = np.where(is_scale, self.rows.values[: self.subjects], np.nan)
         return Swarm(
@@ -186,22 +182,22 @@ class ShapleyPerturbation(Perturbation):
     ) -> Explanation:
         """The first subject's waterfall: by default for the positive or the likeliest class."""
         design, target = self.design, predictor.target
-        blended = self.blended(predictor.blend, answers)
+        blended = self.blended(predictor, answers)
         prediction = blended[design.ends[0, 0]]
         if output is None:
             output = int(prediction.argmax()) if target.outputs > 2 else target.positive
         contributions, errors = self.contributions(blended[:, output])
         names = pd.Index([column.name for column in self.columns], name="column")
         by_model = None
-        if predictor.blend.kind == "average":
+        if (shares := predictor.blend.average_shares) is not None:
             if output not in answers.finished:
                 each = [
                     self.contributions(member[:, output])[0][0] for member in answers.predictions
                 ]
                 answers.finished[output] = np.array(each).T
-            parts = answers.finished[output] * predictor.blend.sides[0]
+            parts = answers.finished[output] * shares
             by_model = pd.DataFrame(parts, names, list(predictor.slots))
-            if cast(Weights, predictor.blend).sharpness != 1:
+            if not predictor.blend.is_weighted_sum:
                 by_model[SHARPENING] = contributions[0] - parts.sum(axis=1)
         return Explanation(
             baseline=float(blended[design.starts[0], output].mean()),

@@ -1,6 +1,6 @@
 """Score a file of new rows, and hand every row back as it was written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted
 from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.new_rows import matching_name
+from ensemble_core.dataset.new_rows import NewRows, matching_name
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import Run
@@ -20,8 +20,7 @@ from ensemble_core.explain.perturbation import ExplainSample
 from ensemble_core.explain.reasons import top_reasons
 from ensemble_core.export.spreadsheets import to_arrow
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
-from ensemble_core.pipeline.predictor import Predictor
-from ensemble_core.pipeline.ranges import USUAL_COVERAGE
+from ensemble_core.pipeline.predictor import WARNING, Folds, Predictor, in_chunks, prediction_work
 from ensemble_core.sentiment.classifier import Classifier, chance, verdicts
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.options import ReadOptions
@@ -29,7 +28,6 @@ from ensemble_core.tables.reading import Sheet, open_sheet
 from ensemble_core.tables.roles import is_named_like_id
 from ensemble_core.tables.source import Source
 
-CHUNK_ROWS = 20_000
 REASON_CHUNK_ROWS = 100
 MOST_REASON_ROWS = 20_000
 
@@ -54,91 +52,54 @@ def open_new_rows(file: Source, needed: list[str], options: ReadOptions) -> Shee
     return sheet
 
 
-def chunks_of(
-    predictor: Predictor, rows: Rows, fold: np.ndarray, size: int
-) -> list[tuple[Rows, np.ndarray]]:
-    parts = (slice(start, start + size) for start in range(0, len(rows), size))
-    return [(rows[part].compact(predictor.columns), fold[part]) for part in parts]
-
-
-def prediction_work(
-    ensemble: FittedEnsemble, rows: Rows, fold: np.ndarray, key: str
-) -> Work[pd.DataFrame]:
-    """The columns that scoring adds: the prediction, and its range or each class's probability."""
-    predictor = ensemble.ranged_predictor
-    shared = Shared(key_of("ranged", ensemble.key), predictor)
-    steps = [
-        Step(_predict, (shared, *chunk)) for chunk in chunks_of(predictor, rows, fold, CHUNK_ROWS)
-    ]
-    return Work(
-        key_of("predictions", ensemble.key, key), steps, partial(pd.concat, ignore_index=True)
-    )
-
-
-def _predict(predictor: Predictor, rows: Rows, fold: np.ndarray) -> pd.DataFrame:
-    if predictor.ranges:
-        return pd.DataFrame(
-            predictor.with_range(rows, USUAL_COVERAGE, fold),
-            columns=["prediction", "prediction_low", "prediction_high"],
-        )
-    chances = predictor.blended(rows, fold)
-    columns = {
-        f"probability_{label}": one
-        for label, one in zip(predictor.target.classes, chances.T, strict=True)
-    }
-    return pd.DataFrame({"prediction": predictor.decide(chances)} | columns)
-
-
 def reasons_work(
-    ensemble: FittedEnsemble, rows: Rows, fold: np.ndarray, key: str
+    ensemble: FittedEnsemble, new: NewRows, fold: Folds, key: str
 ) -> Work[pd.DataFrame]:
-    if len(rows) > MOST_REASON_ROWS:
+    if len(new) > MOST_REASON_ROWS:
         raise InputError(
             f"Reasons are limited to {MOST_REASON_ROWS:,} rows at a time, and this has "
-            f"{len(rows):,}. "
-            "Take fewer rows, or score them without reasons."
+            f"{len(new):,}. Take fewer rows, or score them without reasons."
         )
-    shared = Shared(key_of("predictor", ensemble.key), ensemble.predictor)
-    source = ensemble.models.explain_sample
-    typical = replace(source, rows=source.typical, fold=source.fold[:0], targets=None)
-    steps = [
-        Step(_reasons, (shared, typical, *chunk))
-        for chunk in chunks_of(ensemble.predictor, rows, fold, REASON_CHUNK_ROWS)
-    ]
+    predictor = ensemble.predictor
+    shared = Shared(key_of("predictor", ensemble.key), predictor)
+    sample = ensemble.models.explain_sample
+    typical = replace(sample, rows=sample.typical, fold=sample.fold[:0], targets=None)
+    chunks = in_chunks(predictor, new, fold, REASON_CHUNK_ROWS)
+    steps = [Step(_reasons, (shared, typical, chunk.rows, folds)) for chunk, folds in chunks]
     return Work(key_of("reasons", ensemble.key, key), steps, partial(pd.concat, ignore_index=True))
 
 
-def _reasons(
-    predictor: Predictor, source: ExplainSample, rows: Rows, fold: np.ndarray
-) -> pd.DataFrame:
+def _reasons(predictor: Predictor, sample: ExplainSample, rows: Rows, fold: Folds) -> pd.DataFrame:
     target = predictor.target
-    outputs = (
-        predictor.blended(rows, fold).argmax(axis=1)
-        if target.outputs > 2
-        else np.full(len(rows), target.positive)
-    )
-    return top_reasons(predictor, source, rows, fold, outputs)
+    outputs = np.full(len(rows), target.positive)
+    if target.outputs > 2:
+        outputs = predictor.blended(rows, fold).argmax(axis=1)
+    return top_reasons(predictor, sample, rows, fold, outputs)
 
 
-def with_warnings(added: pd.DataFrame, flags: pd.Series) -> tuple[pd.DataFrame, list[str]]:
-    if not len(flagged := flags[flags != ""]):
-        return added, []
-    note = f"{counted(len(flagged), 'row')} got a warning, such as: {flagged.iloc[0]}."
-    return added.assign(warning=flags.where(flags != "")), [note]
+def with_predictions(
+    own: pa.Table, predicted: pd.DataFrame, more: Sequence[pd.DataFrame], notes: list[str]
+) -> Scored:
+    """A file's cells, its `predict_table` and further columns. Any warnings come last."""
+    warnings = predicted[WARNING]
+    added = pd.concat([predicted.drop(columns=WARNING), *more], axis=1)
+    if len(flagged := warnings.dropna()):
+        added[WARNING] = warnings
+        rows = counted(len(flagged), "row")
+        notes = [*notes, f"{rows} got a warning, such as: {flagged.iloc[0]}."]
+    return beside(own, added, notes)
 
 
 def score_sheet(
     ensemble: FittedEnsemble, sheet: Sheet, options: ReadOptions, reasons: bool, run: Run
 ) -> Scored:
-    new = ensemble.ranged_predictor.read(sheet.columns(), sheet.decimal_hint, options)
-    makers = [prediction_work, *[reasons_work] * (reasons and not ensemble.models.is_outside)]
-    parts = run(
-        Work.together(
-            [make(ensemble, new.rows, np.full(len(new.rows), NEW), "") for make in makers]
-        )
-    )
-    added, notes = with_warnings(pd.concat(parts, axis=1), new.warnings())
-    return beside(sheet.cells, added, [*(note.text for note in sheet.notes), *notes])
+    predictor = ensemble.ranged_predictor
+    new = predictor.read(sheet.columns(), sheet.decimal_hint, options, for_ranges=True)
+    works = [prediction_work(predictor, ensemble.key, new, NEW)]
+    if reasons and ensemble.models.can_explain and len(new):
+        works.append(reasons_work(ensemble, new, NEW, ""))
+    predicted, *more = run(Work.together(works))
+    return with_predictions(sheet.cells, predicted, more, [note.text for note in sheet.notes])
 
 
 def score_texts(model: Classifier, texts: pd.Series, sureness: float = 0.5) -> pd.DataFrame:

@@ -12,9 +12,10 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted
 from ensemble_core.dataset.columns import Rows, as_numbers, code_rows, describe_column
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.new_rows import NewRows
+from ensemble_core.dataset.recognition import recognised_folds
 from ensemble_core.dataset.segments import segment
 from ensemble_core.dataset.splits import NEW, TEST, UNSCORED
-from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.evaluation.campaign import Terms, campaign_curve, expected_profit
 from ensemble_core.evaluation.groups import MOST_LEVELS
 from ensemble_core.export.spreadsheets import to_arrow
@@ -31,10 +32,13 @@ class Pool:
 
     key: str
     cells: pa.Table  # As they are handed back.
-    rows: Rows
+    new: NewRows
     fold: np.ndarray  # A training row's own, so that it gets its out-of-fold prediction.
-    flags: pd.Series
     notes: list[str]
+
+    @property
+    def rows(self) -> Rows:
+        return self.new.rows
 
     def column(self, name: str) -> pd.Series:
         return type_columns({name: stored_column(self.cells[name])})[name].values
@@ -65,21 +69,23 @@ def pool_of_table(dataset: Dataset, predictor: Predictor, key: str, *, only_blan
     )
     table, fold = table.iloc[chosen].reset_index(drop=True), fold[chosen]
     # The table is typed already, so only its labels need matching.
-    rows, notes = code_rows(predictor.columns, table), []
+    rows, notes = code_rows(predictor.inputs, table), []
     if not only_blank:
         table[dataset.target.name] = table[dataset.target.name].where(fold != TEST)
         notes = _recall_notes(fold, np.sum(dataset.fold == UNSCORED))
         notes += ["The test rows' outcomes stay hidden."] * bool(len(dataset.test))
-    return Pool(key, to_arrow(table), rows, fold, pd.Series("", range(len(table)), "str"), notes)
+    return Pool(key, to_arrow(table), NewRows(rows, {}), fold, notes)
 
 
 def pool_of_sheet(
-    sheet: Sheet, options: ReadOptions, predictor: Predictor, models: TrainedModels, key: str
+    sheet: Sheet, options: ReadOptions, predictor: Predictor, dataset: Dataset | None, key: str
 ) -> Pool:
-    new = predictor.read(sheet.columns(), sheet.decimal_hint, options)
-    fold = models.folds_of(new.rows)
+    """With the training table at hand, its own rows are recognised."""
+    cells = sheet.columns()
+    new = predictor.read(cells, sheet.decimal_hint, options, for_ranges=True)
+    fold = recognised_folds(dataset, new.rows, cells) if dataset else np.full(len(new), NEW)
     notes = [*(note.text for note in sheet.notes), *_recall_notes(fold, 0)]
-    return Pool(key, sheet.cells, new.rows, fold, new.warnings(), notes)
+    return Pool(key, sheet.cells, new, fold, notes)
 
 
 def _recall_notes(fold: np.ndarray, earliest: int) -> list[str]:

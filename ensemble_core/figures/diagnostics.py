@@ -9,6 +9,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.blends.averaging import Weights
+from ensemble_core.blends.conditional import Gated
+from ensemble_core.blends.method import Blend
+from ensemble_core.blends.stacking import Layers
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation import curves, fit, sweeps
@@ -52,9 +56,9 @@ def _of(function: Callable[..., pd.DataFrame]) -> Callable[..., pd.DataFrame]:
     return lambda ensemble, *more: function(ensemble.evaluation, *more)
 
 
-def _is(kind: str) -> Callable[[FittedEnsemble], bool]:
+def _is(kind: type[Blend]) -> Callable[[FittedEnsemble], bool]:
     return lambda ensemble: (
-        ensemble.evaluation.blend.kind == kind and len(ensemble.models.names) > 1
+        isinstance(ensemble.evaluation.blend, kind) and len(ensemble.models.names) > 1
     )
 
 
@@ -80,19 +84,19 @@ def _by_time(ensemble: FittedEnsemble) -> pd.DataFrame:
 
 
 weight_sweep = Diagnostic(
-    "One weight", "blend", _is("average"), _of(sweeps.weight_sweep), draw_weight_sweep
+    "One weight", "blend", _is(Weights), _of(sweeps.weight_sweep), draw_weight_sweep
 )
 winners = Diagnostic(
     "Who wins where",
     "blend",
     lambda one: (
-        _is("gated")(one)
+        _is(Gated)(one)
         and (one.evaluation.out_of_fold.features or not one.evaluation.blend.reads_rows)
     ),
     _of(sweeps.winners),
     draw_winners,
 )
-stacknet = Diagnostic("Layers", "blend", _is("stacked"), _of(sweeps.stacked_layers), draw_layers)
+stacknet = Diagnostic("Layers", "blend", _is(Layers), _of(sweeps.stacked_layers), draw_layers)
 error_correlation = Diagnostic(
     "Shared errors",
     "blend",

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from html import escape
 from os import PathLike
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from ensemble_core import figures
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic
 from ensemble_core.base.wording import counted
-from ensemble_core.blends.conditional import Gated
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
@@ -92,7 +90,7 @@ def report(ensemble: FittedEnsemble, title: str | None = None) -> str:
 def _if_known(ensemble: FittedEnsemble, make: Callable[[], pd.DataFrame]) -> pd.DataFrame | None:
     """Uploaded predictions have no columns to ask about, and an opened file may lack the rows."""
     with suppress(InputError):
-        return None if ensemble.models.is_outside else make()
+        return (make()) if ensemble.models.can_explain else None
     return None
 
 
@@ -106,7 +104,7 @@ def _summary(
         else target.name
     )
     yield _paragraph(
-        f"This model predicts {what} from {counted(len(profile.columns), 'column')}. "
+        f"This model predicts {what} from {counted(len(ensemble.predictor.inputs), 'column')}. "
         f"It learnt from {profile.training_rows:,} rows."
     )
     yield from (_paragraph(f"Warning: {text}", "warning") for text in ensemble.warnings)
@@ -153,7 +151,7 @@ def _appendix(
     models, evaluation, profile = ensemble.models, ensemble.evaluation, ensemble.models.profile
     yield '<h1 id="appendix">Appendix</h1><h2>Data</h2>'
     yield _paragraph(
-        f"{ensemble.target.task.capitalize()} from {len(profile.columns):,} columns. "
+        f"{ensemble.target.task.capitalize()} from {len(ensemble.predictor.inputs):,} columns. "
         f"{profile.training_rows:,} rows were "
         f"split {profile.split.describe()} into folds, and {profile.test_rows:,} were locked "
         "away for testing."
@@ -190,7 +188,7 @@ def _appendix(
         )
     if importance is not None:
         yield f"<h2>Importance</h2>{_chart(figures.importance(importance))}"
-    if not models.is_outside:
+    if models.can_explain:
         yield "<h2>Sample rows</h2>"
         yield _paragraph("These rows are made up: each stands for several real ones.")
         typical = models.explain_sample.typical
@@ -204,12 +202,13 @@ def _appendix(
 
 
 def _blend(ensemble: FittedEnsemble) -> str:
-    blend, headings = ensemble.evaluation.blend, ["share"]
-    if not blend.sides:
-        return _chart(draw_layers(stacked_layers(ensemble.evaluation)))
-    if gate := getattr(blend, "gate", None):
-        headings = list(gate.column(ensemble.evaluation.out_of_fold).sides(cast(Gated, blend).cut))
-    shares = pd.DataFrame(np.transpose(blend.sides), ensemble.models.names, headings)
+    evaluation = ensemble.evaluation
+    if (sliders := evaluation.blend.sliders) is None:
+        return _chart(draw_layers(stacked_layers(evaluation)))
+    headings = ["share"]
+    if sliders.gate:
+        headings = list(sliders.gate.column(evaluation.out_of_fold).sides(sliders.cut))
+    shares = pd.DataFrame(np.transpose(sliders.sides), ensemble.models.names, headings)
     return str(shares.to_html(float_format="{:.0%}".format, border=0))
 
 

@@ -54,7 +54,8 @@ class Backend:
         return False
 
     def close(self) -> None:
-        raise NotImplementedError
+        """It waits for running threads, which could still change the warning filters."""
+        self.executor.shutdown(cancel_futures=True)
 
 
 class Threads(Backend):
@@ -63,10 +64,6 @@ class Threads(Backend):
     def __init__(self, slots: int | None = None) -> None:
         self.slots = slots or loky.cpu_count()
         self.executor = ThreadPoolExecutor(self.slots)
-
-    def close(self) -> None:
-        """A thread cannot be ended, and one that ran on could still change the warning filters."""
-        self.executor.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)

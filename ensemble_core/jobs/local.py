@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import loky
 from threadpoolctl import ThreadpoolController
 
-from ensemble_core.base.process import SharedContext, thread_pool, warning_filters_restored
+from ensemble_core.base.process import thread_pool, warning_filters_restored
 from ensemble_core.jobs.backends import Cluster, Threads
 from ensemble_core.jobs.scheduler import Scheduler
 from ensemble_core.jobs.work import Result, Shared, Work
@@ -25,8 +26,24 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-# BLAS on one thread is faster beside other steps, and rounds alike everywhere.
-one_blas_thread = SharedContext(lambda: _blas().limit(limits=1, user_api="blas"))
+_limiting = threading.Lock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS on one thread is faster beside other steps, and rounds alike everywhere.
+
+    The limit is the whole process's, and only the thread that set it can lift it. So enter this
+    before starting threads: while one holds it, the others change nothing.
+    """
+    if not _limiting.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _limiting.release()
 
 
 def run_all(
@@ -74,7 +91,7 @@ def scheduling(cluster: str | None = None, n_jobs: int | None = None) -> Iterato
     slots = None if n_jobs is None else max(1, n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs)
     with (
         warning_filters_restored,
-        one_blas_thread,
+        one_blas_thread(),
         closing(Scheduler(Cluster(cluster) if cluster else Threads(slots))) as scheduler,
     ):
         yield scheduler

@@ -47,6 +47,10 @@ class ForClasses(BuiltIn):
     tasks, higher_is_better = ("classification",), True
 
 
+class OfLabels(ForClasses):
+    uses_threshold = True
+
+
 class Ranking(ForClasses):
     """A score of the order of the rows, one class against the rest."""
 
@@ -80,7 +84,7 @@ class AveragePrecision(Ranking):
         return float(np.diff(true, prepend=0) @ (true / np.maximum(true + false, FLOOR)) / true[-1])
 
 
-class F1(ForClasses):
+class F1(OfLabels):
     name, title, threshold = "f1", "F1", "f1"
     gist = "finds against false alarms"
     about = "The balance between finding the positive rows and raising false alarms."
@@ -94,7 +98,7 @@ class F1(ForClasses):
         )
 
 
-class Accuracy(ForClasses):
+class Accuracy(OfLabels):
     name, title, is_share = "accuracy", "Accuracy", True
     gist = "share called correctly"
     about = "The share of rows called correctly. It flatters when one class dominates."
@@ -103,7 +107,7 @@ class Accuracy(ForClasses):
         return float(targets.mean(targets.predicted_class(values) == targets.y))
 
 
-class BalancedAccuracy(ForClasses):
+class BalancedAccuracy(OfLabels):
     name, title, is_share = "balanced_accuracy", "Balanced accuracy", True
     threshold = "balanced_accuracy"
     gist = "each class alike"

@@ -42,6 +42,7 @@ class Metric:
     threshold: Threshold = 0.5  # The rule that suits it, for two classes.
     is_share = False  # Whether it reads best as a percentage.
     has_row_losses = False
+    uses_threshold = False  # Whether it judges predicted classes, not probabilities.
     is_built_in = False
 
     def __init__(
@@ -56,6 +57,7 @@ class Metric:
             raise InputError("A metric takes a function, and uses 'probabilities' or 'labels'.")
         self.function, self.higher_is_better, self.uses = function, higher_is_better, uses
         self.name = self.title = name or getattr(function, "__name__", "").strip("<>") or "score"
+        self.uses_threshold = uses == "labels"
         self._token = uuid.uuid4().hex
 
     def __repr__(self) -> str:

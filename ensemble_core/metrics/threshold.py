@@ -4,7 +4,7 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 
@@ -25,6 +25,8 @@ class Costs(Struct, frozen=True):
         costs = (self.false_positive, self.false_negative)
         if not (min(costs) >= 0 and 0 < sum(costs) < np.inf):
             raise InputError(f"Costs must be zero or more, and not both zero, but got {costs}.")
+        for name, cost in zip(self.__struct_fields__, costs, strict=True):
+            structs.force_setattr(self, name, float(cost))
 
 
 Threshold = float | Literal["f1", "balanced_accuracy"] | Costs

@@ -1,68 +1,90 @@
-"""All that new rows need, and no training row."""
+"""All that new rows need: the only code that turns cells into predictions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
+from msgspec import Struct, structs
 
-from ensemble_core.base.caching import cached_property
-from ensemble_core.blends.method import Blend
+from ensemble_core.base.validation import require
+from ensemble_core.blends.methods import LearntBlend
 from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.new_rows import NewRows, read_new_rows
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.dataset.target import Target
 from ensemble_core.jobs import local
+from ensemble_core.jobs.work import Shared, Step, Work
 from ensemble_core.metrics.targets import Targets, scored_outputs
 from ensemble_core.models.member import Member
-from ensemble_core.pipeline.ranges import Ratios, Spread
+from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ranges
 from ensemble_core.tables.cells import Cells
 from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import ReadOptions
 
 CHUNK_ROWS = 8000
+WARNING = "warning"
+Folds = int | np.ndarray  # For each row or for all: a training row's fold, or TEST, or NEW.
 
 
-@dataclass(frozen=True)
-class Predictor:
+class Predictor(Struct, frozen=True):
+    """Its methods take rows of input columns. A model file stores it as it is."""
+
     target: Target
-    columns: tuple[Column, ...]
+    inputs: tuple[Column, ...]
+    feature_map: FeatureMap
     members: tuple[Member, ...]
-    blend: Blend
+    blend: LearntBlend
     threshold: float
-    ranges: tuple[Spread, Ratios] | None = None
+    ranges: Ranges | None = None
 
-    @cached_property
-    def used(self) -> np.ndarray:
-        """The members that must be called."""
-        return np.flatnonzero(self.blend.used(len(self.members)) | (self.ranges is not None))
+    def __post_init__(self) -> None:
+        require(self.members and 0 <= self.threshold <= 1)
+        require(all(0 <= position < len(self.inputs) for position in self.feature_map.sources))
 
     def read(
-        self, cells: Mapping[str, Cells], decimal_hint: DecimalHint, options: ReadOptions
+        self,
+        cells: Mapping[str, Cells],
+        decimal_hint: DecimalHint,
+        options: ReadOptions,
+        *,
+        for_ranges: bool = False,
     ) -> NewRows:
-        reads = [self.members[at].by_fold[0].reads for at in self.used]
-        is_open = self.blend.reads_rows or None in reads
-        needed = None if is_open else {at for positions in reads for at in positions or ()}
-        return read_new_rows(self.columns, cells, decimal_hint, options, needed)
+        """A column may be missing if only members that will not be called read it."""
+        called = self._called(for_ranges and not self.target.classes)
+        reads = [self.members[position].by_fold[0].reads for position in called]
+        needed = None
+        if not self.blend.reads_rows and None not in reads:
+            needed = self.feature_map.inputs_of(at for features in reads for at in features or ())
+        return read_new_rows(self.inputs, cells, decimal_hint, options, needed)
 
-    def member_predictions(self, rows: Rows, fold: int | np.ndarray = NEW) -> np.ndarray:
+    def _called(self, for_ranges: bool) -> np.ndarray:
+        """A range depends on how far the members disagree, so it needs them all."""
+        return np.flatnonzero(self.blend.used(len(self.members)) | for_ranges)
+
+    def _member_predictions(self, features: Rows, fold: Folds, for_ranges: bool) -> np.ndarray:
         """Shaped (members, rows, outputs), with zeros for those that do not matter."""
-        predictions = np.zeros((len(self.members), len(rows), self.target.outputs))
-        for at in self.used:
-            predictions[at] = self.members[at].predict(rows, fold)
+        predictions = np.zeros((len(self.members), len(features), self.target.outputs))
+        for position in self._called(for_ranges):
+            predictions[position] = self.members[position].predict(features, fold)
         return predictions
 
-    def blended(self, rows: Rows, fold: int | np.ndarray = NEW) -> np.ndarray:
+    def blended(self, rows: Rows, fold: Folds = NEW) -> np.ndarray:
         """The blend's (rows, outputs)."""
-        return self.blend(self.member_predictions(rows, fold), rows, fold)
+        features = self.feature_map(rows)
+        return self.blend(self._member_predictions(features, fold, False), features, fold)
 
-    def with_range(self, rows: Rows, coverage: float, fold: int | np.ndarray = NEW) -> np.ndarray:
+    def with_range(self, rows: Rows, coverage: float, fold: Folds = NEW) -> np.ndarray:
         """Shaped (rows, 3): the prediction, and its range's low and high end."""
         assert self.ranges is not None
-        (spread, ratios), predictions = self.ranges, self.member_predictions(rows, fold)
-        predicted = self.blend(predictions, rows, fold)[:, 0]
-        return np.column_stack(
-            [predicted, ratios.around(self.target, predicted, spread(predictions, rows), coverage)]
-        )
+        features = self.feature_map(rows)
+        predictions = self._member_predictions(features, fold, True)
+        predicted = self.blend(predictions, features, fold)[:, 0]
+        spreads = self.ranges.spread(predictions, features)
+        ends = self.ranges.ratios.around(self.target, predicted, spreads, coverage)
+        return np.column_stack([predicted, ends])
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Numbers, or the original labels, for (rows, outputs)."""
@@ -71,9 +93,50 @@ class Predictor:
         targets = Targets(self.target, np.zeros(0), threshold=self.threshold)
         return self.target.labels(targets.predicted_class(scored_outputs(self.target, predictions)))
 
+    def predict_table(self, new: NewRows, fold: Folds = NEW) -> pd.DataFrame:
+        """The prediction, its range or each class's probability, and any warning."""
+        if self.target.classes:
+            chances = self.blended(new.rows, fold)
+            columns = {"prediction": self.decide(chances)}
+            for label, chance in zip(self.target.classes, chances.T, strict=True):
+                columns[f"probability_{label}"] = chance
+        else:
+            names = ("prediction", "prediction_low", "prediction_high")
+            numbers = self.with_range(new.rows, USUAL_COVERAGE, fold)
+            columns = dict(zip(names, numbers.T, strict=True))
+        return pd.DataFrame(columns | {WARNING: new.warnings()})
+
+    def shareable(self) -> "Predictor":
+        """Without rare labels, which it only displays."""
+        inputs = tuple(structs.replace(column, rare=()) for column in self.inputs)
+        return structs.replace(self, inputs=inputs)
+
     @property
     def slots(self) -> dict[str, int]:
         return {member.name: member.slot for member in self.members}
+
+
+def in_chunks(
+    predictor: Predictor, new: NewRows, fold: Folds, size: int
+) -> list[tuple[NewRows, Folds]]:
+    """Pieces that are small enough to send to a worker. There is always at least one."""
+    chunks = []
+    for start in range(0, max(1, len(new)), size):
+        part = slice(start, start + size)
+        chunk = new[part]
+        chunk = replace(chunk, rows=chunk.rows.compact(predictor.inputs))
+        chunks.append((chunk, fold[part] if isinstance(fold, np.ndarray) else fold))
+    return chunks
+
+
+def prediction_work(
+    predictor: Predictor, key: str, new: NewRows, fold: Folds
+) -> Work[pd.DataFrame]:
+    """`Predictor.predict_table` for many rows. `key` covers the predictor and the rows."""
+    shared = Shared(key, predictor)
+    chunks = in_chunks(predictor, new, fold, CHUNK_ROWS)
+    steps = [Step(Predictor.predict_table, (shared, *chunk)) for chunk in chunks]
+    return Work(key, steps, partial(pd.concat, ignore_index=True))
 
 
 def on_every_core(function: Callable[[Rows], np.ndarray], rows: Rows) -> np.ndarray:

@@ -5,12 +5,12 @@ leaves ratios whose quantiles give the range, so new weights only change the qua
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.validation import require, require_array
 from ensemble_core.blends.averaging import weighted_average
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import best_weights
@@ -81,12 +81,15 @@ def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
     return Spreads(Spread(shares, final, floor), roots**2 + floor)
 
 
-@dataclass(frozen=True)
-class Ratios:
+class Ratios(Struct, frozen=True):
     """Misses over spreads, as quantiles."""
 
     knots: np.ndarray
     rows: int
+
+    def __post_init__(self) -> None:
+        require_array(self.knots, np.float64, (KNOTS,))
+        require(self.rows > 0 and np.isfinite(self.knots).all())
 
     @classmethod
     def of(cls, targets: Targets, predicted: np.ndarray, spreads: np.ndarray) -> "Ratios":
@@ -114,3 +117,8 @@ class Ratios:
         return clip_to_sign(
             target.sign, predicted[:, None] + spreads[:, None] * self.ends(coverage)
         )
+
+
+class Ranges(Struct, frozen=True):
+    spread: Spread
+    ratios: Ratios

@@ -1,19 +1,28 @@
 """Everything that the user chose, as one small value that can be stored, linked and compared."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import cast
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, cast
 
+import numpy as np
 from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised
-from ensemble_core.blends.conditional import Conditional
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.columns import Column
 from ensemble_core.dataset.setup import Setup
+from ensemble_core.dataset.target import Target
+from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import metric_for
 from ensemble_core.metrics.threshold import Threshold
 from ensemble_core.models.estimator import Estimator
 from ensemble_core.models.families import MOST_MODELS, Model, checked_models, default_models
+
+# A user's own metric lives only in Python, as their own estimators do. What is stored is a name.
+if TYPE_CHECKING:
+    MetricChoice = str | Metric
+else:
+    MetricChoice = str
 
 
 class Recipe(Struct, frozen=True, omit_defaults=True):
@@ -21,7 +30,7 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     models: tuple[Model, ...] | None = None  # None means the defaults for the table.
     blend: BlendMethod = Optimised()
     threshold: Threshold | None = None  # None means whatever suits the metric.
-    metric: str | None = None  # What the blend is judged by, if not what the members trained for.
+    metric: MetricChoice | None = None  # To judge by, if not what the members trained for.
     # A model's id outlasts its name and its settings. Left empty, they count from zero.
     model_ids: tuple[int, ...] = ()
     # What a search tried and left off the board. An honest score must repeat that choice.
@@ -52,9 +61,15 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
             return Recipe(
                 structs.replace(setup, metric=None), self.models, model_ids=self.model_ids
             )
-        gate = getattr(self.blend, "column", None)
-        is_gone = gate in (*setup.drop, *setup.ids, *setup.monotone, setup.weight or "")
-        return structs.replace(self, setup=setup, blend=Conditional() if is_gone else self.blend)
+        gone = {*setup.drop, *setup.ids, *setup.monotone, setup.weight}
+        return structs.replace(self, setup=setup).keeping_columns(lambda name: name not in gone)
+
+    def keeping_columns(self, is_kept: Callable[[str], bool]) -> "Recipe":
+        return structs.replace(self, blend=self.blend.keeping_columns(is_kept))
+
+    def judge(self, target: Target, y: np.ndarray) -> Metric:
+        """The one metric that the blend and every score go by."""
+        return metric_for(self.metric or self.setup.metric, target, y)
 
     def without_estimators(self) -> "Recipe":
         """As it can be stored: a user's own estimators live only in Python."""

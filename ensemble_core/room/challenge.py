@@ -97,7 +97,7 @@ def update(change: Callable[[Offer | None], Offer | None]) -> None:
     with _writing:
         changed = change(current())
         with atomic(home() / "offer.json") as file:
-            file.write(b"null" if changed is None else encode_document("offer", changed))
+            file.write(b"null" if changed is None else encode_document(changed))
         _read.cache_clear()
 
 

@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require
-from ensemble_core.storage.migrations import VERSION, Json, in_schema, model_from_1
+from ensemble_core.storage.migrations.chain import VERSION, Kind, migrated
+from ensemble_core.storage.migrations.context import Json
 from ensemble_core.storage.schema.v1 import Array
 
 MOST_BYTES = 2**30
@@ -44,9 +45,8 @@ def is_archive(data: bytes) -> bool:
     return False
 
 
-def write(file: IO[bytes], content: Struct, *, schema: str | None = None) -> None:
-    """Content with no schema is a cache, which only this release reads and which is not packed."""
-    method = zipfile.ZIP_DEFLATED if schema else zipfile.ZIP_STORED
+def write(file: IO[bytes], content: Struct, *, packed: bool = False) -> None:
+    method = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
 
         def store(value: Any) -> Any:
@@ -58,7 +58,6 @@ def write(file: IO[bytes], content: Struct, *, schema: str | None = None) -> Non
             return {"entry": entry, "dtype": value.dtype.str, "shape": value.shape}
 
         plain = msgspec.to_builtins(content, enc_hook=store)
-        plain = in_schema(schema, plain) if schema else plain
         archive.writestr(MANIFEST, msgspec.json.encode(Manifest("ensemble-lab", VERSION, plain)))
 
 
@@ -86,19 +85,19 @@ class StoredArrays:
 
 
 def read_archive(
-    data: bytes, into: type[Content], *, schema: str | None = None, limited: bool = False
+    data: bytes, into: type[Content], *, kind: Kind | None = None, limited: bool = False
 ) -> Content:
+    """Content with no `kind` is a cache, which only the release that wrote it reads."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
         too_large = limited and sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES
         manifest = None if too_large else msgspec.json.decode(archive.read(MANIFEST), type=Manifest)
         if manifest and manifest.version <= VERSION:
             require(manifest.version > 0)
-            content, arrays = manifest.content, StoredArrays(archive)
-            if schema:
-                content = in_schema(schema, content, manifest.version)
-                if manifest.version == 1:
-                    content = in_schema(schema, model_from_1(content, arrays))
+            arrays = StoredArrays(archive)
+            content = manifest.content
+            if kind:
+                content = migrated(kind, content, manifest.version, arrays)
             return msgspec.convert(content, into, dec_hook=lambda _, value: arrays.get(value))
     except DAMAGE as error:
         raise damaged() from error

@@ -1,29 +1,30 @@
 """Small JSON files in the data folder: written in the latest format, and read in any."""
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from ensemble_core.storage.migrations import FROM_1, VERSION, Json, in_schema
+from ensemble_core.base.errors import InputError
+from ensemble_core.storage.migrations.chain import VERSION, Kind, migrated
+from ensemble_core.storage.migrations.context import FileOf
 
 Document = TypeVar("Document")
 
 
-def encode_document(kind: str, value: Struct) -> bytes:
-    return msgspec.json.encode(in_schema(kind, msgspec.to_builtins(value)))
+def encode_document(value: Struct) -> bytes:
+    """Every field is stored as it is. It is read back, so that it never replaces one that opens."""
+    try:
+        data = msgspec.json.encode({"version": VERSION} | msgspec.to_builtins(value))
+        msgspec.json.decode(data, type=type(value))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A choice cannot be stored: {error}.") from error
+    return data
 
 
-def decode_document(
-    kind: str, data: bytes, into: type[Document], file_of: Callable[[Json], bytes]
-) -> Document:
-    """`file_of` fetches a stored project's table. Raises ValueError if the data is not
-    understood."""
+def decode_document(kind: Kind, data: bytes, into: type[Document], file_of: FileOf) -> Document:
+    """A missing field takes its default. Raises ValueError if the data is not understood."""
     content = msgspec.json.decode(data, type=dict[str, Any])
     if (version := content.get("version", 1)) not in range(1, VERSION + 1):
         raise ValueError(f"Unknown format version {version!r}.")
-    content = in_schema(kind, content, version)
-    if version == 1:
-        content = in_schema(kind, FROM_1[kind](content, file_of))
-    return msgspec.convert(content, into)
+    return msgspec.convert(migrated(kind, content, int(version), file_of), into)

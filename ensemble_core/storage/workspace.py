@@ -2,8 +2,11 @@
 
 import contextlib
 import hashlib
+import math
 import os
 import shutil
+import threading
+import uuid
 from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
@@ -16,12 +19,16 @@ from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage import archive
 from ensemble_core.storage.archive import read_archive
 from ensemble_core.storage.documents import decode_document, encode_document
+from ensemble_core.storage.migrations.chain import Kind
 from ensemble_core.storage.projects import ABILITIES, Workspace
 from ensemble_core.tables.examples import example_path
 
 VISITOR_BYTES = 2**30
 TOTAL_BYTES = 5 * 2**30
 Stored = TypeVar("Stored", Workspace, Choice)
+# By data folder, what was last counted plus what has been written since. It is never too low.
+_total_bytes: dict[Path, float] = {}
+_counting = threading.Lock()
 
 
 class Folder:
@@ -29,6 +36,7 @@ class Folder:
 
     def __init__(self, owner: str, data_folder: Path | None = None) -> None:
         self.path = (data_folder or home()) / "workspaces" / owner
+        self.was_unreadable = False
 
     def _write(self, *parts: str) -> contextlib.AbstractContextManager[IO[bytes]]:
         path = self.path.joinpath(*parts)
@@ -41,21 +49,31 @@ class Folder:
     def workspace(self) -> Workspace:
         return self._read("workspace", Workspace)
 
-    def _read(self, kind: str, into: type[Stored]) -> Stored:
+    def _read(self, kind: Kind, into: type[Stored]) -> Stored:
         path = self.path / f"{kind}.json"
+        file_of = partial(stored_file, owner=self.path.name)
         try:
-            return decode_document(
-                kind, path.read_bytes(), into, partial(stored_file, owner=self.path.name)
-            )
-        except OSError:
+            return decode_document(kind, path.read_bytes(), into, file_of)
+        except (FileNotFoundError, NotADirectoryError):
             return into()
+        except OSError as error:
+            raise InputError(f"Your stored work cannot be read: {error.strerror}.") from error
         except ValueError:
-            path.replace(path.with_suffix(".unreadable"))  # Perhaps a newer release wrote it.
+            self._set_aside(path)
             return into()
 
-    def save(self, kind: str, value: Workspace | Choice) -> None:
+    def _set_aside(self, path: Path) -> None:
+        """Keep a document that a newer release may have written, with the uploads that it uses."""
+        aside = self.path / "unreadable" / uuid.uuid4().hex
+        with contextlib.suppress(OSError):
+            aside.mkdir(parents=True)
+            path.replace(aside / path.name)
+            shutil.copytree(self.path / "files", aside / "uploads")
+        self.was_unreadable = True
+
+    def save(self, kind: Kind, value: Workspace | Choice) -> None:
         with self._write(f"{kind}.json") as file:
-            file.write(encode_document(kind, value))
+            file.write(encode_document(value))
 
     def keep_only(self, digests: Collection[str]) -> None:
         """Remove every file that nothing refers to."""
@@ -70,7 +88,7 @@ class Folder:
         digest = digest_of(data)
         with self._write("files", digest) as file:
             file.write(data)
-        self.trim()
+        self.trim(len(data))
         return digest
 
     def file(self, digest: str) -> bytes:
@@ -93,29 +111,41 @@ class Folder:
         key = trained.member.key
         if not self.path.exists() or (self.path / "members" / key).exists():
             return
-        with contextlib.suppress(InputError), self._write("members", key) as file:
-            archive.write(file, trained)
-        self.trim()
+        with contextlib.suppress(InputError):
+            with self._write("members", key) as file:
+                archive.write(file, trained)
+                size = file.tell()
+            self.trim(size)
 
     def forget(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def trim(self) -> None:
+    def trim(self, added_bytes: int = 0) -> None:
         """Keep this folder, and all of them together, within their limits."""
-        for root, limit in ((self.path, VISITOR_BYTES), (self.path.parent, TOTAL_BYTES)):
+        _trim(self.path, VISITOR_BYTES)
+        everyone = self.path.parent
+        with _counting:
+            total = _total_bytes.get(everyone, math.inf) + added_bytes
+            if total > TOTAL_BYTES:  # With room to spare, so that the next save need not look.
+                total = _trim(everyone, TOTAL_BYTES, int(0.9 * TOTAL_BYTES))
+            _total_bytes[everyone] = total
+
+
+def _trim(root: Path, limit: int, down_to: int | None = None) -> int:
+    """Remove the oldest members, and then uploads, if over the limit. Returns the bytes left."""
+    found = {}
+    for path in root.rglob("*"):
+        if path.parent.name in ("members", "files"):
             with contextlib.suppress(OSError):
-                found = [
-                    (path, path.stat())
-                    for path in root.rglob("*")
-                    if path.parent.name in ("members", "files")
-                ]
-                excess = sum(about.st_size for _, about in found) - limit
-                for path, about in sorted(
-                    found, key=lambda one: (one[0].parent.name == "files", one[1].st_mtime)
-                ):
-                    if excess > 0:
-                        path.unlink()
-                        excess -= about.st_size
+                found[path] = path.stat()
+    total = sum(about.st_size for about in found.values())
+    goals = {"members": down_to if down_to and total > limit else limit, "files": limit}
+    for path in sorted(found, key=lambda path: (path.parent.name == "files", found[path].st_mtime)):
+        if total > goals[path.parent.name]:
+            with contextlib.suppress(OSError):
+                path.unlink()
+                total -= found[path].st_size
+    return total
 
 
 def digest_of(data: bytes) -> str:

@@ -15,14 +15,19 @@ def read_dates(
 ) -> Typed:
     """A `hint` that `is_learnt` in training decides. Any other settles only what is left open."""
     encoded = pc.dictionary_encode(column).combine_chunks()  # Dates repeat, so each is read once.
-    written = dates.in_english(trimmed(pa.chunked_array([encoded.dictionary])))
+    written = trimmed(pa.chunked_array([encoded.dictionary]))
+    if hint.is_version_1:
+        written = pc.if_else(dates.fits(written), written, None)
+    written = dates.in_english(written)
     typed = Typed(pd.Series())
 
     def settle(clue: bool | None, given: bool | None, hinted: bool | None) -> bool | None:
-        choices = (given, hinted, clue) if is_learnt else (clue, given, hinted)
+        choices = (
+            (given, hinted, clue) if is_learnt and not hint.is_version_1 else (clue, given, hinted)
+        )
         return next((choice for choice in choices if choice is not None), None)
 
-    clue, example = dates.year_first_clue(written)
+    clue, example = (False, None) if hint.is_version_1 else dates.year_first_clue(written)
     year_first = (
         options.year_first
         if options.year_first is not None

@@ -1,6 +1,6 @@
 """Give a table from Python the same reading as a file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, ReadOptions
 from ensemble_core.tables.reading import Provenance, Reading
 
-# A pandas, Polars or Arrow table, or a two-dimensional array.
+# A pandas, Polars or Arrow table, a two-dimensional array, a dict, or a list of records.
 Table = Any
 
 
@@ -30,10 +30,27 @@ def as_frame(table: Table) -> pd.DataFrame:
         arrow = pa.table(table)
         columns = [as_series(stored_column(cells)) for cells in arrow.columns]
         return pd.DataFrame(dict(enumerate(columns))).set_axis(arrow.column_names, axis=1)
+    if isinstance(table, Mapping):
+        return _from_mapping(table)
+    if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
+        # As objects at first, so that a blank does not turn long whole numbers into floats.
+        return pd.DataFrame(list(map(dict, table)), dtype=object).convert_dtypes()
     raise InputError(
-        f"Expected a DataFrame or a two-dimensional array, but got {type(table).__name__}. "
-        "For a file, try ec.read_table(path)."
+        "Expected a DataFrame, a two-dimensional array or a list of records, but got "
+        f"{type(table).__name__}. For a file, try ec.read_table(path)."
     )
+
+
+def _from_mapping(table: Mapping[Any, Any]) -> pd.DataFrame:
+    """One record, or a list of values for each column."""
+    if not any(map(pd.api.types.is_list_like, table.values())):
+        return as_frame([table])
+    try:
+        return pd.DataFrame(dict(table))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            "Give each column one value, or give each a list of the same length."
+        ) from error
 
 
 def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:

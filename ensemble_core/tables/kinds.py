@@ -1,6 +1,5 @@
 """Decide each column's kind, and convert its cells."""
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -88,7 +87,8 @@ def _with_shared_clues(
 ) -> dict[str, Typed]:
     def convert(name: str, hint: Spelling, decimal_hint: DecimalHint = decimal_hint) -> Typed:
         if name in learnt:
-            hint = structs.replace(hint, **msgspec.to_builtins(learnt[name]))
+            known = structs.asdict(learnt[name]).items()
+            hint = structs.replace(hint, **{key: clue for key, clue in known if clue is not None})
         return _type_column(
             name, columns[name], options, hint, decimal_hint, is_learnt=name in learnt
         )

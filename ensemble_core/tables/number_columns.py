@@ -41,7 +41,7 @@ def read_numbers(
     if unit and unit != "%":
         cells, sample = (units.without_unit(trimmed(one), unit) for one in (cells, sample))
     clue, example = _decimal_mark(cells, sample, decimal_hint)
-    if is_learnt and (given := options.decimal or hint.decimal):
+    if is_learnt and not hint.is_version_1 and (given := options.decimal or hint.decimal):
         clue = clue if clue and clue != given and _is_throughout(cells, clue) else given
     settled = clue or options.decimal or hint.decimal
     typed = Typed(pd.Series())
@@ -97,15 +97,14 @@ def _is_throughout(cells: pa.ChunkedArray, decimal: Decimal) -> bool:
 def _digits(
     name: str, cells: pa.ChunkedArray, decimal: Decimal, hint: Spelling, notes: list[Note]
 ) -> pa.ChunkedArray:
-    parse = partial(numbers.parse, percent_points=hint.percent_points)
+    parse = partial(numbers.parse, percent_points=hint.is_version_1)
     digits = parse(cells, decimal)
     odd = pc.and_not(pc.and_(digits.is_null(), cells.is_valid()), labels.is_blank_word(cells))
     if not count(odd):
         return digits
     # A cell such as 2,5 among 2.5s has only one reading. So do full-width digits.
     rest = pc.utf8_normalize(pc.if_else(odd, cells, None), "NFKC")
-    bare = numbers.without_bounds(rest)
-
+    bare = rest if hint.is_version_1 else numbers.without_bounds(rest)
     others = parse(bare, decimal), parse(bare, "," if decimal == "." else ".")
     bounds = rest.filter(pc.and_(pc.not_equal(rest, bare), pc.coalesce(*others).is_valid()))
     if len(bounds):
@@ -114,4 +113,6 @@ def _digits(
     digits = pc.coalesce(digits, *others)
     # Yes and no stand for 1 and 0 only in a column that has no other numbers.
     is_flags = pc.all(pc.is_in(digits.drop_null(), pa.array(["0", "1"])), min_count=0).as_py()
-    return pc.coalesce(digits, labels.truth_digits(rest)) if is_flags else digits
+    if is_flags and not hint.is_version_1:
+        return pc.coalesce(digits, labels.truth_digits(rest))
+    return digits

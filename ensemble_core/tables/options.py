@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 Kind = Literal["number", "category", "date", "text"]
 KINDS: tuple[Kind, ...] = ("number", "category", "date", "text")
@@ -73,7 +73,8 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
     year_first: bool | None = None  # As in 24/01/31.
     has_zone: bool | None = None
     unit: str | None = None  # Such as "kg" or "%", or CLOCK.
-    percent_points: bool = False  # 84% is 84, as models from format version 1 learnt it.
+    # A model from format version 1 reads cells as it always has: 84% is 84, and >100 is blank.
+    is_version_1: bool = field(default=False, name="percent_points")
 
 
 CLOCK = "h:mm:ss"  # The unit of times of day and durations, which are read as seconds.

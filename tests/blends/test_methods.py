@@ -21,7 +21,7 @@ def test_no_weights_on_a_grid_beat_the_optimised_ones(model):
     grid = np.array([one for one in itertools.product(range(9), repeat=5) if sum(one) == 8]) / 8
     for metric in suited_metrics(model.target, models.out_of_fold.y):
         if metric.has_row_losses:
-            out_of_fold = models.judged_by(metric, 0.5)
+            out_of_fold = models.out_of_fold.judged_by(metric, 0.5)
             best = search.best_weights(out_of_fold)
             assert out_of_fold.loss(out_of_fold.average(best)) <= min(
                 map(out_of_fold.loss, out_of_fold.average(grid))

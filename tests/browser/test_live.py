@@ -5,7 +5,12 @@ import pytest
 from msgspec import structs
 from playwright.sync_api import expect
 
+import ensemble_core as ec
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.lessons import ages
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session.projects import link_query
 from tests.browser.driver import PHONE, choose, go, hold, press, score, settle
 
 
@@ -60,6 +65,23 @@ def test_a_gated_blend_is_drawn_as_python_computes_it(visit, server):
     np.testing.assert_allclose(
         np.sort(drawn), np.sort(blend.learn(models.out_of_fold).blended[:, 0]), rtol=1e-5
     )
+
+
+@pytest.mark.parametrize(("example", "target"), [("penguins", "species"), ("penguins", "sex")])
+def test_sharpened_probabilities_are_drawn_as_they_are_scored(visit, server, example, target):
+    weights = ec.Weighted({"Linear model": 0.3, "Decision tree": 0.7}, sharpness=2.5)
+    recipe = Recipe(Setup(target), (ec.Linear(), ec.DecisionTree()), weights)
+    page = visit(f"{server.url}/blend?{link_query(Project('example', example, '', recipe=recipe))}")
+    score(page)
+    settle(page)
+    drawn = page.get_by_test_id("blend-picture").evaluate("picture => [...picture.blended]")
+    model = ec.fit(ec.example(example), target, models=recipe.models, blend=weights)
+    rows = model.out_of_fold()
+    if model.target.is_binary:
+        expected = rows["Blend"]
+    else:
+        expected = [rows.loc[row, f"Blend: {label}"] for row, label in rows[target].items()]
+    np.testing.assert_allclose(drawn, expected, atol=1e-5)
 
 
 def test_the_playground_retrains_draws_and_keeps_it_all_in_the_link(visit, server):

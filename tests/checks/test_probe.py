@@ -9,7 +9,7 @@ from ensemble_core.checks.probe import stricter_split
 from ensemble_core.dataset import splits
 from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.tables.frames import read_frame
 from tests.helpers import dataset_of, noise, quick_fit
 
@@ -110,5 +110,5 @@ def test_new_rows_get_models_that_saw_the_test_rows_but_scores_and_guests_do_not
     tomorrow = table[-1:].assign(x0=0.0)
     assert model.predict(tomorrow)[0] == pytest.approx(50, abs=3)
     assert model.test_scores().loc["Blend", "rmse"] > 40
-    guests = ec.Ensemble(FittedEnsemble.of(model.parts.models.without_refit_on_all(), model.recipe))
+    guests = ec.Ensemble(blend(model.parts.models.without_refit_on_all(), model.recipe))
     assert abs(guests.predict(tomorrow)[0]) < 3

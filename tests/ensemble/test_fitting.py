@@ -42,8 +42,8 @@ def test_a_fold_learns_nothing_from_its_own_or_the_test_rows(model, spec):
     unseen, values = (dataset.fold == 0) | (dataset.fold < 0), dataset.rows.values.copy()
     values[dataset.test, 0] = 99
     y = np.where(unseen, np.random.default_rng(0).permutation(dataset.y), dataset.y)
-    altered = replace(dataset, y=y, rows=replace(dataset.rows, values=values))
-    with local.one_blas_thread:
+    altered = replace(dataset, y=y, input_rows=replace(dataset.rows, values=values))
+    with local.one_blas_thread():
         np.testing.assert_array_equal(
             train_fold(dataset, spec, 0)[1], train_fold(altered, spec, 0)[1]
         )

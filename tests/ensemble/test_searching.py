@@ -56,7 +56,9 @@ def test_the_script_and_the_file_reproduce_it_without_a_clock(table, searched, t
 
 
 def test_searching_again_trains_nothing_twice(searched, monkeypatch):
-    monkeypatch.setattr("ensemble_core.ensemble.searching.training_work", None)
+    monkeypatch.setattr(
+        "ensemble_core.ensemble.searching.training_work", lambda *_: pytest.fail("Trained again")
+    )
     pd.testing.assert_frame_equal(searched.search(600).leaderboard, searched.leaderboard)
 
 

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
-from ensemble_core.dataset.splits import NEW
 from tests.helpers import noise, quick_fit, reopened, run
 
 
@@ -69,12 +68,19 @@ def test_the_real_score_and_its_lean_are_told(fitted, make_table, tmp_path, caps
     )
 
 
-def test_a_saved_model_recognises_its_training_rows(model, task, make_table):
-    saved, dataset = reopened(model).parts, model.parts.models.rows
-    folds = saved.models.folds_of(dataset.rows)
-    np.testing.assert_array_equal(folds, np.where(dataset.fold < 0, NEW, dataset.fold))
+def test_a_check_scores_the_predictions_that_predict_gives(model, task, make_table):
     table = make_table(task)
     pd.testing.assert_frame_equal(reopened(model).check(table).scores, model.check(table).scores)
+    if task == "regression":
+        found = model.check(table).scores.loc["Blend", "rmse"]
+        assert found == pytest.approx(np.sqrt(np.mean((model.predict(table) - table["y"]) ** 2)))
+
+
+def test_a_score_that_is_too_good_is_said_to_be(make_table):
+    table = make_table()
+    model = ec.fit(table, "y", models=[ec.DecisionTree(20, 1)])
+    assert "had learnt from these rows" in repr(model.check(table))
+    assert "had learnt" not in repr(model.check(make_table(seed=5)))
 
 
 def test_a_band_is_named_by_both_its_ends(fitted, make_table):

@@ -1,5 +1,7 @@
+import io
 import threading
 import time
+import zipfile
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
@@ -7,8 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import ensemble_core as ec
 from ensemble_core.jobs import scheduler as scheduling
 from ensemble_core.jobs.backends import Backend
+from ensemble_core.jobs.footprint import size_of
 from ensemble_core.jobs.memory import Memory
 from ensemble_core.jobs.work import Step, Work
 
@@ -96,3 +100,30 @@ def test_memory_lets_go_of_what_nobody_asks_for(monkeypatch):
     now = 100
     memory.put("new", 3, "c")
     assert [memory.get(key) for key in ("left", "used", "new")] == [None, 2, 3]
+
+
+def test_what_entries_share_counts_once_and_until_the_last_one_goes():
+    memory = Memory(10**7, 10**7)
+    block = np.zeros(10**6, np.uint8)
+    memory.put("member", block, "a")
+    memory.put("models", [block[:10], np.zeros(10**6, np.uint8)], "a")
+    assert memory.used_bytes == pytest.approx(2e6, rel=0.01)
+    memory.discard("member")
+    assert memory.used_bytes == pytest.approx(2e6, rel=0.01)
+    memory.forget("a")
+    assert memory.used_bytes == 0
+
+
+def test_what_is_pinned_stays_and_pushes_the_rest_out():
+    memory = Memory(10**7, 250_000)
+    assert memory.put("search", np.zeros(200_000, np.uint8), "a", pinned=True)
+    memory.put("old", np.zeros(40_000, np.uint8), "a")
+    assert not memory.put("new", np.zeros(100_000, np.uint8), "a")
+    assert [memory.get(key) is not None for key in ("search", "old")] == [True, False]
+
+
+@pytest.mark.parametrize("rows", [False, True])
+def test_an_opened_model_counts_as_what_it_holds(fitted, rows):
+    data = fitted["regression"].parts.to_bytes(rows)
+    arrays = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    assert size_of(ec.load(data).parts.models) == pytest.approx(arrays, rel=0.25)

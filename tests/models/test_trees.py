@@ -94,7 +94,7 @@ def test_robust_losses_resist_outliers():
 def test_a_drawn_tree_uses_the_users_words_and_lights_the_row(make_table):
     table = make_table().assign(y=lambda rows: 10.0 * (rows["colour"] == "red") + rows["noise"] / 9)
     model = ec.fit(table, "y", models=[ec.DecisionTree(depth=1)])
-    dataset, tree = model.parts.library.rows, model.parts.library.members[0].by_fold[0]
+    dataset, tree = model.parts.models.rows, model.parts.models.members[0].by_fold[0]
     red = dataset.rows[[int(np.argmax(table["colour"] == "red"))]]
     root, yes, no = inside.tree_nodes(tree, 0, dataset.columns, dataset.target, red, 3)
     assert root.question == "colour is not red"
@@ -102,7 +102,7 @@ def test_a_drawn_tree_uses_the_users_words_and_lights_the_row(make_table):
 
 
 def test_each_bag_sees_only_its_share_of_columns(fitted):
-    dataset = fitted["regression"].parts.library.rows
+    dataset = fitted["regression"].parts.models.rows
     model = ec.Bagging(model=ec.Linear(), bags=6, column_share=0.4).fit(dataset.training_set(0), 0)
     seen = [frozenset(one.source for one in bag.encoder.each()) for bag in model.bags]
     assert {len(one) for one in seen} == {2}

@@ -18,7 +18,7 @@ from ensemble_core.figures import report
 from ensemble_core.models.families import FAMILIES
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.schema import v1, v2
-from tests.helpers import noise, outputs, reopened, run, via_csv
+from tests.helpers import noise, outputs, quick_fit, reopened, run, via_csv
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OLD = FIXTURES / "version-1"
@@ -51,8 +51,8 @@ def rewritten(data, change):
 
 def test_a_newer_or_foreign_file_is_refused(fitted):
     data = fitted["binary"].parts.to_bytes()
-    with pytest.raises(ec.InputError, match="format version 3"):
-        ec.load(rewritten(data, lambda _, content: content.replace(b'"version":2', b'"version":3')))
+    with pytest.raises(ec.InputError, match="format version 4"):
+        ec.load(rewritten(data, lambda _, content: content.replace(b'"version":3', b'"version":4')))
     for broken in (b"", b"a,b\n1,2\n", data[: len(data) // 2]):
         with pytest.raises(ec.InputError, match="damaged"):
             ec.load(broken)
@@ -202,3 +202,54 @@ def test_saving_over_a_private_file_keeps_it_private(fitted, tmp_path):
     (path := tmp_path / "m.ensemble").touch(0o600)
     fitted["binary"].save(path)
     assert path.stat().st_mode & 0o077 == 0
+
+
+ODD_CHOICES = {
+    "many steps": {"blend": ec.Greedy(steps=500)},
+    "no steps": {"blend": ec.Greedy(steps=0)},
+    "NumPy steps": {"blend": ec.Greedy(steps=np.int64(3))},
+    "fractional steps": {"blend": ec.Greedy(steps=2.5)},
+    "NumPy weights": {"blend": ec.Weighted({"Linear model": np.float32(2)}, np.float64(1.5))},
+    "endless cut": {"blend": ec.Conditional("size", cut=np.inf)},
+    "whole cut": {"blend": ec.Conditional("size", cut=np.int64(1))},
+    "restack by number": {"blend": ec.StackNet([[ec.Linear()]], restack=1)},
+    "flat layers": {"blend": ec.StackNet([ec.Linear()])},
+    "NumPy folds": {"split": ec.Split("random", folds=np.int64(3))},
+    "float folds": {"split": ec.Split("random", folds=3.0)},
+    "NumPy costs": {"threshold": ec.Costs(np.int64(1), np.float32(4))},
+    "NumPy threshold": {"threshold": np.float32(0.3)},
+    "NumPy layers": {"models": [ec.NeuralNet(layers=[np.int64(4)], epochs=2)]},
+    "own metric": {"metric": ec.Metric(lambda y, p: np.mean(abs(y - p)), name="gap")},
+}
+
+
+@pytest.mark.parametrize("choice", ODD_CHOICES)
+def test_whatever_fit_accepts_can_be_opened(make_table, choice):
+    table = make_table("binary", 120)
+    try:
+        model = quick_fit(table, **ODD_CHOICES[choice])
+    except ec.InputError:
+        assert choice in ("no steps", "fractional steps", "endless cut", "flat layers")
+    else:
+        np.testing.assert_array_equal(outputs(reopened(model), table), outputs(model, table))
+
+
+@pytest.mark.filterwarnings("ignore:Some values")
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        *(("size", cell) for cell in (">100", "<1", "4+", "5 or more", "yes")),
+        ("rate", ">50%"),
+        *(("day", cell) for cell in ("31. März 2024", "45000", "20230105", "1675209600")),
+    ],
+)
+def test_a_version_1_model_reads_as_blank_what_version_1_did(column, cell):
+    row = pd.read_csv(OLD / "new-rows.csv", dtype=str).iloc[0].to_dict()
+    for model in (ec.load(OLD / "time.ensemble"), reopened(ec.load(OLD / "time.ensemble"))):
+        assert model.predict(row | {column: cell}) == model.predict(row | {column: None})
+
+
+def test_a_version_1_model_takes_the_year_to_come_last():
+    model = ec.load(OLD / "time.ensemble")
+    row = pd.read_csv(OLD / "new-rows.csv", dtype=str).iloc[0].to_dict()
+    assert model.predict(row | {"day": "24/01/31"}) == model.predict(row | {"day": "2031-01-24"})

@@ -132,3 +132,32 @@ def test_the_challenge_hides_test_scores_and_refuses_unfair_entries():
     ]
     with pytest.raises(ec.InputError, match="not open"):
         enter("c", "late", 0, 0)
+
+
+def test_saving_a_member_looks_at_other_visitors_only_when_the_disk_may_be_full(
+    fitted, monkeypatch
+):
+    members = list(fitted["binary"].parts.models.trained.values())
+    first, second = Folder("first"), Folder("second")
+    for folder in (first, second):
+        upload(folder, b"x" * 1000)
+    first.save_member(members[0])
+    scanned, rglob = [], Path.rglob
+    monkeypatch.setattr(Path, "rglob", lambda path, glob: scanned.append(path) or rglob(path, glob))
+    second.save_member(members[1])
+    assert scanned == [second.path]
+    monkeypatch.setattr(workspace, "TOTAL_BYTES", 3000)
+    second.save_member(members[2])
+    assert first.member(members[0].member.key) is None
+
+
+def test_a_workspace_that_cannot_be_read_is_kept_with_its_uploads():
+    folder = Folder("a")
+    project = upload(folder, b"precious")
+    (folder.path / "workspace.json").write_text('{"version": 99}')
+    assert folder.workspace().projects == ()
+    assert folder.was_unreadable
+    upload(folder, b"later")
+    (aside,) = folder.path.glob("unreadable/*")
+    assert (aside / "workspace.json").read_text() == '{"version": 99}'
+    assert (aside / "uploads" / project.source).read_bytes() == b"precious"

@@ -12,14 +12,14 @@ from streamlit.testing.v1 import AppTest
 
 import ensemble_core as ec
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.outside import guess_truth
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.figures.report import report
 from ensemble_core.jobs.backends import Threads
 from ensemble_core.jobs.lab import Lab
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.storage.projects import Project
+from ensemble_core.storage.projects import Project, Upload
 from ensemble_core.ui.home import first_board
 from ensemble_core.ui.session import state
 from tests.helpers import run, via_csv
@@ -101,7 +101,7 @@ def test_the_app_python_and_the_command_agree(app, make_table, tmp_path, capsys)
     visitor = with_table(app, table)
     visit(app, "blend")
     models = models_in_memory()
-    from_app = ec.Ensemble(FittedEnsemble.of(models, visitor.workspace.current.chosen))
+    from_app = ec.Ensemble(blend(models, visitor.workspace.current.chosen))
     for other in (from_app, ec.load(tmp_path / "mine.ensemble")):
         pd.testing.assert_frame_equal(other.leaderboard, from_python.leaderboard)
         assert (other.notes, other.warnings) == (from_python.notes, from_python.warnings)
@@ -190,18 +190,18 @@ def test_every_id_opens_its_row(app, make_table):
         (lambda y, guess: {"first": guess(), "second": guess()}, None),
     ],
 )
-def test_the_truth_among_outside_predictions_is_guessed_from_the_values(table, targets):
+def test_the_truth_among_outside_predictions_is_guessed_from_the_values(table, truth):
     random = np.random.default_rng(0)
     y = random.normal(size=200)
     assert (
         guess_truth(via_csv(pd.DataFrame(table(y, lambda: y + random.normal(0, 0.3, 200)))))
-        == targets
+        == truth
     )
 
 
 def test_the_first_screens_best_weights_clearly_win(app):
     assert (
-        FittedEnsemble.of(
+        blend(
             first_board.models(), structs.replace(first_board.START, blend=ec.Optimised())
         ).verdict.word
         == "better"
@@ -222,3 +222,35 @@ def models_in_memory():
         for one in state.lab().memory._entries.values()
         if isinstance(one.value, TrainedModels)
     )
+
+
+def test_a_write_that_fails_is_shown_and_the_stored_work_stays(app, make_table):
+    visitor = with_table(app, make_table(rows=60), models=(ec.Linear(),))
+    visitor.wait_for_writes(30)
+    stored = visitor.folder.workspace()
+    visitor.change(stored.current.id, lambda project: structs.replace(project, reveals=object()))
+    visitor.wait_for_writes(30)
+    top = AppTest.from_string("from ensemble_core.ui.session import state\nstate.report_problems()")
+    top.session_state["tab"] = app.session_state["tab"]
+    assert "cannot be stored" in top.run().warning[0].value
+    assert visitor.folder.workspace() == stored
+
+
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_the_app_scores_new_rows_as_the_command_does(app, tmp_path, is_opened):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({name: random.choice(list("abcd"), 700) for name in "pqrs"})
+    table["y"] = (2.0 * (table["p"] == "a") + random.normal(size=700)).round(3)
+    models = (ec.Linear(), ec.RandomForest())
+    model = ec.fit(table[:500], "y", models=models)
+    model.save(saved := tmp_path / "m.ensemble")
+    table[500:].to_csv(new := tmp_path / "new.csv", index=False)
+    run("predict", saved, new, "--out", out := tmp_path / "out.csv")
+    visitor = with_table(app, table[:500], models=models)
+    if is_opened:
+        visitor.choose(Project("model", visitor.hold(saved.read_bytes()), "m", recipe=model.recipe))
+    upload = Upload(visitor.hold(new.read_bytes()), "new.csv")
+    visitor.change(visitor.workspace.current.id, lambda now: structs.replace(now, new_rows=upload))
+    shown = visit(app, "predict").dataframe[0].value
+    columns = ["prediction", "prediction_low", "prediction_high"]
+    np.testing.assert_allclose(shown[columns], pd.read_csv(out)[columns], rtol=1e-12)

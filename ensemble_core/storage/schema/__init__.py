@@ -1,5 +1,4 @@
-"""What each released format holds, field by field.
+"""What each earlier format holds, field by field. These never change.
 
-These never change once released. The classes in memory are converted to and from them, so a
-renamed field or a new default there fails a test instead of breaking a file.
+The latest format is the classes in memory, and gets its copy here when the next one is begun.
 """

@@ -83,7 +83,7 @@ def _metric_picker(project: Project, board: Board) -> None:
         out_of_fold.target,
         out_of_fold.y,
         out_of_fold.metric,
-        lambda name: state.change_recipe("the metric", metric=name if name in METRICS else None),
+        lambda name: state.change_recipe("the metric", metric=name),
         width=260,
         disabled=is_set_by_host,
     )
@@ -105,7 +105,7 @@ def _metric_picker(project: Project, board: Board) -> None:
 
 def _gate_picker(board: Board, method: Conditional) -> None:
     gates = [
-        one for one in usable_gates(board.out_of_fold) if one.model or not board.models.is_outside
+        one for one in usable_gates(board.out_of_fold) if one.model or board.models.can_explain
     ]
     options = [(None, None), *((one.column, one.model) for one in gates)]
     controls.bound(

@@ -7,11 +7,25 @@ const asPercent = (share) => `${Math.round(100 * share)}%`;
 
 function picture(parent, data, now) {
   const members = data.members.map(floats);
+  const everyClass = data.everyClass?.map(floats);
   const actual = floats(data.actual);
   const [gate, fixed] = [data.gate && floats(data.gate), data.fixed && floats(data.fixed)];
   const blended = new Float32Array(actual.length);
   const heights = actual.map((label, row) => label + (((row * 0.618034) % 1) - 0.5) * 0.72);
   const size = actual.length > 2000 ? 3 : 4;
+
+  function sharpened(row, weights, total) {
+    const own = blended[row] ** now.sharpness;
+    if (!everyClass) return own / (own + Math.max(0, 1 - blended[row]) ** now.sharpness);
+    const classes = everyClass[0].length / blended.length;
+    let powers = 0;
+    for (let cell = row * classes; cell < (row + 1) * classes; cell++) {
+      let sum = 0;
+      for (let at = 0; at < members.length; at++) sum += weights[at] * everyClass[at][cell];
+      powers += (sum / total) ** now.sharpness;
+    }
+    return own / powers;
+  }
 
   function blend() {
     if (fixed && !now.isEdited) return blended.set(fixed), true;
@@ -23,7 +37,7 @@ function picture(parent, data, now) {
       let sum = 0;
       for (let at = 0; at < members.length; at++) sum += now.sides[side][at] * members[at][row];
       blended[row] = sum / totals[side];
-      if (now.sharpness !== 1 && data.positive !== null) blended[row] = 1 / (1 + (1 / blended[row] - 1) ** now.sharpness);
+      if (now.sharpness !== 1) blended[row] = sharpened(row, now.sides[side], totals[side]);
     }
     return true;
   }

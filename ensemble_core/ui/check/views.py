@@ -178,7 +178,7 @@ def test_rows(project: Project, board: Board) -> None:
 
 def views_for(models: TrainedModels) -> dict[str, Callable[[Project, Board], None]]:
     found = {"Fit": fit}
-    if not models.is_outside:
+    if models.can_explain:
         found |= {"Groups": groups} if models.dataset else {}
         found["Weak spots"] = weak_spots
     found["Calibration" if models.target.classes else "Ranges"] = probabilities

@@ -8,7 +8,6 @@ import streamlit as st
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.conditional import Conditional
 from ensemble_core.dataset.target import guess_target
 from ensemble_core.jobs.work import key_of
 from ensemble_core.storage.projects import Project, Upload
@@ -53,8 +52,7 @@ def _reread(project: Project, options: ReadOptions, *, must_work: bool = False) 
     }
     setup = structs.replace(setup.within(table.columns), kinds=options.kinds, monotone=monotone)
     recipe = project.recipe.with_setup(setup)
-    if getattr(recipe.blend, "column", None) not in (None, *table.columns):
-        recipe = structs.replace(recipe, blend=Conditional())
+    recipe = recipe.keeping_columns(lambda name: name in table)
     return project.changed(change, options=options, recipe=recipe, train=False)
 
 

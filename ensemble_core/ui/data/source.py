@@ -11,7 +11,7 @@ from ensemble_core.base.wording import counted
 from ensemble_core.dataset.building import check_shape
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.target import guess_target
-from ensemble_core.ensemble.fitted_ensemble import open_model
+from ensemble_core.ensemble.blending import open_model
 from ensemble_core.ensemble.outside import guess_truth
 from ensemble_core.figures.cards import example_picture
 from ensemble_core.pipeline.recipe import Recipe

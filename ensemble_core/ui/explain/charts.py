@@ -32,7 +32,7 @@ def waterfall(board: Board, subject: Subject) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         _heading(board, subject)
         output = controls.pick_class(ensemble.target, likeliest=True)
-        by_model = ensemble.evaluation.blend.kind == "average" and controls.switch(
+        by_model = bool(ensemble.evaluation.blend.average_shares) and controls.switch(
             "by model", "By model", wrap=False
         )
     if output is None:  # It stays on one class while the weights move.
@@ -54,7 +54,7 @@ def waterfall(board: Board, subject: Subject) -> None:
 def alternatives(board: Board, subject: Subject) -> None:
     ensemble = board.require_blend()
     _heading(board, subject)
-    names = [one.name for one in ensemble.predictor.columns if one.kind != "text"]
+    names = [one.name for one in ensemble.predictor.inputs if one.kind != "text"]
     if (chosen := CHANGEABLE.get(subject.scope)) is None:
         bars = ensemble.explain(subject.row, subject.fold).contributions
         chosen = tuple(bars[names].abs().nlargest(3).index)
@@ -128,7 +128,7 @@ def dependence(board: Board) -> None:
             st.selectbox,
             "dependence column",
             "Column",
-            [one.name for one in board.out_of_fold.columns],
+            [column.name for column in board.models.inputs],
             longest=40,
             width=320,
             label_visibility="collapsed",
@@ -151,7 +151,7 @@ OVERALL = {"Importance": importance, "Dependence": dependence, "Beeswarm": beesw
 def _words(board: Board, subject: Subject, output: int) -> bool:
     """Tint the words of the text that matters most, if the row has one."""
     ensemble = board.require_blend()
-    codes = zip(ensemble.predictor.columns, subject.row.values[0], strict=True)
+    codes = zip(ensemble.predictor.inputs, subject.row.values[0], strict=True)
     with st.container(gap=None):
         if not (
             names := [one.name for one, code in codes if one.kind == "text" and not np.isnan(code)]

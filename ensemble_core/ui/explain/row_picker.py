@@ -77,7 +77,7 @@ def pick(board: Board) -> Subject:
         scope,
         position,
         name,
-        row.with_values(ensemble.predictor.columns, edits),
+        row.with_values(ensemble.predictor.inputs, edits),
         fold,
         actual,
         edits,
@@ -176,7 +176,7 @@ def heading(ensemble: FittedEnsemble, subject: Subject) -> str:
 
 
 def what_if(ensemble: FittedEnsemble, subject: Subject) -> None:
-    columns, row = ensemble.predictor.columns, subject.row
+    columns, row = ensemble.predictor.inputs, subject.row
 
     def save(edits: dict[int, Any]) -> None:
         EDITS.set((subject.position, edits), subject.scope)

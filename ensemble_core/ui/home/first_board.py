@@ -7,19 +7,16 @@ import streamlit as st
 from cachetools import cached
 from msgspec import structs
 
-from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Weighted
 from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.ensemble.assembly import gather
 from ensemble_core.ensemble.trained_models import TrainedModels
+from ensemble_core.ensemble.training import Trainer, train
 from ensemble_core.jobs import local
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.families import Model
 from ensemble_core.models.forest import DecisionTree, ExtraTrees
 from ensemble_core.models.linear import Linear
-from ensemble_core.models.member import Trained
-from ensemble_core.models.training import member_key, training_work
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import ABILITIES
 from ensemble_core.storage.workspace import Folder
@@ -60,19 +57,12 @@ def board() -> Board:
 @cached({}, condition=Condition())
 def models() -> TrainedModels:
     """Trained once, as the server starts, on threads: the worker processes start too slowly."""
-    dataset, folder = (
-        build_dataset(read(example_path(EXAMPLE)), START.setup),
-        Folder(ABILITIES["example"].shared_folder or ""),
-    )
+    dataset = build_dataset(read(example_path(EXAMPLE)), START.setup)
+    folder = Folder(ABILITIES["example"].shared_folder or "")
     with suppress(OSError):
         folder.path.mkdir(parents=True, exist_ok=True)
-    outcomes: dict[int, Trained | str] = {}
-    for id_, model in enumerate(WEIGHTS):
-        try:
-            outcomes[id_] = trained = folder.member(member_key(dataset, model)) or local.run(
-                training_work(dataset, model)
-            )
-            state.lab().disk.submit(folder.save_member, trained)
-        except InputError as error:  # OpenMP is missing, which the Train page will explain.
-            outcomes[id_] = str(error)
-    return gather(dataset, START, outcomes)
+    with local.scheduling() as scheduler:
+        found = train(dataset, START, Trainer(scheduler, folder.member))
+    for trained in found.trained.values():
+        state.lab().disk.submit(folder.save_member, trained)
+    return found

@@ -178,11 +178,8 @@ class Maps:
         if moved["last"] == "best":
             with suppress(InputError):  # The reply says why.
                 (sample := self._sample(scene)).require_enough()
-                shares = dict(
-                    zip(
-                        self.members, self._learnt(scene, sample, Optimised()).sides[0], strict=True
-                    )
-                )
+                learnt = self._learnt(scene, sample, Optimised()).average_shares or ()
+                shares = dict(zip(self.members, learnt, strict=True))
                 scene = structs.replace(
                     scene,
                     weights=tuple(round(shares.get(at, 0.0), 2) for at in range(len(MEMBERS))),

@@ -160,7 +160,7 @@ def _script(project: Project, ensemble: FittedEnsemble) -> str:
         file,
         project.options,
         is_example=project.can.is_bundled,
-        is_outside=models.is_outside,
+        is_outside=not models.can_explain,
     )
 
 

@@ -59,7 +59,7 @@ def upload_box(models: TrainedModels) -> None:
         return prefer("rows", UPLOAD)
 
     controls.uploader(
-        "Matching test predictions" if models.is_outside else "Score new rows",
+        "Score new rows" if models.can_explain else "Matching test predictions",
         receive,
         help=f"{source.FORMATS} Columns may come in any order, with extras.",
     )
@@ -100,9 +100,9 @@ class Chosen:
 
 def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen | None:
     models, file = ensemble.models, project.new_rows
-    dataset = None if models.file else models.dataset
+    dataset = models.dataset if models.can_train and models.rows.table is not None else None
     ways = {UPLOAD: file.name} if file else {}
-    if dataset is not None and dataset.table is not None and not models.is_outside:
+    if dataset is not None and dataset.table is not None:
         if blanks := len(dataset.table) - len(dataset.y):
             ways[BLANK] = f"{counted(blanks, 'row')} with no {dataset.target.name}"
         ways[TABLE] = "This table"
@@ -127,17 +127,17 @@ def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen
     if way == UPLOAD and file:
         sheet = open_upload(
             file,
-            [one.name for one in predictor.columns],
+            [one.name for one in predictor.inputs],
             lambda changed: state.mark(new_rows=changed),
             slot,
         )
-        key = key_of(
-            "pool", models.key, file, predictor.used.tolist() if models.is_outside else None
-        )
+        # Uploaded predictions need only the columns of the models that have a weight.
+        needed = None if models.can_explain else predictor.blend.used(len(models.names)).tolist()
+        key = key_of("pool", models.key, file, needed)
         return Chosen(
             state.remember(
                 key,
-                lambda: pool_of_sheet(sheet, file.options, predictor, models, key),
+                lambda: pool_of_sheet(sheet, file.options, predictor, dataset, key),
             ),
             file.name,
             sheet,

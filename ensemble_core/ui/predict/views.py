@@ -27,6 +27,7 @@ from ensemble_core.export.worklist import Listing, Pool, eligible, rank
 from ensemble_core.figures import decisions
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import BLEND
+from ensemble_core.pipeline.predictor import WARNING, prediction_work
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.predict import rows
 from ensemble_core.ui.predict.rows import Chosen
@@ -66,7 +67,7 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
     with st.container(horizontal=True, vertical_alignment="center"):
         listing = rows.ask_listing(project, chosen, target)
         output = controls.pick_class(target) or 0 if listing.order != "file" else target.positive
-        wants_reasons = not ensemble.models.is_outside and rows.preference(
+        wants_reasons = ensemble.models.can_explain and rows.preference(
             project,
             st.toggle,
             "reasons",
@@ -76,22 +77,19 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
         )
     with st.container():
         key = key_of("predictions", ensemble.key, pool.key)
-        predicted = waiting.result(
-            key,
-            lambda: scoring.prediction_work(ensemble, pool.rows, pool.fold, pool.key),
-            "Scoring",
-        )
+        work = partial(prediction_work, ensemble.ranged_predictor, key, pool.new, pool.fold)
+        predicted = waiting.result(key, work, "Scoring")
         positions = _eligible(pool, listing)
         scores = predicted.iloc[positions, 1 + output if target.classes else 0].to_numpy(float)
         ranked = rank(scores, positions, _values(pool, listing, positions), listing)
         listed_ = ranked.top(listing.top)
-        parts = [predicted.iloc[listed_.positions].reset_index(drop=True), listed_.extra]
+        parts = [listed_.extra]
         if wants_reasons:
             which = key_of(pool.key, hashlib.sha256(listed_.positions.tobytes()).hexdigest())
             work = partial(
                 scoring.reasons_work,
                 ensemble,
-                pool.rows[listed_.positions],
+                pool.new[listed_.positions],
                 pool.fold[listed_.positions],
                 which,
             )
@@ -101,10 +99,12 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
                         key_of("reasons", ensemble.key, which), work, "Finding the reasons"
                     )
                 )
-    added, notes = scoring.with_warnings(
-        pd.concat(parts, axis=1), pool.flags.iloc[listed_.positions].reset_index(drop=True)
+    scored = scoring.with_predictions(
+        pool.cells.take(listed_.positions),
+        predicted.iloc[listed_.positions].reset_index(drop=True),
+        parts,
+        pool.notes,
     )
-    scored = scoring.beside(pool.cells.take(listed_.positions), added, [*pool.notes, *notes])
     if listing.top and listing.order == "highest" and (target.classes or target.sign > 0):
         says = campaign_sentence(
             ranked.curve(), len(listed_.positions), _label(target, output), bool(target.classes)
@@ -118,22 +118,30 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
     ]
     show_scored(
         scored,
-        scoring.likeliest_id(scoring.beside(pool.cells, predicted, []), known),
+        scoring.likeliest_id(
+            scoring.beside(pool.cells, predicted.drop(columns=WARNING), []), known
+        ),
         hidden,
-        None if ensemble.models.is_outside else lambda at: OPENED.set(int(listed_.positions[at])),
+        (lambda at: OPENED.set(int(listed_.positions[at])))
+        if ensemble.models.can_explain
+        else None,
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download_buttons(scored, chosen.name)
         if chosen.sheet:
             _submission(
-                project, scoring.beside(pool.cells, predicted, []), known, chosen.name, target.name
+                project,
+                scoring.beside(pool.cells, predicted.drop(columns=WARNING), []),
+                known,
+                chosen.name,
+                target.name,
             )
         st.caption(
             plain(
                 " ".join(
                     [
                         f"{counted(len(scored.table), 'row')}.",
-                        "Click a row to see why." * (not ensemble.models.is_outside),
+                        "Click a row to see why." * (ensemble.models.can_explain),
                         *scored.notes[:4],
                         ensemble.evaluation.threshold_notice(),
                     ]
@@ -239,7 +247,7 @@ def _submission(project: Project, scored: Scored, known: list[str], name: str, t
 @st.dialog("Why this prediction", width="medium", on_dismiss=lambda: OPENED.set(None))
 def _why(ensemble: FittedEnsemble, pool: Pool, position: int) -> None:
     explanation = ensemble.explain(
-        pool.rows[[position]].compact(ensemble.predictor.columns), int(pool.fold[position])
+        pool.rows[[position]].compact(ensemble.predictor.inputs), int(pool.fold[position])
     )
     controls.chart(figures.waterfall(explanation), "why", 380, explanation.table, grows=0.3)
 
@@ -260,7 +268,7 @@ def gains(project: Project, board: Board, chosen: Chosen) -> None:
         )
     perturbation = UnchangedRows(
         key_of("rows", pool.key, listing.where, listing.equals),
-        ensemble.predictor.columns,
+        ensemble.predictor.inputs,
         pool.rows[positions],
         pool.fold[positions],
     )
@@ -307,7 +315,7 @@ def differences(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> N
     with st.spinner("Comparing…"):
         found = state.remember(
             key_of("check", ensemble.key, file, list(cells)),
-            lambda: ensemble.check(cells, sheet.decimal_hint, file.options),
+            lambda: ensemble.check(cells, sheet.decimal_hint, file.options, chosen.pool.fold),
         )
     (st.success if found.passed else st.warning)(plain(" ".join(found.sentences)))
     left, right = st.columns([2, 3], gap="medium")

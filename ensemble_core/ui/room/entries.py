@@ -17,11 +17,8 @@ def entry_form(offer: Offer) -> None:
     visitor.update(lambda workspace: workspace.with_kept(mine))
     ensemble = training.ensemble_of(mine)
     evaluation = ensemble.evaluation
-    shares = (
-        sorted(zip(*evaluation.blend.sides[:1], ensemble.models.names, strict=False), reverse=True)
-        if evaluation.blend.kind == "average"
-        else []
-    )
+    averaged = evaluation.blend.average_shares or ()
+    shares = sorted(zip(averaged, ensemble.models.names, strict=False), reverse=True)
     parts = ", ".join(f"{name} {share:.0%}" for share, name in shares if share >= 0.005)
     st.write(
         plain(

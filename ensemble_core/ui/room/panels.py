@@ -9,7 +9,6 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.figures.lessons import shake_up
-from ensemble_core.metrics.scores import metric_for
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
 from ensemble_core.room.challenge import Offer
@@ -50,7 +49,7 @@ def _offer(project: Project, is_challenge: bool) -> None:
     if is_challenge and not len(dataset.test):
         raise InputError("A challenge needs test rows. Set a test share on the Data page.")
     source = Folder(challenge.OWNER).save_file(projects.file_of(project))
-    metric = metric_for(recipe.metric or recipe.setup.metric, dataset.target, dataset.y).name
+    metric = recipe.judge(dataset.target, dataset.y).name
     shared = Recipe(
         recipe.setup,
         recipe.models,

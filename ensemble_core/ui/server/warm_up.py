@@ -4,6 +4,7 @@ import gc
 import importlib
 import pkgutil
 import sys
+from contextlib import ExitStack
 
 from ensemble_core import ui
 from ensemble_core.jobs import local
@@ -11,9 +12,11 @@ from ensemble_core.jobs.work import Step, Work
 from ensemble_core.ui.home import first_board
 from ensemble_core.ui.session import state
 
+_left_on = ExitStack()
+
 
 def warm_up() -> None:
-    local.one_blas_thread.__enter__()  # Left on: the server's sums are too small for more.
+    _left_on.enter_context(local.one_blas_thread())  # The server's sums are too small for more.
     first_board.models()
     sys.setswitchinterval(0.001)  # A score waits for the GIL many times on its way out.
     gc.freeze()  # The libraries' objects never die, so the collector need not visit them.

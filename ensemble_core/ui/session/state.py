@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ensemble_core.storage.projects import Project
     from ensemble_core.ui.session.visitor import Visitor
 
+WRITE_SECONDS = 0.05  # How long a page waits to learn whether a change was stored.
 Value = TypeVar("Value")
 _visitors: weakref.WeakValueDictionary[str, Visitor] = weakref.WeakValueDictionary()
 _arriving = threading.Lock()
@@ -41,6 +42,7 @@ class Tab:
     project: str = ""  # The id of the project that is on screen.
     kept: dict[tuple[str, str], Any] = field(default_factory=dict)
     problem: str = ""  # Why the last change was refused.
+    unsaved: str = ""  # The failed write that it shows.
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def tab() -> Tab:
         token = token if isinstance(token, str) else secrets.token_hex()
         id_ = hashlib.sha256(token.encode()).hexdigest()[:32]
         with _arriving:
-            st.session_state["tab"] = Tab(_visitors.setdefault(id_, Visitor(id_, lab())))
+            found = _visitors.get(id_) or _visitors.setdefault(id_, Visitor(id_, lab()))
+        st.session_state["tab"] = Tab(found)
     return cast(Tab, st.session_state["tab"])
 
 
@@ -138,16 +141,24 @@ def messages() -> Iterator[None]:
         st.error(plain(error), icon=":material/error:")
 
 
+def has_unreported_problem() -> bool:
+    return tab().unsaved != visitor().unsaved
+
+
 def report_problems() -> None:
     if "tab" not in st.session_state:
         return
     mine = tab()
-    if reason := mine.visitor.unsaved:
+    mine.visitor.wait_for_writes(WRITE_SECONDS)
+    mine.unsaved = mine.visitor.unsaved
+    if mine.unsaved:
+        advice = "Your latest work is still here, but a restart would lose it."
+        st.warning(plain(f"{mine.unsaved} {advice}"), icon=":material/save:")
+    if mine.visitor.was_unreadable:
+        mine.visitor.was_unreadable = False
         st.warning(
-            plain(
-                f"{reason} Your work is still here, but a restart would lose it. "
-                "Free some disk space."
-            )
+            "Your earlier work could not be read, perhaps because a newer Ensemble Lab stored it. "
+            "It is kept in the data folder, under “unreadable”."
         )
     if mine.problem:
         st.error(plain(mine.problem), icon=":material/error:")

@@ -3,17 +3,27 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
-from ensemble_core.base.caching import cached_property
-from ensemble_core.base.errors import InputError
-from ensemble_core.ensemble.searching import Search
+from ensemble_core.ensemble.searching import Milestone, Search
 from ensemble_core.jobs.lab import Lab
 from ensemble_core.jobs.scheduler import Job
+from ensemble_core.metrics.metric import Metric
 from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage.projects import Project, Workspace
 from ensemble_core.storage.workspace import Folder, digest_of
+
+
+@dataclass
+class SearchRecord:
+    """A search's curve. The search itself holds its table and models, so it goes when it ends."""
+
+    digest: str
+    metric: Metric
+    milestones: list[Milestone]
+    running: Search | None
 
 
 @dataclass
@@ -24,24 +34,25 @@ class Visitor:
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
     training: frozenset[str] = frozenset()  # The keys of the members that were last asked for.
-    searches: dict[str, Search] = field(default_factory=dict)  # The latest for each project.
+    searches: dict[str, SearchRecord] = field(default_factory=dict)  # The latest for each project.
     searching: threading.Thread | None = None
     unsaved: str = ""  # Why the last write to disk failed.
     held: dict[str, bytes] = field(default_factory=dict)  # Uploads that are not on disk yet.
     lock: threading.RLock = field(default_factory=threading.RLock)
+    was_unreadable: bool = False  # Stored work was set aside, and they have not been told.
     _is_writing: bool = False
+    _writing: Future[None] | None = None
+
+    def __post_init__(self) -> None:
+        # No write can be waiting: one that is keeps its visitor alive, and they are found again.
+        folder = self.folder
+        self.workspace = folder.workspace()
+        self.reviews = folder.reviews()
+        self.was_unreadable = folder.was_unreadable
 
     @property
     def folder(self) -> Folder:
         return Folder(self.id)
-
-    @cached_property
-    def workspace(self) -> Workspace:
-        return self.lab.disk.submit(self.folder.workspace).result()
-
-    @cached_property
-    def reviews(self) -> Choice:
-        return self.lab.disk.submit(self.folder.reviews).result()
 
     def choose(self, project: Project) -> None:
         """Make a project the current one."""
@@ -84,18 +95,21 @@ class Visitor:
 
     def _changed(self) -> None:
         self.revision = max(self.revision + 1, time.time_ns() // 10**6)
-        self.reviews  # noqa: B018 - Loaded now, since the writer cannot wait for itself.
-        self.workspace  # noqa: B018
         if not self._is_writing:  # A write that is still waiting will take this change along.
             self._is_writing = True
-            self.lab.disk.submit(self._write)
+            self._writing = self.lab.disk.submit(self._write)
+
+    def wait_for_writes(self, seconds: float) -> None:
+        wait(filter(None, [self._writing]), seconds)
 
     def _write(self) -> None:
         self._is_writing = False
-        workspace, reviews, folder = self.workspace, self.reviews, self.folder
-        if workspace == Workspace() and reviews == Choice() and not folder.path.exists():
-            return
+        workspace = self.workspace
+        reviews = self.reviews
         try:
+            folder = self.folder
+            if workspace == Workspace() and reviews == Choice() and not folder.path.exists():
+                return
             for digest in (used := workspace.files | reviews.files) & self.held.keys():
                 folder.save_file(self.held[digest])
                 self.held.pop(digest, None)
@@ -104,16 +118,20 @@ class Visitor:
                 folder.save("reviews", reviews)
             folder.keep_only(used)
             self.unsaved = ""
-        except InputError as error:
-            self.unsaved = str(error)
+        except Exception as error:  # Nobody is waiting on this thread to see it raised.
+            self.unsaved = str(error) or type(error).__name__
+
+    def stop_searching(self) -> None:
+        for record in self.searches.values():
+            if search := record.running:
+                search.stop.set()
 
     def forget(self) -> None:
         """Remove their files, models and choices, from memory and from disk."""
         with self.lock:
             for job in self.jobs.values():
                 self.lab.scheduler.cancel(job, self.id)
-            for search in self.searches.values():
-                search.stop.set()
+            self.stop_searching()
             self.jobs, self.stopped, self.held, self.searches = {}, {}, {}, {}
             self.workspace, self.reviews = Workspace(), Choice()
             self.revision += 1

@@ -22,7 +22,7 @@ from ensemble_core.models.text import TextModel
 from ensemble_core.models.training import objective_of
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.ui.session import state
-from ensemble_core.ui.session.training import Training
+from ensemble_core.ui.session.training import ProjectTraining
 from ensemble_core.ui.widgets import controls
 
 ROWS = 1500
@@ -63,7 +63,7 @@ class View:
         return Targets(self.dataset.target, self.dataset.y, self.dataset.weights)[rows]
 
 
-def look_inside(progress: Training) -> None:
+def look_inside(progress: ProjectTraining) -> None:
     if not progress.trained:
         st.write("Train the models to look inside them.")
         return

@@ -9,7 +9,6 @@ from msgspec import structs
 
 from ensemble_core import figures
 from ensemble_core.base.errors import InputError
-from ensemble_core.ensemble.assembly import judged
 from ensemble_core.evaluation.evaluation import member_scores
 from ensemble_core.figures import theme
 from ensemble_core.models.families import FAMILIES, MOST_MODELS, Model
@@ -18,7 +17,7 @@ from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state, training
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import OUT_OF_FOLD, plain
-from ensemble_core.ui.session.training import Training
+from ensemble_core.ui.session.training import ProjectTraining
 from ensemble_core.ui.train.settings import settings_form
 from ensemble_core.ui.widgets import controls
 
@@ -31,7 +30,7 @@ LAST_REMOVAL = Kept("last removal", 0.0)
 
 
 def _with_models(
-    progress: Training, what: str, edit: Callable[[dict[int, Model]], dict[int, Model]]
+    progress: ProjectTraining, what: str, edit: Callable[[dict[int, Model]], dict[int, Model]]
 ) -> Callable[[Project], Project]:
     """An edit of the models as they are stored when it is applied."""
 
@@ -43,7 +42,7 @@ def _with_models(
     return changed
 
 
-def _remove(progress: Training, id_: int) -> None:
+def _remove(progress: ProjectTraining, id_: int) -> None:
     # The second click of a double click would land on the next model's button.
     if time.monotonic() - LAST_REMOVAL.get() > DOUBLE_CLICK_SECONDS:
         what = f"removing {progress.models[id_].label}"
@@ -57,7 +56,7 @@ def _remove(progress: Training, id_: int) -> None:
     LAST_REMOVAL.set(time.monotonic())
 
 
-def _add(progress: Training) -> None:
+def _add(progress: ProjectTraining) -> None:
     family = next(one for one in FAMILIES if one.title == state.widget("add-model"))
     state.change(
         _with_models(
@@ -67,7 +66,7 @@ def _add(progress: Training) -> None:
 
 
 @st.dialog("Model settings", on_dismiss=lambda: EDITING.set(None))
-def _edit(progress: Training, id_: int, key: str) -> None:
+def _edit(progress: ProjectTraining, id_: int, key: str) -> None:
     before = progress.models[id_]
     st.caption((before.__doc__ or "").split("\n")[0])
     name = st.text_input("Name", before.label, max_chars=60, key=f"{key}-name").strip()
@@ -85,7 +84,7 @@ def _edit(progress: Training, id_: int, key: str) -> None:
             st.rerun()
 
 
-def open_form(progress: Training) -> bool:
+def open_form(progress: ProjectTraining) -> bool:
     """Show the form that is being filled in, if there is one."""
     if (editing := EDITING.get()) is None or editing[0] not in progress.models:
         return False
@@ -93,10 +92,11 @@ def open_form(progress: Training) -> bool:
     return True
 
 
-def model_list(progress: Training) -> None:
-    failures, usable = progress.failures(), progress.dataset.training_set()
+def model_list(progress: ProjectTraining) -> None:
+    failures = progress.failures
     for id_, model in progress.models.items():
-        trained, unsupported_reason = progress.trained.get(id_), model.unsupported_reason(usable)
+        trained = progress.trained.get(id_)
+        unsupported_reason = progress.set_aside.get(id_)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
             st.html(f'<span style="color:{theme.colours({"": id_})[""]}">●</span>', width="content")
             st.text(model.label, width="stretch", wrap=False)
@@ -143,11 +143,11 @@ def model_list(progress: Training) -> None:
     )
 
 
-def next_step(progress: Training) -> None:
+def next_step(progress: ProjectTraining) -> None:
     if not progress.trained or not progress.is_settled:
         st.button("Train", type="primary", on_click=progress.start, width="stretch")
         return
-    if progress.failures():
+    if progress.failures:
         st.button("Try the failed models again", on_click=progress.start, width="stretch")
     if st.button(
         "Blend these models", type="primary", width="stretch", icon=":material/arrow_forward:"
@@ -155,19 +155,19 @@ def next_step(progress: Training) -> None:
         st.switch_page("pages/blend.py")
 
 
-def follow(progress: Training, settled: int) -> None:
+def follow(progress: ProjectTraining, settled: int) -> None:
     """Wait, and draw the page again as models finish, though not too often."""
     earliest = time.monotonic() + REDRAW_SECONDS
 
     def has_news() -> bool:
-        now = progress.collect()
+        now = progress.refresh()
         return now == len(progress.keys) or (now > settled and time.monotonic() > earliest)
 
     progress.wait(has_news)
     st.rerun()
 
 
-def leaderboard(progress: Training) -> None:
+def leaderboard(progress: ProjectTraining) -> None:
     dataset, recipe = progress.dataset, progress.project.chosen
     if not progress.trained:
         st.write(
@@ -184,7 +184,7 @@ def leaderboard(progress: Training) -> None:
             scores, notice = ensemble.leaderboard, ensemble.evaluation.threshold_notice()
         except InputError as error:
             notice = f"There is no blend: {error}"
-    scores = member_scores(judged(models, recipe)) if scores is None else scores
+    scores = member_scores(models.judged(recipe)) if scores is None else scores
     controls.chart(
         figures.leaderboard(scores, models.out_of_fold.slots),
         "leaderboard",

@@ -9,13 +9,15 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted
 from ensemble_core.blends.averaging import Optimised
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
+from ensemble_core.ensemble.training import Trainer
 from ensemble_core.figures import models as draw
-from ensemble_core.metrics.metric import Metric
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import projects, state
-from ensemble_core.ui.session.training import Training
+from ensemble_core.ui.session.training import ProjectTraining
+from ensemble_core.ui.session.visitor import SearchRecord
 from ensemble_core.ui.widgets import controls
 
 DURATIONS = {15: "15 seconds", 60: "1 minute", 300: "5 minutes"}
@@ -27,12 +29,12 @@ def is_running() -> bool:
     return bool(thread and thread.is_alive())
 
 
-def latest(progress: Training) -> Search | None:
-    search = state.visitor().searches.get(progress.project.id)
-    return search if search and search.dataset.digest == progress.dataset.digest else None
+def latest(progress: ProjectTraining) -> SearchRecord | None:
+    record = state.visitor().searches.get(progress.project.id)
+    return record if record and record.digest == progress.dataset.digest else None
 
 
-def _start(progress: Training) -> None:
+def _start(progress: ProjectTraining) -> None:
     if is_running():
         return
     visitor, lab, project = state.visitor(), state.lab(), progress.project
@@ -51,33 +53,50 @@ def _start(progress: Training) -> None:
             now.with_recipe("the search", **choices), other_blends=(), train=True
         )
 
-    def run() -> None:
-        with suppress(InputError):  # No model could be trained, and the list says why.
-            found = search.run(
-                lab.scheduler,
-                lambda work: lab.submit(work, visitor.id),
-                lambda key: lab.memory.get(key) or folder.member(key),
-                visitor.id,
-            )
-            if visitor.searches.get(project.id) is search:
-                for trained in found.models.trained.values():
-                    lab.memory.put(trained.member.key, trained, visitor.id)
-                    lab.disk.submit(folder.save_member, trained)
-                visitor.change(project.id, lambda now: adopt(now, found.recipe))
-            else:
-                lab.memory.forget(visitor.id)
+    record = SearchRecord(search.dataset.digest, search.metric, search.milestones, search)
+    memory_key = f"search of {visitor.id}"
+    trainer = Trainer(
+        lab.scheduler,
+        lambda key: lab.memory.get(key) or folder.member(key),
+        lambda work: lab.submit(work, visitor.id),
+        visitor.id,
+    )
+    counted_pool = None
 
-    visitor.searches = {project.id: search}
+    def count_memory(_share_done: float) -> None:
+        nonlocal counted_pool
+        if search.pool is not counted_pool:
+            counted_pool = search.pool
+            held = (search.dataset, counted_pool)
+            search.is_full = not lab.memory.put(memory_key, held, visitor.id, pinned=True)
+
+    def run() -> None:
+        try:
+            with suppress(InputError):  # No model could be trained, and the list says why.
+                keep(search.run(trainer, count_memory))
+        finally:
+            record.running = None
+            lab.memory.discard(memory_key)
+
+    def keep(found: FittedEnsemble) -> None:
+        if visitor.searches.get(project.id) is not record:
+            return lab.memory.forget(visitor.id)
+        for trained in found.models.trained.values():
+            lab.memory.put(trained.member.key, trained, visitor.id)
+            lab.disk.submit(folder.save_member, trained)
+        return visitor.change(project.id, lambda now: adopt(now, found.recipe))
+
+    visitor.searches = {project.id: record}
     visitor.searching = threading.Thread(target=run, daemon=True)
     visitor.searching.start()
     controls.CHOSEN.set("Search", "train view")
 
 
-def button(progress: Training) -> None:
-    if is_running():
+def button(progress: ProjectTraining, was_running: bool) -> None:
+    if was_running:
         st.button(
             "Stop the search",
-            on_click=_stop,
+            on_click=state.visitor().stop_searching,
             icon=":material/stop:",
             width="stretch",
             type="primary",
@@ -95,27 +114,21 @@ def button(progress: Training) -> None:
         )
 
 
-def _stop() -> None:
-    for search in state.visitor().searches.values():
-        search.stop.set()
-
-
-def follow(search: Search | None, metric: Metric | None) -> None:
-    """Draw the curve, if there is a metric to draw it in, and the page again at the end."""
-    was_running = is_running()
+def follow(record: SearchRecord | None, was_running: bool) -> None:
+    """Draw a search's curve, if one is given, and the page again at the end."""
 
     @st.fragment(run_every=1 if was_running else None)
     def live() -> None:
         if was_running and not is_running():
             st.rerun()
-        if search is None or metric is None:
+        if record is None:
             return
-        if was_running:
+        if search := record.running:
             st.progress(
                 min(1.0, search.elapsed / search.seconds),
                 f"Searching: {counted(len(search.pool), 'model')} so far",
             )
-        if milestones := list(search.milestones):
-            controls.chart(draw.search_curve(milestones, metric), "search", 400)
+        if milestones := list(record.milestones):
+            controls.chart(draw.search_curve(milestones, record.metric), "search", 400)
 
     live()

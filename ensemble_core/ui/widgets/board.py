@@ -1,7 +1,6 @@
 """The Python half of the blend board: its scores, and the choices made on it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,18 +8,16 @@ import numpy as np
 import streamlit as st
 from msgspec import structs
 
-from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised, Weighted
-from ensemble_core.blends.conditional import Conditional, Gate, named
-from ensemble_core.blends.method import Blend
+from ensemble_core.blends.conditional import Conditional, named
+from ensemble_core.blends.gate import Gate
+from ensemble_core.blends.method import Blend, Sliders
 from ensemble_core.blends.methods import BlendMethod
-from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.segments import cut_points
-from ensemble_core.ensemble.assembly import judged
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import TrainedModels
-from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.figures import theme
 from ensemble_core.jobs import local
 from ensemble_core.jobs.work import key_of
@@ -81,36 +78,30 @@ class Board:
             self.followers.latest, self.problem = make(), ""
         except InputError as error:
             self.followers.latest, self.problem = None, str(error)
+        self.out_of_fold = self.models.judged(self.recipe)
+        self.sliders = self.recipe.blend.sliders(self.out_of_fold, self.blend)
 
     def require_blend(self) -> FittedEnsemble:
         if self.followers.latest is None:
             raise InputError(self.problem)
         return self.followers.latest
 
-    @cached_property
-    def out_of_fold(self) -> OutOfFold:
-        return judged(self.models, self.recipe)
-
     @property
     def blend(self) -> Blend | None:
         return self.followers.latest.evaluation.blend if self.followers.latest else None
 
-    @cached_property
+    @property
     def gate(self) -> Gate | None:
-        """The gate that the sliders stand around, if there is one that can be read."""
-        blend, method = self.blend, self.recipe.blend
-        if blend is None and getattr(method, "cut", None) is not None:
-            with suppress(
-                InputError
-            ):  # One side's weights are all zero, and its sliders must stay.
-                blend = structs.replace(method, below=None, above=None).fit(self.out_of_fold)
-        gate: Gate | None = getattr(blend, "gate", None)
-        return gate if gate and (gate.is_member or self.out_of_fold.features) else None
+        return self.sliders.gate if self.sliders else None
 
     @property
     def is_fixed(self) -> bool:
         """Whether the blend is one that the sliders cannot express."""
-        return self.blend is not None and self.blend.kind != "average" and self.gate is None
+        return self.blend is not None and self.sliders is None
+
+    @property
+    def _positions(self) -> Sliders:
+        return self.sliders or Sliders(((0.5,) * len(self.models.names),))
 
     def show(self, name: str, *, picture: bool = True) -> None:
         fixed = self.recipe.blend if self.is_fixed else None
@@ -119,7 +110,7 @@ class Board:
             name,
             self.models.key,
             self.out_of_fold.metric.key,
-            self.recipe.threshold if not self.out_of_fold.metric.has_row_losses else None,
+            self.recipe.threshold if self.out_of_fold.metric.uses_threshold else None,
             self.gate,
             fixed,
             picture,
@@ -162,7 +153,7 @@ class Board:
             return TUNING | {"problem": problem}
         evaluation = ensemble.evaluation
         score, metric = evaluation.tuning_score, evaluation.metric
-        basis = CROSS_FITTED if evaluation.blend.kind == "stacked" else TUNING
+        basis = CROSS_FITTED if evaluation.blend.is_cross_fitted else TUNING
         reply: Message = basis | {"score": format_score(score, metric)}
         if self.marks_goal:
             losses = metric.sign * self.out_of_fold.solo_scores
@@ -183,7 +174,9 @@ class Board:
         ensemble = self.followers.latest
         try:
             if changes := self._changes(moved):
-                ensemble = self._by_hand(structs.replace(self.recipe, **changes))
+                ensemble = self._by_hand(
+                    structs.replace(self.recipe, **changes), "blend" not in changes
+                )
         except InputError as error:
             return self._headline(None, str(error))
         reply = self._headline(ensemble, self.problem)
@@ -191,32 +184,24 @@ class Board:
             reply["followers"] = self.followers.updates(ensemble, is_held=True)
         return reply
 
-    def _by_hand(self, recipe: Recipe) -> FittedEnsemble:
+    def _by_hand(self, recipe: Recipe, holds_blend: bool) -> FittedEnsemble:
         latest = self.followers.latest
-        if latest and recipe.blend == self.recipe.blend:  # Only the threshold has moved.
-            return replace(
-                latest,
-                recipe=recipe,
-                record=None,
-                evaluation=Evaluation(
-                    judged(self.models, recipe), latest.evaluation.method, latest.evaluation.fitted
-                ),
-            )
-        return replace(FittedEnsemble.of(self.models, recipe, run=local.run), runner=waiting.run)
+        learnt = latest.evaluation.fitted if latest and holds_blend else None
+        return replace(blend(self.models, recipe, local.run, learnt), runner=waiting.run)
 
     def settled(self, is_fresh: bool) -> Message:
-        ensemble, blend = self.followers.latest, self.blend
+        ensemble = self.followers.latest
+        positions = self._positions
         names: tuple[str, ...] = ("Weights, and each model's score alone",)
-        cut = getattr(blend, "cut", None) or getattr(self.recipe.blend, "cut", None) or 0
         if self.gate:
-            names = self.gate.column(self.out_of_fold).sides(cut)
+            names = self.gate.column(self.out_of_fold).sides(positions.cut)
         elif self.is_fixed:
             names = ("Move a slider to go back to an average",)
         settled = {
-            "sides": self._positions(),
+            "sides": positions.sides,
             "sideNames": names,
-            "cut": cut,
-            "sharpness": getattr(blend, "sharpness", 1.0),
+            "cut": positions.cut,
+            "sharpness": positions.sharpness,
             "threshold": ensemble.evaluation.threshold if ensemble else 0.5,
         }
         reply = self._headline(ensemble, self.problem) | {"settled": settled}
@@ -224,29 +209,11 @@ class Board:
             reply["followers"] = self.followers.updates(ensemble, is_held=False)
         return reply
 
-    def _positions(self) -> list[list[float]]:
-        """Where the sliders stand: as the user left them, or else at the learnt shares."""
-        names, method = self.models.names, self.recipe.blend
-        given = [
-            getattr(method, side, None)
-            for side in (("below", "above") if self.gate else ("weights",))
-        ]
-        learnt = (
-            self.blend.sides
-            if self.blend and not self.is_fixed
-            else [[0.5] * len(names)] * len(given)
-        )
-        return [
-            list(shares) if own is None else [own.get(name, 0.0) for name in names]
-            for own, shares in zip(given, learnt, strict=True)
-        ]
-
     def on_screen(self) -> Weighted:
         """The weights that the sliders show, as a choice made by hand."""
-        weights = dict(
-            zip(self.models.names, np.mean(self._positions(), axis=0).tolist(), strict=True)
-        )
-        return Weighted(weights, getattr(self.blend, "sharpness", 1.0))
+        weights = np.mean(self._positions.sides, axis=0).tolist()
+        by_name = dict(zip(self.models.names, weights, strict=True))
+        return Weighted(by_name, self._positions.sharpness)
 
     def commit(self, moved: Message) -> bool:
         changes, before = self._changes(moved), self.recipe
@@ -255,15 +222,16 @@ class Board:
         if moved["last"] == "best":
             return True
         had_blend = self.blend is not None
-        self._settle(lambda: self._by_hand(after))
         self.recipe = after
-        self.out_of_fold = judged(self.models, after)
+        self._settle(lambda: self._by_hand(after, holds_blend=after.blend == before.blend))
+        # Weights that were learnt for one threshold are learnt again for another.
+        is_stale = self.out_of_fold.metric.uses_threshold and not after.blend.is_by_hand
         is_same_kind = (type(after.blend), after.blend.is_by_hand, type(after.threshold)) == (
             type(before.blend),
             before.blend.is_by_hand,
             type(before.threshold),
         )
-        return self.redraws_page or not (is_same_kind and had_blend and self.blend)
+        return self.redraws_page or is_stale or not (is_same_kind and had_blend and self.blend)
 
     def _changes(self, moved: Message) -> dict[str, Any]:
         changes: dict[str, Any] = {}

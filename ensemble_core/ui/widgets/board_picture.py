@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from ensemble_core.blends.conditional import Gate
+from ensemble_core.blends.gate import Gate
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.metrics.targets import actual_class_output
 from ensemble_core.ui.widgets.components import Message, floats
 
 POINTS = 5000
+MOST_CELLS = 40_000  # Points × classes, for each member.
 MOST_CLASS_TICKS = 25
 
 
 def picture_data(models: TrainedModels, gate: Gate | None, fixed: np.ndarray | None) -> Message:
     """Each member's points. The browser averages them, but a stacker's come ready blended."""
     out_of_fold, target = models.out_of_fold, models.target
-    positions = np.sort(models.order[:POINTS])
+    positions = np.sort(models.order[: min(POINTS, MOST_CELLS // target.outputs)])
     y = out_of_fold.y[positions]
 
     def drawn(predictions: np.ndarray) -> np.ndarray:
@@ -30,6 +31,8 @@ def picture_data(models: TrainedModels, gate: Gate | None, fixed: np.ndarray | N
         "axes": _class_axes(target) if target.classes else _number_axes(target, members, y),
         "note": _note(target, gate is not None, len(y), len(out_of_fold)),
     }
+    if target.outputs > 2:  # Sharpening one class's probability takes those of all the others.
+        data["everyClass"] = [floats(member[positions]) for member in out_of_fold.predictions]
     if gate:
         data["gate"] = floats(gate.values(out_of_fold)[positions])
     elif fixed is not None:

@@ -132,7 +132,7 @@ def live(name: str, data: Message, subject: Live) -> None:
         if (request := state.widget(key)["request"]) and request["final"]:
             if not request.get("again"):
                 chart_turn = state.lab().chart_turn(chart_turn)
-                if subject.commit(request["value"]):
+                if subject.commit(request["value"]) or state.has_unreported_problem():
                     turn = turn or state.lab().page_turns.book()
             if turn and (turn <= time.monotonic() or request["value"].get("cannotWait")):
                 st.rerun()

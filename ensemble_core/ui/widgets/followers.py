@@ -3,7 +3,7 @@ again."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -13,12 +13,10 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Weighted
-from ensemble_core.blends.methods import BlendMethod
+from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.figures import numbers, theme
 from ensemble_core.figures.diagnostics import Diagnostic
-from ensemble_core.jobs import local
-from ensemble_core.metrics.threshold import Threshold
 from ensemble_core.ui.widgets import components, controls
 from ensemble_core.ui.widgets.components import Message
 
@@ -44,14 +42,9 @@ class LiveChart:
 
     def parts(self, ensemble: FittedEnsemble) -> list[Any] | None:
         """Each member's own numbers, for a chart that the browser can mix."""
-        blend, names = ensemble.evaluation.blend, ensemble.models.names
-        if (
-            not self.is_weighted_sum
-            or blend.kind != "average"
-            or getattr(blend, "sharpness", 1) != 1
-        ):
+        if not (self.is_weighted_sum and ensemble.predictor.blend.is_weighted_sum):
             return None
-        solos = (reblended(ensemble, Weighted({name: 1.0})) for name in names)
+        solos = (_solo(ensemble, name) for name in ensemble.models.names)
         figures = [self.draw(self.compute(one), self.at_rest).to_dict() for one in solos]
         return [
             (path, each.ndim == 1, components.floats(each))
@@ -59,18 +52,9 @@ class LiveChart:
         ]
 
 
-def reblended(
-    ensemble: FittedEnsemble, method: BlendMethod, threshold: Threshold | None = None
-) -> FittedEnsemble:
-    """The same members under a choice made by hand, which needs no learning."""
-    recipe = structs.replace(
-        ensemble.recipe,
-        blend=method,
-        threshold=ensemble.recipe.threshold if threshold is None else threshold,
-    )
-    return replace(
-        FittedEnsemble.of(ensemble.models, recipe, run=local.run), runner=ensemble.runner
-    )
+def _solo(ensemble: FittedEnsemble, name: str) -> FittedEnsemble:
+    recipe = structs.replace(ensemble.recipe, blend=Weighted({name: 1.0}))
+    return blend(ensemble.models, recipe, ensemble.runner)
 
 
 @dataclass

@@ -65,15 +65,15 @@ def metric_picker(
     **settings: Any,
 ) -> None:
     metrics = {
-        one.name: one
-        for one in (*suited_metrics(target, y), chosen)
-        if one.name != "r2" or one is chosen
+        metric.key: metric
+        for metric in (*suited_metrics(target, y), chosen)
+        if metric.name != "r2" or metric is chosen
     }
     controls.bound(
         st.selectbox,
         id_,
         "Judge by",
-        chosen.name,
+        chosen.key,
         save,
         options=metrics,
         format_func=lambda name: f"{metrics[name].title}: {metrics[name].gist}",

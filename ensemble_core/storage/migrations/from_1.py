@@ -1,8 +1,7 @@
-"""From each released format to the next. Everything here works on plain JSON values."""
+"""From format version 1 to 2."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,29 +14,10 @@ from ensemble_core.blends.out_of_fold import MOST_BLOCKS
 from ensemble_core.dataset.columns import Column, Rows, require_codes
 from ensemble_core.dataset.profile import Histogram, typical_rows
 from ensemble_core.dataset.target import could_be_codes
-from ensemble_core.storage.schema import v1, v2
+from ensemble_core.storage.migrations.context import Arrays, FileOf, Json
 from ensemble_core.tables.kinds import kind_of
 from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import read
-
-Json = dict[str, Any]
-VERSION = 2
-SCHEMAS: dict[str, tuple[type, ...]] = {
-    "model": (v1.ModelFile, v2.ModelFile),
-    "workspace": (v1.Workspace, v2.Workspace),
-    "offer": (v1.Offer, v2.Offer),
-    "reviews": (v1.Reviews, v2.Reviews),
-}
-
-
-class Arrays(Protocol):
-    def get(self, reference: Json) -> np.ndarray: ...
-    def put(self, array: np.ndarray) -> Json: ...
-
-
-def in_schema(kind: str, content: Any, version: int = VERSION) -> Json:
-    """Check content against a version's schema, and fill in that version's defaults."""
-    return dict(msgspec.to_builtins(msgspec.convert(content, SCHEMAS[kind][version - 1])))
 
 
 def _recipe(recipe: Json | None) -> Json | None:
@@ -46,7 +26,7 @@ def _recipe(recipe: Json | None) -> Json | None:
     return recipe | {"threshold": None if recipe["threshold"] == 0.5 else recipe["threshold"]}
 
 
-def _project(project: Json, file_of: Callable[[Json], bytes]) -> Json:
+def _project(project: Json, file_of: FileOf) -> Json:
     recipe = _recipe(project["recipe"])
     # Version 1 took a few whole numbers as classes, and a stored project keeps its task.
     if recipe and recipe["setup"]["task"] is None and project["origin"] != "model":
@@ -58,11 +38,11 @@ def _project(project: Json, file_of: Callable[[Json], bytes]) -> Json:
     return project | {"recipe": recipe}
 
 
-def workspace_from_1(content: Json, file_of: Callable[[Json], bytes]) -> Json:
+def workspace(content: Json, file_of: FileOf) -> Json:
     return {"projects": [_project(one, file_of) for one in content["projects"]]}
 
 
-def offer_from_1(content: Json, file_of: Callable[[Json], bytes]) -> Json:
+def offer(content: Json, file_of: FileOf) -> Json:
     project = _project(content["project"], file_of)
     entries = {
         visitor: entry
@@ -73,16 +53,13 @@ def offer_from_1(content: Json, file_of: Callable[[Json], bytes]) -> Json:
     return content | {"project": project, "entries": entries, "metric": metric, "version": 2}
 
 
-def reviews_from_1(content: Json, _: Callable[[Json], bytes]) -> Json:
+def reviews(content: Json, _: FileOf) -> Json:
     origin, settings = content["origin"], {"settings": content["settings"]}
     own = {name: content[name] for name in ("files", "name", "labelling")}
     sources = {origin: settings}
     if content["files"]:
         sources["pair" if len(content["files"]) == 2 else "table"] = own | settings
     return {"origin": origin, "sources": sources}
-
-
-FROM_1 = {"workspace": workspace_from_1, "offer": offer_from_1, "reviews": reviews_from_1}
 
 
 def _with_tree_kinds(node: Any) -> Any:
@@ -99,7 +76,7 @@ def _with_tree_kinds(node: Any) -> Any:
     return {name: _with_tree_kinds(one) for name, one in node.items()}
 
 
-def model_from_1(old: Json, arrays: Arrays) -> Json:
+def model(old: Json, arrays: Arrays) -> Json:
     """Its sample of rows becomes its scored rows. The scores of all rows stay on record."""
     sample, outputs = old["sample"], len(old["target"]["classes"]) or 1
     order = arrays.get(sample["shuffled"])

@@ -1,0 +1,1 @@
+"""From each released format to the next. `chain` joins the steps."""

@@ -1,0 +1,56 @@
+"""From format version 2 to 3."""
+
+import numpy as np
+
+from ensemble_core.dataset.target import Target
+from ensemble_core.metrics.targets import Targets
+from ensemble_core.pipeline.ranges import Ratios
+from ensemble_core.storage.migrations.context import Arrays, FileOf, Json
+
+
+def unchanged(content: Json, _: FileOf) -> Json:
+    return content
+
+
+def model(old: Json, arrays: Arrays) -> Json:
+    """Version 2 put a predictor together from its rows each time that it was opened."""
+    profile = dict(old["profile"])
+    inputs = profile.pop("columns")
+    record = dict(old["record"])
+    spreads = old["spreads"]
+    predictor = {
+        "target": profile.pop("target"),
+        "inputs": inputs,
+        "feature_map": {"sources": list(range(len(inputs)))},
+        "members": old["members"],
+        "blend": old["blend"],
+        "threshold": record.pop("threshold"),
+        "ranges": spreads and {"spread": spreads["spread"], "ratios": _ratios(old, arrays)},
+    }
+    summary = record | {
+        "profile": profile,
+        "absent": old["absent"],
+        "importance": old["importance"],
+    }
+    rows = {name: old[name] for name in ("scored", "test", "sample")}
+    return {
+        "predictor": predictor,
+        "summary": summary,
+        "recipe": old["recipe"],
+        "rows": rows | {"spreads": spreads and spreads["out_of_fold"]},
+        "proof": old["proof"],
+    }
+
+
+def _ratios(old: Json, arrays: Arrays) -> Json:
+    def peek(holder: Json, name: str) -> np.ndarray:
+        """An array is read once, so it is put back for the reader that follows."""
+        holder[name] = arrays.put(array := arrays.get(holder[name]))
+        return array
+
+    scored = old["scored"]
+    weights = peek(scored, "weights") if scored["weights"] else None
+    targets = Targets(Target(""), peek(scored, "y"), weights)
+    predicted = peek(scored, "cross_fitted")[:, 0]
+    ratios = Ratios.of(targets, predicted, peek(old["spreads"], "out_of_fold"))
+    return {"knots": arrays.put(ratios.knots), "rows": ratios.rows}
