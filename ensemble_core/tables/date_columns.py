@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_core.tables import dates
+from ensemble_core.tables import dates, periods
 from ensemble_core.tables.cells import Typed, as_mask, trimmed
 from ensemble_core.tables.options import Note, Question, ReadOptions, Spelling
 
@@ -18,7 +18,9 @@ def read_dates(
     written = trimmed(pa.chunked_array([encoded.dictionary]))
     if hint.is_version_1:
         written = pc.if_else(dates.fits(written), written, None)
-    written = dates.in_english(written)
+    as_days = periods.as_dates(written) if hint.has_periods or not is_learnt else written
+    has_periods = as_days is not written or None
+    written = dates.in_english(as_days)
     typed = Typed(pd.Series())
 
     def settle(clue: bool | None, given: bool | None, hinted: bool | None) -> bool | None:
@@ -54,7 +56,9 @@ def read_dates(
     if len(zones) > 1:
         typed.notes.append(Note(f"Took the times in '{name}' that name no zone as UTC", "", name))
     is_zoned = zones.pop() if len(zones) == 1 else None
-    typed.spelling = Spelling(day_first=day_first, year_first=year_first, has_zone=is_zoned)
+    typed.spelling = Spelling(
+        day_first=day_first, year_first=year_first, has_zone=is_zoned, has_periods=has_periods
+    )
     typed.values = pa.array(stamps).take(encoded.indices).to_pandas()
     if is_learnt:
         doubts = {} if day_first is None else dates.order_doubts(cells, day_first)

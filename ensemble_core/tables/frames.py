@@ -43,14 +43,12 @@ def as_frame(table: Table) -> pd.DataFrame:
 
 def _from_mapping(table: Mapping[Any, Any]) -> pd.DataFrame:
     """One record, or a list of values for each column."""
-    if not any(map(pd.api.types.is_list_like, table.values())):
+    if not all(map(pd.api.types.is_list_like, table.values())):
         return as_frame([table])
     try:
         return pd.DataFrame(dict(table))
     except (ValueError, TypeError) as error:
-        raise InputError(
-            "Give each column one value, or give each a list of the same length."
-        ) from error
+        raise InputError("Give each column a list of the same length.") from error
 
 
 def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:

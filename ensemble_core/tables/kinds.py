@@ -9,7 +9,7 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.process import thread_pool
 from ensemble_core.base.wording import counted, listed
-from ensemble_core.tables import dates, labels, numbers, units
+from ensemble_core.tables import dates, labels, numbers, periods, units
 from ensemble_core.tables.cells import Cells, Typed, as_mask, count, sample_of, to_cells, trimmed
 from ensemble_core.tables.date_columns import read_dates, zone_doubt
 from ensemble_core.tables.number_columns import DecimalHint, read_numbers
@@ -173,7 +173,7 @@ def _guess_kind(sample: pa.ChunkedArray, cells: pa.ChunkedArray) -> Kind:
         if not numbers.are_codes(cells, sample):
             return "number"
     elif count(pc.match_substring_regex(sample, r"\d")) > len(sample) / 2:
-        if count(is_date := dates.fits(dates.in_english(sample))) and _mostly(
+        if count(is_date := dates.fits(dates.in_english(periods.as_dates(sample)))) and _mostly(
             pc.or_(is_date, dates.are_serials(sample)), sample
         ):
             return "date"

@@ -72,6 +72,7 @@ class Spelling(Struct, frozen=True, omit_defaults=True):
     day_first: bool | None = None
     year_first: bool | None = None  # As in 24/01/31.
     has_zone: bool | None = None
+    has_periods: bool | None = None  # As in 2021-W05 and 2021 Q3.
     unit: str | None = None  # Such as "kg" or "%", or CLOCK.
     # A model from format version 1 reads cells as it always has: 84% is 84, and >100 is blank.
     is_version_1: bool = field(default=False, name="percent_points")

@@ -11,6 +11,9 @@ ID_NAME = re.compile(
     r"(?i)(^|[\W_])(id|unnamed)([\W_]|$)|(?<!pa)(?<!b)(?<!ac)(?<!br)(?<!al)id$|^(index|key|row)$"
 )
 TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|time|timestamp|day|week|month|period)([\W_]|$)")
+SHORT_TIME_NAME = re.compile(
+    r"(?i)(^|[\W_])(yr|mo|mon|mnth|wk|qtr|quarter|step|epoch|cycle)([\W_]|$)|^(t|ts|ds|dt|when)$"
+)
 
 
 def is_id(name: str, values: pd.Series) -> bool:
@@ -35,6 +38,25 @@ def is_id(name: str, values: pd.Series) -> bool:
 
 def is_named_like_id(name: str) -> bool:
     return bool(ID_NAME.search(name))
+
+
+def is_named_like_time(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return bool(TIME_NAME.search(words) or SHORT_TIME_NAME.search(words))
+
+
+def could_name_things(name: str, values: pd.Series) -> bool:
+    """Labels can, and so can whole numbers that count things off. A measure never does."""
+    if values.dtype.kind not in "iuf":
+        return kind_of(values) == "category"
+    distinct, sizes = np.unique(values.dropna().to_numpy(float), return_counts=True)
+    if not len(distinct) or (distinct % 1).any():
+        return False
+    # Ages and counts fill their range too, but thin out towards an end of it.
+    fifths = [part.mean() for part in np.array_split(sizes, min(5, len(sizes)))]
+    step = np.diff(distinct).min(initial=np.inf)
+    is_count = len(distinct) > 0.8 * np.ptp(distinct) / step and min(fifths) > 0.5 * max(fifths)
+    return is_named_like_id(name) or bool(is_count)
 
 
 def unusable(name: str, values: pd.Series) -> str | None:
