@@ -23,6 +23,7 @@ from .models.boosting import BoostedTrees as BoostedTrees
 from .models.forest import DecisionTree as DecisionTree
 from .models.forest import ExtraTrees as ExtraTrees
 from .models.forest import RandomForest as RandomForest
+from .models.levelled import RecentLevel as RecentLevel
 from .models.linear import Linear as Linear
 from .models.net import NeuralNet as NeuralNet
 from .models.text import Words as Words

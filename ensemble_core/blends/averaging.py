@@ -1,29 +1,17 @@
 """Averages: equal, weighted by hand, optimised, or built up greedily."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
-from ensemble_core.base.errors import InputError
 from ensemble_core.blends import search
-from ensemble_core.blends.method import Blend, Method, Sliders, in_member_order, renamed
+from ensemble_core.blends.blend import Blend, Sliders, Weights, shares_of
+from ensemble_core.blends.method import Method, in_member_order, renamed
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import sharpened
-from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.splits import NEW
-
-
-def shares_of(weights: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Weights are relative: 7 and 3 mean the same as 0.7 and 0.3."""
-    given = np.asarray(weights, dtype=float)
-    if not np.isfinite(given).all() or (given < 0).any():
-        raise InputError(f"Weights must be zero or more, but got {given.tolist()}.")
-    if not given.any():
-        raise InputError("Every weight is zero. Raise at least one.")
-    return np.asarray(given / given.sum())
 
 
 def weights_by_name(weights: dict[str, float], out_of_fold: OutOfFold) -> tuple[float, ...]:
@@ -31,49 +19,6 @@ def weights_by_name(weights: dict[str, float], out_of_fold: OutOfFold) -> tuple[
     found = np.zeros(len(out_of_fold.names))
     found[[out_of_fold.member(name) for name in weights]] = list(weights.values())
     return tuple(shares_of(found).tolist())
-
-
-def weighted_average(predictions: np.ndarray, weights: Sequence[float] | np.ndarray) -> np.ndarray:
-    """Blend (members, ...) along its first axis."""
-    if len(weights) != len(predictions):
-        raise InputError(
-            f"Got {len(weights)} weights for {len(predictions)} models. Give one each."
-        )
-    total = np.zeros(predictions.shape[1:])
-    # Not BLAS, whose rounding depends on the batch.
-    for share, member in zip(shares_of(weights), predictions, strict=True):
-        if share:
-            total += share * member
-    return total
-
-
-class Weights(Blend, frozen=True, tag="weights"):
-    shares: tuple[float, ...]
-    sharpness: float = 1.0
-
-    def __post_init__(self) -> None:
-        if not 0.1 <= self.sharpness <= 10:
-            raise InputError(f"The sharpness must be from 0.1 to 10, but got {self.sharpness}.")
-
-    def __call__(
-        self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
-    ) -> np.ndarray:
-        return sharpened(weighted_average(predictions, self.shares), self.sharpness)
-
-    def used(self, members: int) -> np.ndarray:
-        return np.array(self.shares) > 0
-
-    @property
-    def sliders(self) -> Sliders:
-        return Sliders((self.shares,), self.sharpness)
-
-    @property
-    def average_shares(self) -> tuple[float, ...]:
-        return self.shares
-
-    @property
-    def is_weighted_sum(self) -> bool:
-        return self.sharpness == 1
 
 
 class Average(Method, frozen=True, tag="average"):
@@ -122,7 +67,7 @@ class Weighted(Method, frozen=True, tag="weighted"):
         return set(self.weights)
 
     def sliders(self, out_of_fold: OutOfFold, blend: Blend | None) -> Sliders:
-        sharpness = self.sharpness if out_of_fold.target.classes else 1.0
+        sharpness = blend.sliders.sharpness if blend and blend.sliders else self.sharpness
         return Sliders((in_member_order(self.weights, out_of_fold),), sharpness)
 
     def with_names(self, names: Mapping[str, str]) -> Method:
@@ -138,7 +83,8 @@ class Weighted(Method, frozen=True, tag="weighted"):
 class Optimised(Method, frozen=True, tag="optimised"):
     """The weights with the best out-of-fold score.
 
-    For classes, the averaged probabilities are also sharpened or softened where that clearly helps.
+    Under a time split they favour recent folds, and lean towards each model's own merit. For
+    classes, the averaged probabilities are also sharpened or softened where that clearly helps.
     """
 
     menu, about, cost = "Optimised", "The weights that score best.", "light"
@@ -148,7 +94,9 @@ class Optimised(Method, frozen=True, tag="optimised"):
         return "Optimised weights"
 
     def fit(self, out_of_fold: OutOfFold) -> Weights:
-        weights, sharpness = search.best_weights(out_of_fold), 1.0
+        best = search.weights_for_later_rows if out_of_fold.is_timed else search.best_weights
+        weights = best(out_of_fold)
+        sharpness = 1.0
         if out_of_fold.target.classes and out_of_fold.metric.has_row_losses and len(weights) > 1:
             targets, chances = (
                 out_of_fold.targets,

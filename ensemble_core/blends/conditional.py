@@ -11,16 +11,10 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import listed
 from ensemble_core.blends import search
-from ensemble_core.blends.averaging import weighted_average, weights_by_name
+from ensemble_core.blends.averaging import weights_by_name
+from ensemble_core.blends.blend import Blend, Sliders, weighted_average
 from ensemble_core.blends.gate import Gate, column_gate, member_gate
-from ensemble_core.blends.method import (
-    Blend,
-    FittedBlend,
-    Method,
-    Sliders,
-    in_member_order,
-    renamed,
-)
+from ensemble_core.blends.method import Method, in_member_order, renamed
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Rows, position_of
 from ensemble_core.dataset.segments import cut_points
@@ -123,13 +117,6 @@ class Conditional(Method, frozen=True, tag="conditional"):
             renamed(side, names) or None if side else None for side in (self.below, self.above)
         )
         return Conditional(self.column, self.model and names[self.model], self.cut, below, above)
-
-    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
-        if not self.is_by_hand:
-            return super().learn(out_of_fold)
-        blend = self.fit(out_of_fold)  # A choice made by hand has only a tuning score.
-        blended = blend(out_of_fold.predictions, out_of_fold.rows_if(blend.reads_rows))
-        return FittedBlend(blend, blended, blended)
 
     def fit(self, out_of_fold: OutOfFold) -> Gated:
         gates = self._candidates(out_of_fold)

@@ -1,62 +1,15 @@
 """What every blend has: a method that learns from out-of-fold predictions, and what it learns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from msgspec import Struct
 
-from ensemble_core.blends.gate import Gate
+from ensemble_core.blends.blend import Blend, Sliders, Weights
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.shortlist import shortlist
-from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.splits import NEW
-
-
-class Sliders(NamedTuple):
-    """A blend as weights that a person could set: one side, or two around a gate."""
-
-    sides: tuple[tuple[float, ...], ...]
-    sharpness: float = 1.0
-    gate: Gate | None = None
-    cut: float = 0.0
-
-
-class Blend(Struct, frozen=True, tag_field="blend"):
-    """A learnt way to combine the members."""
-
-    is_cross_fitted: ClassVar[bool] = False  # Whether it never scores a row that it learnt from.
-
-    def __call__(
-        self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
-    ) -> np.ndarray:
-        """Blend (members, rows, outputs) into (rows, outputs). `fold` is that of training rows."""
-        raise NotImplementedError
-
-    def used(self, members: int) -> np.ndarray:
-        """Which members matter. The others need not be called."""
-        return np.ones(members, bool)
-
-    @property
-    def reads_rows(self) -> bool:
-        """Whether it looks at the columns as well as the predictions."""
-        return False
-
-    @property
-    def sliders(self) -> Sliders | None:
-        """None if weights cannot express it."""
-        return None
-
-    @property
-    def average_shares(self) -> tuple[float, ...] | None:
-        """Each member's share, if it is an average."""
-        return None
-
-    @property
-    def is_weighted_sum(self) -> bool:
-        """Whether it is linear in the members' predictions."""
-        return False
 
 
 @dataclass(frozen=True)
@@ -110,31 +63,64 @@ class Method(Struct, frozen=True, tag_field="method", omit_defaults=True, repr_o
     def fit(self, out_of_fold: OutOfFold) -> Blend:
         raise NotImplementedError
 
+    @property
+    def needs_nesting(self) -> bool:
+        """Whether it could recover a fold's targets from the other folds' predictions."""
+        return False
+
     def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
+        if len(out_of_fold.names) == 1:
+            return self._alone(out_of_fold)
+        learnt = self.learn_as_listed(out_of_fold)
+        if out_of_fold.others is None or self.is_by_hand:
+            return learnt
+        # A search chose these members on every row, so that choice is made again without each
+        # fold. That can take flattery out of the score. It must not lend other models' merit.
+        chosen_again = self._cross_fit(out_of_fold.with_others(), chooses=True)
+        targets, metric = out_of_fold.targets, out_of_fold.metric
+        worse = max(
+            (learnt.cross_fitted, chosen_again),
+            key=lambda predictions: metric.loss(targets, metric.reduce(targets, predictions)),
+        )
+        return replace(learnt, cross_fitted=worse)
+
+    def _alone(self, out_of_fold: OutOfFold) -> FittedBlend:
+        """A blend of one model is that model."""
+        for name in self.model_names:
+            out_of_fold.member(name)
+        only = out_of_fold.predictions[0]
+        return FittedBlend(Weights((1.0,)), only, only)
+
+    def learn_as_listed(self, out_of_fold: OutOfFold) -> FittedBlend:
         blend = self.fit(out_of_fold)
         blended = blend(out_of_fold.predictions, out_of_fold.rows_if(blend.reads_rows))
-        # If a search chose the members, that choice is made again without each fold.
-        is_learnt_average = blend.average_shares is not None and not self.is_by_hand
-        chooses = out_of_fold.others is not None and is_learnt_average
-        if self.cost == "none" and not chooses:  # It learns nothing, so one fit serves every fold.
+        if self.cost == "none" or self.is_by_hand:  # One fit serves every fold.
             return FittedBlend(blend, blended, blended)
-        cross_fitted = np.empty_like(blended)
-        pool = out_of_fold.with_others() if chooses else out_of_fold
+        return FittedBlend(blend, self._cross_fit(out_of_fold, chooses=False), blended)
+
+    def _cross_fit(self, pool: OutOfFold, *, chooses: bool) -> np.ndarray:
+        cross_fitted = np.empty(pool.predictions.shape[1:])
         for own, others in pool.by_fold():
-            held, train = pool[own], pool[others]
+            held = pool[own]
             if not len(others):
-                cross_fitted[own] = self.fallback_prediction(held)
+                cross_fitted[own] = fallback_prediction(held.predictions)
                 continue
+            train = pool[others]
             if chooses:
-                chosen = shortlist(train)
+                chosen = sorted({*shortlist(train), *map(pool.member, self.model_names)})
                 held, train = held.of_members(chosen), train.of_members(chosen)
             learnt = self.fit(train)
             cross_fitted[own] = learnt(held.predictions, held.rows_if(learnt.reads_rows))
-        return FittedBlend(blend, cross_fitted, blended)
+        return cross_fitted
 
-    def fallback_prediction(self, held: OutOfFold) -> np.ndarray:
-        """The blend of the first rows in time, which have no earlier ones to learn from."""
-        return np.asarray(held.predictions.mean(axis=0))
+
+def fallback_prediction(predictions: np.ndarray) -> np.ndarray:
+    """The blend of the first rows in time, which have no earlier ones to learn from.
+
+    Members that have seen so little can be wild, so for a number it is their median.
+    """
+    middle = np.mean if predictions.shape[-1] > 1 else np.median
+    return np.asarray(middle(predictions, axis=0))
 
 
 def in_member_order(weights: Mapping[str, float], out_of_fold: OutOfFold) -> tuple[float, ...]:

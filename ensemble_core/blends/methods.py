@@ -6,7 +6,8 @@ import pandas as pd
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import as_stored
-from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted, Weights
+from ensemble_core.blends.averaging import Average, Greedy, Optimised, Weighted
+from ensemble_core.blends.blend import Weights
 from ensemble_core.blends.conditional import Conditional, Gated
 from ensemble_core.blends.method import Method
 from ensemble_core.blends.stacking import Layers, Stacking, StackNet

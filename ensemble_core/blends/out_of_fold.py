@@ -23,6 +23,7 @@ from ensemble_core.metrics.targets import Targets
 from ensemble_core.metrics.threshold import Threshold
 
 MOST_BLOCKS = 500
+TIME_BLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class OutOfFold(SendsFieldsOnly):
     targets: Targets
     fold: np.ndarray
     metric: Metric
-    # Each row's random block, with groups kept whole. Resampling blocks spreads a mean as
-    # resampling rows does, at a cost that does not grow.
+    # Each row's random block with groups kept whole, or its stretch of time. Resampling blocks
+    # spreads a mean as resampling rows does, at a cost that does not grow.
     blocks: np.ndarray
     typical: np.ndarray  # (folds, outputs): each fold's training mean or class shares.
     columns: tuple[Column, ...]
@@ -43,6 +44,8 @@ class OutOfFold(SendsFieldsOnly):
     slots: dict[str, int] = field(default_factory=dict)  # Each member's place in the palette.
     features: TrainingSet | None = None  # The rows themselves, which a model file leaves out.
     others: np.ndarray | None = None  # Predictions of the models that these were chosen from.
+    # (folds, members, rows, outputs): for each fold, predictions that know nothing of its targets.
+    nested: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -53,9 +56,6 @@ class OutOfFold(SendsFieldsOnly):
         cls, dataset: Dataset, predictions: Mapping[str, np.ndarray], slots: Sequence[int] = ()
     ) -> "OutOfFold":
         scored = replace(dataset.training_set(), chosen=dataset.scored)
-        groups = pd.factorize(dataset.groups[dataset.scored])[0]
-        # Seeded by the content, so that a file's blocks say nothing of the rows' order.
-        blocks = np.random.default_rng(int(dataset.digest, 16)).permutation(groups.max() + 1)
         weights = None if dataset.weights is None else dataset.weights[dataset.scored]
         return cls(
             tuple(predictions),
@@ -63,7 +63,7 @@ class OutOfFold(SendsFieldsOnly):
             Targets(dataset.target, dataset.scored_y, weights),
             dataset.fold[dataset.scored],
             usual_metric(dataset.target),
-            (blocks[groups] % MOST_BLOCKS).astype(np.int32),
+            _blocks(dataset).astype(np.int32),
             np.array([dataset.training_set(fold).typical() for fold in range(dataset.folds)]),
             dataset.columns,
             dataset.is_timed,
@@ -85,6 +85,7 @@ class OutOfFold(SendsFieldsOnly):
             blocks=self.blocks[index],
             features=None if self.features is None else self.features[index],
             others=None if self.others is None else np.take(self.others, index, axis=1),
+            nested=None,
         )
 
     def judged_by(self, metric: Metric, threshold: Threshold) -> "OutOfFold":
@@ -143,6 +144,11 @@ class OutOfFold(SendsFieldsOnly):
         """The rows that may teach whatever is applied to a fold. Time runs one way."""
         return np.flatnonzero(self.fold < fold if self.is_timed else self.fold != fold)
 
+    def without_fold(self, fold: int) -> "OutOfFold":
+        """What may teach whatever is applied to a fold, nested if that is at hand."""
+        whole = self if self.nested is None else replace(self, predictions=self.nested[fold])
+        return whole[self.train_indices(fold)]
+
     def by_fold(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each fold's rows, with the rows that may teach it. The first in time has none."""
         for fold in range(len(self.typical)):
@@ -172,7 +178,11 @@ class OutOfFold(SendsFieldsOnly):
 
     def of_members(self, chosen: list[int]) -> "OutOfFold":
         return replace(
-            self, names=tuple(self.names[at] for at in chosen), predictions=self.predictions[chosen]
+            self,
+            names=tuple(self.names[at] for at in chosen),
+            predictions=self.predictions[chosen],
+            others=None,
+            nested=None,
         )
 
     def with_others(self) -> "OutOfFold":
@@ -184,4 +194,17 @@ class OutOfFold(SendsFieldsOnly):
             names=names,
             predictions=np.concatenate([self.predictions, self.others]),
             others=None,
+            nested=None,
         )
+
+
+def _blocks(dataset: Dataset) -> np.ndarray:
+    if dataset.times is not None:  # Neighbours in time err together.
+        times = dataset.times[dataset.scored]
+        blocks = np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times)
+        if len(np.unique(blocks)) > TIME_BLOCKS / 2:
+            return np.unique(blocks, return_inverse=True)[1]
+    groups = pd.factorize(dataset.groups[dataset.scored])[0]
+    # Seeded by the content, so that a file's blocks say nothing of the rows' order.
+    order = np.random.default_rng(int(dataset.digest, 16)).permutation(groups.max() + 1)
+    return np.asarray(order[groups] % MOST_BLOCKS)

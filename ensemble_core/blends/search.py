@@ -1,6 +1,7 @@
 """Find the average with the best score."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ CLIMB_STEPS = (0.3, 0.12, 0.04)
 # A gain in log likelihood that one free number seldom makes by chance.
 WORTH_A_PARAMETER = 2.0
 SMALLEST_GAIN = 0.002  # As a share of the loss. A plain average is easier to explain and to draw.
+MERIT_POWER, SMALLEST_HEDGE = 16, 0.02
 SHARPNESS_RANGE = (0.5, 3.0)
 
 
@@ -25,6 +27,32 @@ def best_weights(out_of_fold: OutOfFold) -> np.ndarray:
         step = len(out_of_fold) // most + 1
         weights = _by_coordinate_search(out_of_fold[np.arange(0, len(out_of_fold), step)], weights)
     weights[weights < 1e-6] = 0
+    return np.asarray(weights / weights.sum())
+
+
+def weights_for_later_rows(out_of_fold: OutOfFold) -> np.ndarray:
+    """A few stretches of time are few cases, however many rows they hold.
+
+    So each fold counts by how recent it is, not by how large its errors are. For a number, half of
+    the weight then goes by each member's own loss (after Bates and Granger 1969).
+    """
+    smoothed = out_of_fold.smoothed
+    shares = smoothed.targets.shares
+    losses = smoothed.metric.row_losses(smoothed.targets, smoothed.reduced)
+    row_weights = shares * (out_of_fold.fold + 1.0)
+    for fold in np.unique(out_of_fold.fold):
+        rows = out_of_fold.fold == fold
+        usual = np.median(losses[:, rows] @ shares[rows]) / max(shares[rows].sum(), 1e-300)
+        row_weights[rows] /= usual or 1
+    reweighed = replace(out_of_fold, targets=replace(out_of_fold.targets, weights=row_weights))
+    # A user's own metric may take no row weights.
+    weights = best_weights(reweighed if out_of_fold.metric.is_built_in else out_of_fold)
+    if out_of_fold.target.classes or not out_of_fold.metric.has_row_losses:
+        return weights
+    scores = smoothed.metric.from_mean(losses @ row_weights / row_weights.sum()) + 1e-300
+    merits = (scores.min() / scores) ** MERIT_POWER
+    weights += merits / merits.sum()
+    weights[weights < SMALLEST_HEDGE] = 0
     return np.asarray(weights / weights.sum())
 
 

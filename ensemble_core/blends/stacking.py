@@ -10,7 +10,8 @@ from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require
-from ensemble_core.blends.method import Blend, FittedBlend, Method
+from ensemble_core.blends.blend import Blend
+from ensemble_core.blends.method import FittedBlend, Method, fallback_prediction
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.pooling import pool
 from ensemble_core.dataset.columns import Column, Rows, text_positions
@@ -64,11 +65,19 @@ class Layers(Blend, frozen=True, tag="layers"):
     def __call__(
         self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
     ) -> np.ndarray:
-        levels, average = [predictions], predictions.mean(axis=0)
+        return clip_to_sign(self.sign, self.levels(predictions, rows, fold)[-1].mean(axis=0))
+
+    def levels(
+        self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray
+    ) -> list[np.ndarray]:
+        """The members' predictions and then each layer's, all shaped (models, rows, outputs)."""
+        levels = [predictions]
+        is_training = np.any(np.asarray(fold) >= 0)
+        fallback = fallback_prediction(predictions) if is_training else predictions[0]
         for layer in self.layers:
             inputs = layer_inputs(levels, rows, self.restack)
-            levels.append(np.array([node.predict(inputs, fold, average) for node in layer]))
-        return clip_to_sign(self.sign, levels[-1].mean(axis=0))
+            levels.append(np.array([node.predict(inputs, fold, fallback) for node in layer]))
+        return levels
 
 
 def as_features(predictions: np.ndarray) -> np.ndarray:
@@ -118,23 +127,51 @@ class StackNet(Method, frozen=True, tag="stacknet"):
                 raise InputError(f"{model!r} cannot stack. Use one of ours, such as ec.Linear().")
             model.check()
 
-    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
+    @property
+    def needs_nesting(self) -> bool:
+        return self.restack
+
+    def fit(self, out_of_fold: OutOfFold) -> Layers:
+        """For new rows only: the last layer has no model for each fold."""
+        return self._stack(out_of_fold, len(self.layers) - 1)
+
+    def learn_as_listed(self, out_of_fold: OutOfFold) -> FittedBlend:
         self.check()
-        levels, layers = [out_of_fold.predictions], []
-        for specs in self.layers:
-            inputs = layer_inputs(levels, out_of_fold.rows_if(self.restack), self.restack)
-            nodes, predictions = zip(
-                *(self._train(one, inputs, out_of_fold) for one in specs), strict=True
-            )
-            layers.append(nodes)
-            levels.append(np.array(predictions))
+        if out_of_fold.nested is None:
+            stack = self._stack(out_of_fold, len(self.layers))
+        else:
+            folds = range(len(out_of_fold.typical))
+            stacks = [self.fit(out_of_fold.without_fold(fold)) for fold in folds]
+            stack = _with_fold_models(self.fit(out_of_fold), stacks)
+        rows = out_of_fold.rows_if(self.restack)
+        levels = stack.levels(out_of_fold.predictions, rows, out_of_fold.fold)
+
+        def scored(node: Node, predictions: np.ndarray) -> Node:
+            score = out_of_fold.metric.score(out_of_fold.targets, predictions)
+            return structs.replace(node, loss=float(np.nan_to_num(score)))
+
+        layers = (tuple(map(scored, *pair)) for pair in zip(stack.layers, levels[1:], strict=True))
         # A fitted stacker would recall its own rows, so they are shown cross-fitted too.
-        blended = clip_to_sign(sign := out_of_fold.target.sign, levels[-1].mean(axis=0))
-        return FittedBlend(Layers(tuple(layers), self.restack, sign), blended, blended)
+        blended = clip_to_sign(stack.sign, levels[-1].mean(axis=0))
+        return FittedBlend(structs.replace(stack, layers=tuple(layers)), blended, blended)
+
+    def _stack(self, out_of_fold: OutOfFold, cross_fitted_layers: int) -> Layers:
+        levels = [out_of_fold.predictions]
+        fallback = fallback_prediction(out_of_fold.predictions)
+        layers = []
+        for depth, specs in enumerate(self.layers):
+            inputs = layer_inputs(levels, out_of_fold.rows_if(self.restack), self.restack)
+            is_cross_fitted = depth < cross_fitted_layers
+            nodes = tuple(self._train(spec, inputs, out_of_fold, is_cross_fitted) for spec in specs)
+            layers.append(nodes)
+            if depth + 1 < len(self.layers):
+                fold = out_of_fold.fold
+                levels.append(np.array([node.predict(inputs, fold, fallback) for node in nodes]))
+        return Layers(tuple(layers), self.restack, out_of_fold.target.sign)
 
     def _train(
-        self, spec: Learner, inputs: Rows, out_of_fold: OutOfFold
-    ) -> tuple[Node, np.ndarray]:
+        self, spec: Learner, inputs: Rows, out_of_fold: OutOfFold, is_cross_fitted: bool
+    ) -> Node:
         targets, raw = out_of_fold.targets, out_of_fold.columns if self.restack else ()
         derived = range(len(raw), inputs.values.shape[1])
         # What only rises with a column keeps doing so if each prediction only raises the next.
@@ -164,12 +201,24 @@ class StackNet(Method, frozen=True, tag="stacknet"):
         is_pooled = spec == Linear() and training.classes > 2 and not self.restack
         fit = pool if is_pooled else partial(spec.fit, seed=out_of_fold.seed)
         by_fold = tuple(
-            fit(training[others]) if len(others) else None for _, others in out_of_fold.by_fold()
+            fit(training[others].weighed()) if len(own) and len(others) else None
+            for own, others in (out_of_fold.by_fold() if is_cross_fitted else ())
         )
-        node = Node(spec.label, 0.0, by_fold, fit(training))
-        predictions = node.predict(inputs, out_of_fold.fold, out_of_fold.predictions.mean(axis=0))
-        score = float(np.nan_to_num(out_of_fold.metric.score(targets, predictions)))
-        return structs.replace(node, loss=score), predictions
+        return Node(spec.label, 0.0, by_fold, fit(training.weighed()))
+
+
+def _with_fold_models(whole: Layers, by_fold: list[Layers]) -> Layers:
+    """Each fold's rows go through a stack that was learnt without them from end to end."""
+    layers = tuple(
+        tuple(
+            structs.replace(
+                node, by_fold=tuple(stack.layers[depth][place].final for stack in by_fold)
+            )
+            for place, node in enumerate(layer)
+        )
+        for depth, layer in enumerate(whole.layers)
+    )
+    return structs.replace(whole, layers=layers)
 
 
 class Stacking(Method, frozen=True, tag="stacking"):
@@ -191,5 +240,8 @@ class Stacking(Method, frozen=True, tag="stacking"):
     def check(self) -> None:
         StackNet(((self.model,),)).check()
 
-    def learn(self, out_of_fold: OutOfFold) -> FittedBlend:
-        return StackNet(((self.model,),)).learn(out_of_fold)
+    def fit(self, out_of_fold: OutOfFold) -> Layers:
+        return StackNet(((self.model,),)).fit(out_of_fold)
+
+    def learn_as_listed(self, out_of_fold: OutOfFold) -> FittedBlend:
+        return StackNet(((self.model,),)).learn_as_listed(out_of_fold)

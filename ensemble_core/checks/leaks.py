@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.base.wording import listed
-from ensemble_core.dataset.columns import Column
+from ensemble_core.dataset.columns import Column, code_rows, describe_column
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.profile import Leak
-from ensemble_core.dataset.splits import TEST
 from ensemble_core.dataset.target import Target
+from ensemble_core.tables.options import Spelling
 from ensemble_core.text.phrases import presence_matrix
 from ensemble_core.text.tokens import tokenise
 
@@ -30,6 +30,8 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
         values, how = rows.values[:, at], ""
         if target.classes and _marks_a_class(~np.isnan(values), y):
             how = "whether it is filled in tells the class"
+        elif dataset.timeline and at in (dataset.timeline.time, *dataset.timeline.series):
+            continue  # A steady trend, or series far apart, is no leak.
         elif column.kind == "text":
             texts = np.append(rows.texts, "")[np.nan_to_num(values, nan=-1).astype(int)]
             how = "its words state the outcome" * _states_it(texts, y, target)
@@ -61,9 +63,20 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
     return tuple(leaks)
 
 
+def gives_away(dataset: Dataset, values: pd.Series) -> bool:
+    """Whether a column that the models do not read would be a leak by itself."""
+    chosen = _sample(dataset)
+    column = describe_column("", values.iloc[chosen], None, Spelling())
+    codes = code_rows([column], {"": values.iloc[chosen]}).values[:, 0]
+    y = dataset.y[chosen]
+    if dataset.target.classes:
+        return _marks_a_class(~np.isnan(codes), y) or _tells_the_class(column, codes, y)
+    return _tells_the_number(column, codes, y)
+
+
 def _sample(dataset: Dataset) -> np.ndarray:
     """Training rows, with enough of each rare class."""
-    chosen = np.random.default_rng(0).permutation(np.flatnonzero(dataset.fold != TEST))
+    chosen = np.random.default_rng(0).permutation(dataset.training_set().chosen)
     if dataset.target.classes and len(chosen) > SAMPLE_ROWS:
         turns = pd.Series(chosen).groupby(dataset.y[chosen]).cumcount().to_numpy()
         chosen = chosen[np.argsort(turns, kind="stable")]

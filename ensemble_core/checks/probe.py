@@ -12,7 +12,6 @@ import pandas as pd
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import percent, rough
-from ensemble_core.checks.candidates import Candidate, candidates
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.folds import assign_folds
 from ensemble_core.dataset.splits import TEST, Split
@@ -22,7 +21,6 @@ from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.forest import ExtraTrees
 
 PROBE_ROWS, PROBE_CELLS = 2400, 60_000
-FEWEST_ROWS = 60
 MARGIN = 1.2  # In squared error: about a tenth more RMSE.
 SHARE_OF_BASELINE = 0.02
 STANDARD_ERRORS = 3.0
@@ -31,26 +29,41 @@ MODEL = ExtraTrees(trees=12, leaf_rows=1)
 
 
 @dataclass(frozen=True)
-class Finding:
+class Candidate:
     split: Split
-    reason: str
+    key: np.ndarray  # Each row's time, or its group.
+    unseen: str  # What the stricter split is scored on.
+    has_column: bool = True  # Whether the split could really be made.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A quick model's score at random, and under a stricter split."""
+
+    split: Split
+    unseen: str
+    metric: str
+    lax: str
+    strict: str
     flattery: float  # The stricter split's loss over the random one's.
 
+    @property
+    def scores(self) -> str:
+        return (
+            f"a quick model scores {self.metric} {self.lax} on rows like these, but {self.strict} "
+            f"on {self.unseen}"
+        )
 
-def stricter_split(dataset: Dataset) -> Finding | None:
-    """`dataset` is split at random. The split that random flatters most, if it clearly does."""
-    if len(dataset.y) < FEWEST_ROWS:
-        return None
-    findings = filter(None, (_probe(dataset, one) for one in candidates(dataset)))
-    # A split that the user can picture wins unless another is far more revealing.
-    return max(
-        findings,
-        key=lambda one: one.flattery / (1.5 if one.split.by == "copies" else 1),
-        default=None,
-    )
+    @property
+    def reason(self) -> str:
+        return (
+            f"The rows are split {self.split.describe()}, because a random split flatters: "
+            f"{self.scores}."
+        )
 
 
-def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
+def compare(dataset: Dataset, candidate: Candidate) -> Comparison | None:
+    """`dataset` is split at random. None unless that clearly flatters."""
     try:
         apart, near, scored = _sides(dataset, candidate)
     except InputError:  # It would leave too few folds.
@@ -58,10 +71,11 @@ def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
     if min(len(apart), len(scored)) < 10:
         return None
     mixed = np.append(near, apart)[: len(apart)]
+    hides = candidate.split.by == "group" and candidate.has_column
     hidden = {
-        at
-        for at, one in enumerate(dataset.columns)
-        if one.name == candidate.split.column and candidate.split.by == "group"
+        position
+        for position, column in enumerate(dataset.columns)
+        if hides and column.name == candidate.split.column
     }
     whole = replace(dataset.training_set(), monotone={})
     sets = replace(whole, chosen=mixed), replace(whole, chosen=apart, hidden=frozenset(hidden))
@@ -96,12 +110,10 @@ def _probe(dataset: Dataset, candidate: Candidate) -> Finding | None:
     metric = METRICS["auc" if target.is_binary else "accuracy" if target.classes else "rmse"]
     first, second = (metric.score(Targets(target, dataset.y[scored]), one) for one in (lax, strict))
     show = percent if metric.is_share else partial(rough, digits=2 if target.classes else 3)
-    reason = (
-        f"The rows are split {candidate.split.describe()}, because a random split flatters: "
-        "a quick model "
-        f"scores {metric.title} {show(first)} that way, but {show(second)} on {candidate.unseen}."
+    flattery = float(honest.mean() / max(flattered.mean(), 1e-300))
+    return Comparison(
+        candidate.split, candidate.unseen, metric.title, show(first), show(second), flattery
     )
-    return Finding(candidate.split, reason, float(honest.mean() / max(flattered.mean(), 1e-300)))
 
 
 def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -109,16 +121,15 @@ def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarr
 
     None is a test row under either split.
     """
-    setup, key, random = dataset.setup, candidate.key, np.random.default_rng(0)
-    assert dataset.table is not None
-    features = pd.DataFrame(
-        dataset.rows.values, columns=[one.name for one in dataset.columns], copy=False
-    )
-    table = dataset.table.filter(items=[candidate.split.column]).iloc[dataset.table_rows]
-    strict = assign_folds(
-        candidate.split, setup, table, features, dataset.y, bool(dataset.target.classes)
-    )
-    rows = random.permutation(np.flatnonzero((dataset.fold != TEST) & (strict.fold != TEST)))
+    key = candidate.key
+    random = np.random.default_rng(0)
+    is_usable = dataset.fold != TEST
+    if candidate.has_column:
+        is_usable &= _strict_folds(dataset, candidate.split) != TEST
+    if dataset.setup.old_folds is None:
+        is_usable &= ~pd.Series(dataset.groups).duplicated().to_numpy()  # Copies are no evidence.
+        is_usable &= dataset.weights is None or dataset.weights > 0
+    rows = random.permutation(np.flatnonzero(is_usable))
     most = int(np.clip(PROBE_CELLS // len(dataset.columns), 600, PROBE_ROWS))
     if candidate.split.by == "time":
         rows = rows[:most]
@@ -129,3 +140,15 @@ def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarr
         is_held = turn[rows] % 5 < 3
     held = rows[is_held]
     return rows[~is_held], held[::2], held[1::2]
+
+
+def _strict_folds(dataset: Dataset, split: Split) -> np.ndarray:
+    assert dataset.table is not None
+    names = [column.name for column in dataset.columns]
+    features = pd.DataFrame(dataset.rows.values, columns=names, copy=False)
+    table = dataset.table.filter(items={*split.columns, *dataset.setup.drop})
+    table = table.iloc[dataset.table_rows]
+    is_classes = bool(dataset.target.classes)
+    return assign_folds(
+        split, dataset.setup, table, dataset.table_rows, features, dataset.y, is_classes
+    ).fold

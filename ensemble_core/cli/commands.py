@@ -83,6 +83,7 @@ def inspect(options: Namespace) -> None:
         ]
         notes += filter(None, [dataset.split_reason])
         problems += [leak.text for leak in dataset.leaks]
+        problems += [doubt.text for doubt in dataset.doubts]
     columns = summary.summarise(table, read_options.kinds, target, y)
     columns.insert(1, "role", [left_out.get(name) or "feature" for name in columns.index])
     columns["distribution"] = [
@@ -162,7 +163,7 @@ def predict(options: Namespace) -> None:
         scored = scoring.score_sheet(
             *_model_and_rows(options),
             options.reasons,
-            lambda work: local.run_all([work], progress=progress)[0].result(),
+            lambda work: local.run_with_progress(work, progress),
         )
     with atomic(options.out) as file:
         writers[suffix](file, scored.table)

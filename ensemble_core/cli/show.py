@@ -25,9 +25,11 @@ def _stop_with_caller() -> None:
 
 def main() -> None:
     ensemble = pickle.load(sys.stdin.buffer)  # From the process that started this one.
-    # This server shows one model, so that model's metric can join the table and have a name.
-    metric = METRICS.setdefault(ensemble.evaluation.metric.key, ensemble.evaluation.metric)
-    hosting.shown = replace(ensemble, recipe=structs.replace(ensemble.recipe, metric=metric.key))
+    if not (metric := ensemble.evaluation.metric).is_built_in:
+        # This server shows one model, so that model's metric can join the table and have a name.
+        METRICS[metric.key] = metric
+        ensemble = replace(ensemble, recipe=structs.replace(ensemble.recipe, metric=metric.key))
+    hosting.shown = ensemble
     os.environ.pop(PUBLIC_URL, None)
     threading.Thread(target=_stop_with_caller, daemon=True).start()
     answer, sys.stdout = sys.stdout, Path(os.devnull).open("w")  # noqa: SIM115

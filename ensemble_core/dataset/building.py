@@ -1,6 +1,6 @@
 """Turn a typed table into a dataset, or say why it cannot be learnt from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,11 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, listed
+from ensemble_core.dataset.calendar_parts import calendar_date
 from ensemble_core.dataset.columns import (
     LARGEST,
     Column,
+    Rows,
     as_numbers,
     code_rows,
     describe_column,
@@ -19,7 +21,7 @@ from ensemble_core.dataset.columns import (
 )
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
-from ensemble_core.dataset.folds import assign_folds
+from ensemble_core.dataset.folds import FoldAssignment, assign_folds
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import TEST, Split
 from ensemble_core.dataset.target import (
@@ -32,7 +34,7 @@ from ensemble_core.dataset.target import (
 )
 from ensemble_core.tables import roles
 from ensemble_core.tables.kinds import kind_of
-from ensemble_core.tables.options import Note, Spelling
+from ensemble_core.tables.options import Kind, Note, Spelling
 from ensemble_core.tables.reading import Reading
 from ensemble_core.tables.source import check_width
 
@@ -41,10 +43,18 @@ UNREADABLE_TARGET_SHARE = 0.02
 
 
 def build_dataset(
-    reading: Reading, setup: Setup, split: Split | None = None, splitter: Any = None
+    reading: Reading,
+    setup: Setup,
+    split: Split | None = None,
+    splitter: Any = None,
+    *,
+    folds_of: Dataset | None = None,
+    labels: Sequence[str] = (),
 ) -> Dataset:
-    """`split` stands in where the setup names none."""
-    whole, split = reading.table, setup.split or split or Split()
+    """`split` stands in for the setup's. `folds_of` is a dataset of the same rows to share folds
+    with. `labels` are columns of numbers that only name things."""
+    whole = reading.table
+    split = split or setup.split or Split()
     _check_choices(reading, setup)
     notes = list(reading.notes)
     filled = _rows_with_a_target(reading, setup, notes)
@@ -53,10 +63,16 @@ def build_dataset(
     target, y = code_target(setup.target, table[setup.target], task, setup.positive)
     notes += _target_notes(table[setup.target], target, y, setup)
     left_out = _left_out(table, setup, split, reading.row_names)
-    columns = [
-        describe_column(
-            name, table[name], setup.kinds.get(name), reading.spellings.get(name, Spelling())
+    kinds: dict[str, Kind] = {
+        name: "category" for name in (*labels, *split.series) if name not in setup.monotone
+    }
+    if labels:
+        notes.append(
+            Note(f"Took the numbers in {listed(labels)} as labels, since they have no order")
         )
+    kinds |= setup.kinds
+    columns = [
+        describe_column(name, table[name], kinds.get(name), reading.spellings.get(name, Spelling()))
         for name in table.columns
         if name != setup.target and name not in left_out
     ]
@@ -66,7 +82,16 @@ def build_dataset(
     _check_directions(columns, setup, target)
     rows = code_rows(columns, table)
     features = pd.DataFrame(rows.values, columns=[one.name for one in columns], copy=False)
-    assignment = assign_folds(split, setup, table, features, y, bool(target.classes), splitter)
+    table_rows = np.flatnonzero(filled)
+    if folds_of:
+        assignment = FoldAssignment(
+            folds_of.fold, folds_of.groups, folds_of.is_timed, times=folds_of.times
+        )
+    else:
+        is_classes = bool(target.classes)
+        assignment = assign_folds(
+            split, setup, table, table_rows, features, y, is_classes, splitter
+        )
     # Under a time split, the models for new rows learn from the test rows too.
     is_used = (assignment.fold != TEST) | assignment.is_timed
     for at, column in enumerate(columns):
@@ -78,7 +103,8 @@ def build_dataset(
                 Note(f"Read {counted(huge, 'infinite or huge value')} of '{column.name}' as blank")
             )
     if not target.classes:
-        known = y[assignment.fold != TEST]
+        is_counted = True if setup.weight is None else table[setup.weight].to_numpy() != 0
+        known = y[(assignment.fold != TEST) & is_counted]
         target = structs.replace(
             target, sign=1 if known.min() >= 0 else -1 if known.max() <= 0 else 0
         )
@@ -88,20 +114,30 @@ def build_dataset(
         target,
         tuple(columns),
         rows,
-        FeatureMap.of_all(columns),
+        _feature_map(columns, rows, split, setup),
         y,
         assignment.fold,
         assignment.groups,
         ids=_row_ids(table, left_out),
-        table_rows=np.flatnonzero(filled),
+        table_rows=table_rows,
         shuffled=np.random.default_rng(setup.seed).permutation((assignment.fold >= 0).sum()),
         weights=None if setup.weight is None else _row_weights(whole[setup.weight], filled),
         is_timed=assignment.is_timed,
+        times=assignment.times,
         train_indices=assignment.train_indices,
         left_out=left_out,
         notes=(*notes, *assignment.notes),
         table=whole,
     )
+
+
+def _feature_map(inputs: list[Column], rows: Rows, split: Split, setup: Setup) -> FeatureMap:
+    feature_map = FeatureMap.of_all(inputs)
+    is_read = any(column.name == split.column for column in inputs)
+    if split.by != "time" or not is_read or split.column in setup.monotone:
+        return feature_map
+    date = calendar_date(inputs, rows, split.time_columns)
+    return feature_map.with_date(date) if date else feature_map
 
 
 def check_shape(table: pd.DataFrame) -> None:
@@ -130,7 +166,7 @@ def _check_choices(reading: Reading, setup: Setup) -> None:
         raise InputError(f"test_size must be from 0 to 0.5, but got {setup.test_size}.")
     if not 0 <= setup.seed < 2**31:
         raise InputError(f"The seed must be from 0 to {2**31 - 1}, but got {setup.seed}.")
-    if setup.split and setup.split.column == setup.target:
+    if setup.split and setup.target in setup.split.columns:
         raise InputError("The target cannot also decide the split. Choose another column.")
     if setup.weight == setup.target:
         raise InputError("The target cannot also weigh the rows. Choose another column.")
@@ -210,14 +246,21 @@ def _left_out(
             reasons[name] = "weight"
         elif name in setup.drop:
             reasons[name] = "dropped"
-        elif name in setup.keep or setup.kinds.get(name) == "text":
+        elif (
+            name in setup.keep
+            or setup.kinds.get(name) == "text"
+            or (split.by == "time" and name in split.columns and table[name].nunique() > 1)
+        ):
             continue
         elif name == row_names:
             reasons[name] = "index"
         elif (reason := roles.unusable(name, table[name])) and name not in setup.monotone:
             reasons[name] = reason
         elif (
-            split.by in ("group", "custom") and name == split.column and name not in setup.monotone
+            split.by in ("group", "custom")
+            and name == split.column
+            and name not in setup.monotone
+            and roles.could_name_things(name, table[name])
         ):
             reasons[name] = "group"  # Every scored row's group is new to its model.
     return reasons

@@ -21,11 +21,11 @@ from ensemble_core.dataset.columns import (
     position_of,
 )
 from ensemble_core.dataset.features import FeatureMap
-from ensemble_core.dataset.profile import Histogram, Leak, Profile, typical_rows
+from ensemble_core.dataset.profile import Doubt, Histogram, Leak, Profile, typical_rows
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Target
-from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.dataset.training_set import Timeline, TrainingSet
 from ensemble_core.tables.options import Note, Spelling
 
 FITTING_VERSION = 3  # Raise it when a family fits differently, so that stored members retrain.
@@ -48,11 +48,13 @@ class Dataset(SendsFieldsOnly):
     shuffled: np.ndarray  # Positions among the scored rows, in the order that samples take them.
     weights: np.ndarray | None = None
     is_timed: bool = False
+    times: np.ndarray | None = None  # Each row's place in time, under a time split.
     train_indices: tuple[np.ndarray, ...] = ()  # From a splitter: each fold's training rows.
     left_out: dict[str, str] = field(default_factory=dict)  # Column name to reason.
     notes: tuple[Note, ...] = ()
     leaks: tuple[Leak, ...] = ()
-    split_reason: str = ""  # Why the probe chose a stricter split.
+    split_reason: str = ""  # Why a stricter split was chosen.
+    doubts: tuple[Doubt, ...] = ()
     # Every column and row, for views of columns that the models do not read.
     table: pd.DataFrame | None = field(default=None, metadata={"stays": True})
 
@@ -88,10 +90,22 @@ class Dataset(SendsFieldsOnly):
         return directions(self.setup, self.target, self.columns)
 
     @cached_property
+    def timeline(self) -> Timeline | None:
+        """None unless the models may read the time, and move freely with it."""
+        names = [column.name for column in self.inputs]
+        if self.split.by != "time" or self.split.column not in names:
+            return None
+        if self.split.column in self.setup.monotone:
+            return None
+        series = (names.index(name) for name in self.split.series if name in names)
+        labels = tuple(position for position in series if self.inputs[position].kind == "category")
+        return Timeline(names.index(self.split.column), labels)
+
+    @cached_property
     def digest(self) -> str:
         """Equal for two datasets only if they train the same models."""
         shape = [self.inputs, self.feature_map, self.target.outputs, self.setup.seed]
-        shape += [self.is_timed, self.monotone]
+        shape += [self.is_timed, self.monotone, self.timeline]
         digest = hashlib.sha256(msgspec.json.encode([FITTING_VERSION, *shape]))
         for part in (
             self.input_rows.values,
@@ -121,6 +135,7 @@ class Dataset(SendsFieldsOnly):
             self.leaks,
             typical_rows(self.inputs, values),
             tuple(map(Histogram.of, self.inputs, values.T)),
+            self.doubts,
         )
 
     def training_set(self, fold: int = splits.TEST) -> TrainingSet:
@@ -141,7 +156,8 @@ class Dataset(SendsFieldsOnly):
             chosen,
             all_weights=self.weights,
             monotone=self.monotone,
-        )
+            timeline=self.timeline,
+        ).weighed()
 
     def training_y(self) -> pd.Series:
         """The coded target of all but the test rows, by position in the table."""
@@ -164,6 +180,8 @@ class Dataset(SendsFieldsOnly):
     @property
     def time_column(self) -> str | None:
         """The column that orders the rows in time, if there is one."""
+        if self.timeline:
+            return self.columns[self.timeline.time].name
         dates = (column.name for column in self.columns if column.kind == "date")
         is_known = self.table is not None or any(
             one.name == self.split.column for one in self.columns

@@ -10,7 +10,7 @@ import pandas as pd
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted
 from ensemble_core.dataset import splits
-from ensemble_core.dataset.columns import as_numbers
+from ensemble_core.dataset.calendar_parts import times_of
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import MOST_FOLDS, TEST, UNSCORED, Split
 from ensemble_core.tables.kinds import kind_of
@@ -24,29 +24,41 @@ class FoldAssignment:
     is_timed: bool = False
     notes: tuple[Note, ...] = ()
     train_indices: tuple[np.ndarray, ...] = ()  # From a splitter: each fold's training rows.
+    times: np.ndarray | None = None  # Each row's place in time, under a time split.
 
 
 def assign_folds(
     split: Split,
     setup: Setup,
     table: pd.DataFrame,
+    table_rows: np.ndarray,
     features: pd.DataFrame,
     y: np.ndarray,
     is_classes: bool,
     splitter: Any = None,
 ) -> FoldAssignment:
-    """`features` holds the coded columns. `splitter` is scikit-learn's, for a custom split."""
-    groups, notes = splits.duplicate_groups(features.to_numpy(), y)
+    """`features` holds the coded columns. `splitter` is scikit-learn's, for a custom split.
+
+    A row's fold follows from its place in the file, which `table_rows` gives, and the seed.
+    """
+    random: np.random.Generator | np.ndarray = np.random.default_rng(setup.seed)
+    compared = features.to_numpy()
+    if setup.old_folds is None:
+        # A child stream: generated tables often draw their own values from the same small seed.
+        stream = np.random.default_rng(setup.seed).spawn(1)[0]
+        random = stream.random(table_rows[-1] + 1)[table_rows]
+        compared = _with_dropped(compared, table, setup)
+    groups, notes = splits.duplicate_groups(compared, y)
     strata = splits.strata_of(y, is_classes)
     if split.by == "time":
-        assignment = _in_time(table[split.column], groups, split, setup.test_size)
+        assignment = _in_time(table, groups, split, setup.test_size)
     else:
         if split.by == "copies":
-            compared = features.drop(columns=[split.column], errors="ignore")
-            groups, notes = splits.equal_rows(compared.to_numpy()), []
+            others = features.drop(columns=[split.column], errors="ignore")
+            groups, notes = splits.equal_rows(others.to_numpy()), []
         elif split.column is not None:
             groups, notes = _with_copies(table[split.column], groups, notes)
-        fold = splits.random_folds(groups, strata, split.folds, setup.test_size, setup.seed)
+        fold = splits.random_folds(groups, strata, split.folds, setup.test_size, random)
         assignment = FoldAssignment(fold, groups, notes=tuple(notes))
     if split.by == "custom":
         given = None if split.column is None else table[split.column].to_numpy()
@@ -59,14 +71,17 @@ def assign_folds(
     return assignment
 
 
-def as_times(values: pd.Series) -> np.ndarray:
-    """Dates or numbers as numbers. A row with no time counts as the earliest."""
-    return np.nan_to_num(as_numbers(values), nan=-np.inf)
+def _with_dropped(features: np.ndarray, table: pd.DataFrame, setup: Setup) -> np.ndarray:
+    """Leaving a column out makes no copies, unless it told nearly every row apart, as ids do."""
+    dropped = (pd.factorize(table[name])[0] for name in setup.drop if name != setup.target)
+    repeating = [codes for codes in dropped if codes.max() < 0.9 * len(codes)]
+    return np.column_stack([features, *repeating]) if repeating else features
 
 
 def _in_time(
-    times: pd.Series, groups: np.ndarray, split: Split, test_size: float
+    table: pd.DataFrame, groups: np.ndarray, split: Split, test_size: float
 ) -> FoldAssignment:
+    times = table[split.column]
     blanks = int(times.isna().sum())
     if kind_of(times) not in ("date", "number") or blanks > len(times) / 2:
         raise InputError(
@@ -74,8 +89,9 @@ def _in_time(
             "Fill its blanks, or choose another column."
         )
     note = Note(f"Took {counted(blanks, 'row')} with a blank '{split.column}' as the earliest")
-    fold = splits.time_folds(as_times(times), split.folds, test_size)
-    return FoldAssignment(fold, groups, True, (note,) if blanks else ())
+    order = np.nan_to_num(times_of(table, split.time_columns), nan=-np.inf)
+    fold = splits.time_folds(order, split.folds, test_size)
+    return FoldAssignment(fold, groups, True, (note,) if blanks else (), times=order)
 
 
 def _with_copies(

@@ -24,6 +24,13 @@ class Leak(Struct, frozen=True):
     text: str
 
 
+class Doubt(Struct, frozen=True):
+    """Why the split may flatter, where the table cannot settle it."""
+
+    text: str
+    column: str | None = None  # If it asks whether new rows will share this column's values.
+
+
 class Histogram(Struct, frozen=True):
     """A column's training rows in a few bins: bands or common levels, the rest, and blanks."""
 
@@ -73,6 +80,7 @@ class Profile(Struct, frozen=True):
     leaks: tuple[Leak, ...]
     typical: np.ndarray  # Made-up rows, each of which stands for several real ones.
     histograms: tuple[Histogram, ...]
+    doubts: tuple[Doubt, ...] = ()
 
     def shareable(self) -> "Profile":
         """Without any cell that a note quotes."""

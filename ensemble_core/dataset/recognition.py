@@ -23,12 +23,17 @@ def recognised_folds(dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]) -
     values = np.column_stack([_comparable(dataset, rows), *_id_codes(dataset, cells)])
     table_rows = len(dataset.y)
     known, asked = np.split(equal_rows(values), [table_rows])
+    own_folds = np.where(dataset.fold == UNSCORED, NEW, dataset.fold)
+    folds = np.full(len(values), NEW)
+    assert dataset.table is not None
+    if len(rows) == len(dataset.table) and np.array_equal(asked[dataset.table_rows], known):
+        folds[dataset.table_rows] = own_folds  # It is the table itself, row for row.
+        return folds[: len(rows)]
     copies = np.bincount(known, minlength=len(values))
     is_match = copies[asked] == 1
     if not is_match.any() or _chance_matches(values, copies) > MOST_BY_CHANCE * is_match.sum():
         return np.full(len(rows), NEW)
-    folds = np.full(len(values), NEW)
-    folds[known] = np.where(dataset.fold == UNSCORED, NEW, dataset.fold)
+    folds[known] = own_folds
     return np.where(is_match, folds[asked], NEW)
 
 

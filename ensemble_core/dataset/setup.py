@@ -29,17 +29,19 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     monotone: dict[str, Direction] = {}
     metric: str | None = None  # What the members train for.
     blanks: tuple[str, ...] | None = None  # Labels of the target that mean "not known".
+    # For work that release 0.2 stored: the roles that its folds were made under. It keeps them.
+    old_folds: dict[str, tuple[str, ...]] | None = None
 
     @property
     def named_columns(self) -> list[str]:
-        optional = [self.weight, self.split.column if self.split else None]
         return [
             self.target,
             *self.drop,
             *self.keep,
             *self.ids,
             *self.monotone,
-            *filter(None, optional),
+            *filter(None, [self.weight]),
+            *(self.split.columns if self.split else ()),
         ]
 
     def with_role(self, name: str, role: Role) -> "Setup":
@@ -65,13 +67,14 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         )
         if role != "target":
             return changed
-        split = None if self.split and self.split.column == name else self.split
+        split = None if self.split and name in self.split.columns else self.split
         fresh: dict[str, Any] = {
             "task": None,
             "positive": None,
             "metric": None,
             "blanks": None,
             "monotone": {},
+            "old_folds": None,
         }
         return structs.replace(changed, target=name, split=split, **fresh)
 
@@ -83,5 +86,5 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         return structs.replace(
             setup,
             drop=tuple(name for name in setup.drop if name in columns),
-            split=setup.split if setup.split and setup.split.column in (None, *columns) else None,
+            split=setup.split if setup.split and set(setup.split.columns) <= set(columns) else None,
         )

@@ -1,4 +1,4 @@
-"""Deal rows into folds and locked test rows."""
+"""Assign rows to folds and locked test rows."""
 
 from typing import Literal
 
@@ -7,7 +7,8 @@ import pandas as pd
 from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import counted
+from ensemble_core.base.wording import counted, listed
+from ensemble_core.tables.frames import column_names
 from ensemble_core.tables.options import Note
 
 TEST = -2
@@ -28,11 +29,18 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
     column : str, optional
         The column of times or groups.
     folds : int, default 5
+    series : str or list of str, optional
+        For "time", the column or pair that says what each row is a row of, such as a shop. It is
+        learnt as a category. By default it is looked for.
+    within : str or list of str, optional
+        For "time", where `column` is a year: the month, quarter or week, and then any day.
     """
 
     by: Literal["random", "time", "group", "copies", "custom"] = "random"
     column: str | None = None
     folds: int = 5
+    series: tuple[str, ...] = ()
+    within: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.by not in ("random", "time", "group", "copies", "custom"):
@@ -50,12 +58,26 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
         structs.force_setattr(self, "folds", int(self.folds))
         if self.column is not None:
             structs.force_setattr(self, "column", str(self.column))
+        for name in ("series", "within"):
+            structs.force_setattr(self, name, column_names(getattr(self, name)))
+        if (self.series or self.within) and self.by != "time":
+            raise InputError("Only a time split has series, or parts of a year.")
+        if len(self.series) > 2 or len(set(self.columns)) < len(self.columns):
+            raise InputError("A series is one column or two, and none of the time's own.")
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return (self.column, *self.within) if self.by == "time" and self.column else ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*filter(None, [self.column]), *self.within, *self.series)
 
     def describe(self) -> str:
         apart = f" in all but '{self.column}'" if self.column else ""
         return {
             "random": "at random",
-            "time": f"by time ('{self.column}')",
+            "time": f"by time ({listed(self.time_columns)})",
             "group": f"by group ('{self.column}')",
             "copies": f"so that rows that are equal{apart} stay together",
             "custom": "by a splitter of your own",
@@ -124,15 +146,22 @@ def strata_of(y: np.ndarray, is_classification: bool) -> np.ndarray:
 
 
 def spread_evenly(
-    groups: np.ndarray, strata: np.ndarray, random: np.random.Generator
+    groups: np.ndarray, strata: np.ndarray, random: np.random.Generator | np.ndarray
 ) -> np.ndarray:
-    """Give each row a place from 0 to 1: evenly spread in each stratum, and shared in a group."""
+    """Give each row a place from 0 to 1: evenly spread in each stratum, and shared in a group.
+
+    `random` may be a number for each row, and a group then goes by its first row's.
+    """
     groups = pd.factorize(groups)[0]
     sizes = np.bincount(groups)
     stratum = np.zeros(len(sizes), int)
     if len(sizes) >= 5 * len(np.unique(strata)) or len(sizes) > len(groups) / 2:
         stratum[groups] = strata
-    order = np.lexsort((random.random(len(sizes)), stratum))
+    if isinstance(random, np.ndarray):
+        keys = random[np.unique(groups, return_index=True)[1]]
+    else:
+        keys = random.random(len(sizes))
+    order = np.lexsort((keys, stratum))
     totals = np.bincount(stratum, sizes)
     middles = (
         np.cumsum(sizes[order]) - sizes[order] / 2 - (totals.cumsum() - totals)[stratum[order]]
@@ -143,9 +172,13 @@ def spread_evenly(
 
 
 def random_folds(
-    groups: np.ndarray, strata: np.ndarray, folds: int, test_size: float, seed: int
+    groups: np.ndarray,
+    strata: np.ndarray,
+    folds: int,
+    test_size: float,
+    random: np.random.Generator | np.ndarray,
 ) -> np.ndarray:
-    random = np.random.default_rng(seed)
+    """With a number for each row, a small change to the groups moves few rows."""
     fold = np.full(len(groups), TEST, np.int8)
     place = spread_evenly(groups, strata, random)
     training = place >= test_size
@@ -154,6 +187,7 @@ def random_folds(
     # No class may be missing from training, however small.
     unseen = np.setdiff1d(strata, strata[training])
     training |= np.isin(groups, groups[np.isin(strata, unseen)])
+    random = random[training] if isinstance(random, np.ndarray) else random
     place = spread_evenly(groups[training], strata[training], random)
     # Turning by the stratum keeps tiny classes from all landing in the middle fold.
     turn = strata[training] if len(np.unique(groups)) == len(groups) else 0

@@ -1,7 +1,7 @@
 """What a model learns from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,13 @@ MOST_HOLDOUT_ROWS = 10_000
 # What training lowers for a number: squared or absolute error, squared error of the log,
 # error as a share of the actual value, or the deviance of counts.
 Objective = Literal["squared", "absolute", "log", "relative", "counts"]
+
+
+class Timeline(NamedTuple):
+    """The positions of the features that say when a row is, and of which series."""
+
+    time: int
+    series: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class TrainingSet:
     objective: Objective = "squared"
     # By column position: 1 if it may only raise the number or the second class, -1 if only lower.
     monotone: dict[int, int] = field(default_factory=dict)
+    timeline: Timeline | None = None  # Under a time split.
+    is_detrended: bool = False  # A level takes care of the time, so only its seasons are read.
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -81,6 +90,10 @@ class TrainingSet:
         held = position < min(HOLDOUT_SHARE, MOST_HOLDOUT_ROWS / len(self))
         held |= position == position.min()
         return (self, self) if held.all() else (self[~held], self[held])
+
+    def weighed(self) -> "TrainingSet":
+        """Without the rows of weight zero, which must teach nothing."""
+        return self if (weights := self.weights) is None else self[weights > 0]
 
     def at_most(self, count: int, seed: int) -> "TrainingSet":
         if len(self) <= count:

@@ -353,12 +353,16 @@ class Ensemble:
         *names : str
         """
         parts = self.parts
-        before = parts.recipe.lineup(parts.models.out_of_fold.columns)
         models = parts.models.without(names)
+        before = parts.recipe.lineup(models.rows)
         blend = parts.recipe.blend.with_names({name: name for name in models.names})
         kept = tuple(one for one in before.values() if one.label not in names)
         recipe = structs.replace(
-            parts.recipe, models=parts.recipe.models and kept, model_ids=(), blend=blend
+            parts.recipe,
+            models=parts.recipe.models and kept,
+            model_ids=(),
+            blend=blend,
+            also_tried=(),
         )
         return Ensemble(blend_models(models, recipe))
 

@@ -121,6 +121,7 @@ class FittedEnsemble(SendsFieldsOnly):
         return [
             *(note.text for note in profile.notes),
             *(leak.text for leak in profile.leaks),
+            *(doubt.text for doubt in profile.doubts),
             *(f"Left out '{name}' ({why})." for name, why in profile.left_out.items()),
             *(f"'{name}' {why}" for name, why in self.models.absent.items()),
         ]
@@ -135,7 +136,11 @@ class FittedEnsemble(SendsFieldsOnly):
             for name, why in models.absent.items()
             if not why.startswith(SET_ASIDE)
         )
-        return [*(leak.text for leak in models.leaks), *failures]
+        return [
+            *(leak.text for leak in models.leaks),
+            *(doubt.text for doubt in models.doubts),
+            *failures,
+        ]
 
     def _test_blended(self) -> np.ndarray:
         test = self.models.test_predictions(self.run)
@@ -154,7 +159,11 @@ class FittedEnsemble(SendsFieldsOnly):
     def ladder(self, methods: Sequence[BlendMethod] = ()) -> pd.DataFrame:
         out_of_fold = self.evaluation.out_of_fold
         methods = methods or ladder_methods(out_of_fold)
-        works = [self.models.learning_work(out_of_fold, method) for method in methods]
+        models = self.models
+        works = [
+            models.learning_work(models.nested_for(method, out_of_fold, self.run), method)
+            for method in methods
+        ]
         with local.one_blas_thread():
             learnt = self.run(Work.together(works))
         return ladder_table(

@@ -18,6 +18,8 @@ from ensemble_core.base.validation import as_stored
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
 from ensemble_core.checks.preparing import prepare
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.profile import Doubt
 from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Task, guess_task
@@ -67,6 +69,7 @@ def fit(
     threshold: Threshold | None = None,
     seconds: float | None = None,
     also_tried: Sequence[Any] = (),
+    old_folds: dict[str, tuple[str, ...]] | None = None,
     cluster: str | None = None,
     n_jobs: int | None = None,
     progress: local.Progress | None = None,
@@ -98,7 +101,7 @@ def fit(
         The share of rows that are locked away. With 0, every row trains.
     seed : int, default 0
     split : Split or scikit-learn splitter, optional
-        By default, at random, unless a quick probe shows that this would flatter the scores.
+        By default, at random, unless the table shows that new rows will be later or other ones.
     groups : str, optional
         The column of groups for a scikit-learn splitter.
     models : list, optional
@@ -108,9 +111,11 @@ def fit(
     threshold : float, "f1", "balanced_accuracy" or Costs, optional
         For two classes. By default 0.5, or the best one for a metric that needs one.
     seconds : float, optional
-        Search this long for better members, starting from `models`.
+        Search this long for better members, starting from `models`, which all stay.
     also_tried : list, optional
         The models that `models` were chosen from, so that the blend's score allows for the choice.
+    old_folds : dict, optional
+        Written by the app's script, for work that keeps the folds of release 0.2.
     cluster : str, optional
         A Dask scheduler's address.
     n_jobs : int, optional
@@ -125,7 +130,7 @@ def fit(
     Warns
     -----
     UserWarning
-        If a column gives the target away, or a model fails while others train.
+        If a column gives the target away, the split is in doubt, or some model fails.
     """
     started = time.monotonic()
     table, name = _with_target(table, target)
@@ -146,6 +151,7 @@ def fit(
         monotone={str(name): way for name, way in (monotone or {}).items()},
         metric=judge.name if judge and judge.is_built_in else None,
         blanks=None if blanks is None else column_names(blanks),
+        old_folds=old_folds,
     )
     is_one = not isinstance(models, list | tuple) or (
         len(models) == 2 and isinstance(models[0], str)
@@ -174,16 +180,28 @@ def fit(
         as_stored(setup)
         with local.scheduling(cluster, n_jobs) as scheduler:
             if seconds is None:
-                recipe = structs.replace(
-                    recipe, models=tuple(recipe.lineup(dataset.columns).values())
-                )
+                recipe = structs.replace(recipe, models=tuple(recipe.lineup(dataset).values()))
                 parts = blend_models(train(dataset, recipe, Trainer(scheduler), report), recipe)
             else:
-                parts = Search(dataset, recipe, seconds, started).run(Trainer(scheduler), report)
+                named = [model.label for model in lineup or ()]
+                search = Search(dataset, recipe, seconds, started, named)
+                parts = search.run(Trainer(scheduler), report)
     ensemble = Ensemble(parts)
+    advice = {doubt.text: _how_to_answer(doubt, dataset) for doubt in dataset.doubts}
     for message in ensemble.warnings:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message + advice.get(message, ""), stacklevel=2)
     return ensemble
+
+
+def _how_to_answer(doubt: Doubt, dataset: Dataset) -> str:
+    same = (
+        f"ec.Split('time', {dataset.split.column!r})" if dataset.is_timed else "ec.Split('random')"
+    )
+    if doubt.column is None:
+        return f" If new rows will be like these, pass split={same}."
+    return (
+        f" Pass split={same} for the same ones, or ec.Split('group', {doubt.column!r}) for others."
+    )
 
 
 def read_python_table(table: Table, setup: Setup) -> Reading:

@@ -13,7 +13,7 @@ from ensemble_core.blends.method import FittedBlend
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.dataset import Dataset, directions
-from ensemble_core.dataset.profile import Leak, Profile
+from ensemble_core.dataset.profile import Doubt, Leak, Profile
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import Run, TrainedModels
 from ensemble_core.evaluation.evaluation import TestPredictions
@@ -40,6 +40,10 @@ class OpenedModels(TrainedModels):
     @property
     def leaks(self) -> tuple[Leak, ...]:
         return self.profile.leaks
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return self.profile.doubts
 
     @property
     def row_ids(self) -> pd.Index:
@@ -176,6 +180,8 @@ def opened_models(file: ModelFile) -> OpenedModels:
         predictor.slots,
         dataset.training_set() if dataset and has_every_row else None,
     )
+    can_retrain = dataset and predictor.members[0].by_fold[0].reads is None
+    lineup = file.recipe.lineup(dataset).values() if dataset and can_retrain else ()
     return OpenedModels(
         predictor.members,
         predictor.inputs,
@@ -183,6 +189,7 @@ def opened_models(file: ModelFile) -> OpenedModels:
         out_of_fold,
         dataset,
         file.summary.absent,
+        specs={model.label: model for model in lineup},
         file=file,
     )
 
@@ -193,6 +200,7 @@ def _sample_as_dataset(file: ModelFile) -> Dataset | None:
     predictor = file.predictor
     profile = file.summary.profile
     first = np.arange(len(sample.ids))
+    weights = file.rows.scored.weights
     return Dataset(
         file.recipe.setup,
         profile.split,
@@ -206,5 +214,6 @@ def _sample_as_dataset(file: ModelFile) -> Dataset | None:
         ids=pd.Index(sample.ids),
         table_rows=first,
         shuffled=first,
+        weights=None if weights is None else weights[first],
         left_out=profile.left_out,
     )

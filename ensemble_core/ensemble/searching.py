@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
 from ensemble_core.blends.shortlist import shortlist
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.ensemble.blending import blend
@@ -22,7 +24,7 @@ from ensemble_core.jobs import local
 from ensemble_core.jobs.scheduler import Job
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.models.bagging import Bagging
-from ensemble_core.models.families import MOST_TRIED, Model
+from ensemble_core.models.families import MOST_MODELS, MOST_TRIED, Model, default_models
 from ensemble_core.models.member import Trained
 from ensemble_core.models.portfolio import copied_model, portfolio, replaces
 from ensemble_core.models.training import member_key, training_work
@@ -45,6 +47,7 @@ class Search:
     recipe: Recipe
     seconds: float
     started: float = field(default_factory=time.monotonic)
+    named: Collection[str] | None = None  # Models that stay. By default, those that are not ours.
     stop: threading.Event = field(default_factory=threading.Event)
     milestones: list[Milestone] = field(default_factory=list)
     pool: list[tuple[Model, Trained]] = field(default_factory=list)
@@ -61,6 +64,14 @@ class Search:
     @property
     def metric(self) -> Metric:
         return self.recipe.judge(self.dataset.target, self.dataset.y)
+
+    @cached_property
+    def _kept(self) -> Collection[str]:
+        if self.named is not None:
+            return self.named
+        ours = [*default_models(self.dataset), *portfolio()]
+        lineup = self.recipe.lineup(self.dataset).values()
+        return {model.label for model in lineup if model not in ours}
 
     @property
     def elapsed(self) -> float:
@@ -90,31 +101,38 @@ class Search:
             elif model in own:
                 self.failures[model.label] = str(outcome)
 
+        def has_own() -> bool:
+            return not any(model in own for model in running.values())
+
         def has_room() -> bool:
             queued = sum(trainer.jobs[key].size for key in running)
             return queued < 2 * slots + self.dataset.folds
 
         try:
-            while self._left > 0 or not (self.pool or self.stop.is_set()):
-                while has_room() and (model := next(candidates, None)):
+            for listed_model in own:  # However short the time, these are trained.
+                collect(member_key(self.dataset, listed_model), listed_model)
+            while self._left > 0 or not (self.stop.is_set() or has_own()):
+                while self._left > 0 and has_room() and (model := next(candidates, None)):
                     key = member_key(self.dataset, model)
                     jobs = {trainer.jobs[key]: other for key, other in running.items()}
-                    if model in own or self._is_affordable(model, jobs, slots) or trainer.find(key):
+                    if self._is_affordable(model, jobs, slots) or trainer.find(key):
                         collect(key, model)
                 is_due = self.elapsed - judged_at > self._judging_seconds / JUDGING_SHARE
-                if fresh and is_due and not any(model in own for model in running.values()):
+                if fresh and is_due and has_own():
                     best = self._judge(fresh)
                     judged_at = self.elapsed
                     fresh.clear()
                 if not running:
                     break
                 trainer.pause()
-                for key, model in list(running.items()):
-                    collect(key, model)
+                for pair in list(running.items()):
+                    collect(*pair)
                 if progress:
                     progress(min(1.0, self.elapsed / self.seconds))
         finally:
             trainer.cancel()
+        if self.stop.is_set() and (missing := set(self._kept) - self._settled):
+            raise InputError(f"The search was stopped before {listed(missing)} was trained.")
         if not self.pool:
             raise InputError(
                 next(
@@ -124,8 +142,17 @@ class Search:
             )
         return self._judge(fresh) if fresh or best is None else best
 
+    @property
+    def _settled(self) -> set[str]:
+        return {*self.failures, *self._set_aside, *(model.label for model, _ in self.pool)}
+
+    @cached_property
+    def _set_aside(self) -> dict[str, Model]:
+        training = Training(self.dataset, self.recipe)
+        models = (training.models[id_] for id_ in training.set_aside if id_ >= 0)
+        return {model.label: model for model in models}
+
     def _candidates(self, own: list[Model]) -> Iterator[Model]:
-        yield from own
         training, names = self.dataset.training_set(), {one.label for one in own}
         for model in portfolio():
             is_new = not any(replaces(one, model) for one in own) and len(self.pool) < MOST_TRIED
@@ -150,9 +177,13 @@ class Search:
         return float(copies * seconds.get(base.fingerprint, UNTRIED_EFFORT * min(like, default=0)))
 
     def _add(self, model: Model, trained: Trained) -> str:
-        if not any(replaces(one, model) for one, _ in self.pool):
+        if model.label in self._kept or not any(replaces(other, model) for other, _ in self.pool):
             self.pool = [
-                *(pair for pair in self.pool if not replaces(model, pair[0])),
+                *(
+                    pair
+                    for pair in self.pool
+                    if pair[0].label in self._kept or not replaces(model, pair[0])
+                ),
                 (model, trained),
             ]
         return model.label
@@ -166,8 +197,10 @@ class Search:
             for at, (_, one) in enumerate(pool)
         ]
         chosen = shortlist(TrainedModels.of(self.dataset, numbered).judged(self.recipe))
+        kept_anyway = [at for at, (model, _) in enumerate(pool) if model.label in self._kept]
+        chosen = sorted(list(dict.fromkeys([*kept_anyway, *chosen]))[:MOST_MODELS])
         # A model that stays keeps its id, and so its colour.
-        ids = {model.label: id_ for id_, model in self.recipe.lineup(self.dataset.columns).items()}
+        ids = {model.label: id_ for id_, model in self.recipe.lineup(self.dataset).items()}
         kept = {ids[pool[at][0].label] for at in chosen if pool[at][0].label in ids}
         spare = (id_ for id_ in itertools.count() if id_ not in kept)
         labels = {at: pool[at][0].label for at in chosen}

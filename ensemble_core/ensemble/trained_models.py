@@ -16,7 +16,7 @@ from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
-from ensemble_core.dataset.profile import Leak, Profile
+from ensemble_core.dataset.profile import Doubt, Leak, Profile
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.evaluation.evaluation import Evaluation, TestPredictions
@@ -25,7 +25,9 @@ from ensemble_core.jobs import local
 from ensemble_core.jobs.footprint import size_of
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.targets import Targets
+from ensemble_core.models.families import Model
 from ensemble_core.models.member import Member, Trained
+from ensemble_core.models.nesting import nested_work
 from ensemble_core.pipeline.ranges import Spreads, learn_spreads
 from ensemble_core.pipeline.recipe import Recipe
 
@@ -46,6 +48,7 @@ class TrainedModels(SendsFieldsOnly):
     absent: dict[str, str] = field(default_factory=dict)  # Models that are no members, and why.
     other_keys: tuple[str, ...] = ()  # Of the models that a search also tried.
     others: tuple[Trained, ...] | None = field(default=None, metadata={"stays": True})
+    specs: dict[str, Model] = field(default_factory=dict)  # By name, what each member is a fit of.
 
     @classmethod
     def of(
@@ -54,6 +57,7 @@ class TrainedModels(SendsFieldsOnly):
         trained: Sequence[Trained],
         absent: dict[str, str] | None = None,
         others: Sequence[Trained] = (),
+        specs: dict[str, Model] | None = None,
     ) -> "TrainedModels":
         members = tuple(model.member for model in trained)
         predictions = {model.member.name: model.out_of_fold for model in trained}
@@ -70,6 +74,7 @@ class TrainedModels(SendsFieldsOnly):
             absent or {},
             tuple(model.member.key for model in others),
             tuple(others),
+            specs or {},
         )
 
     @property
@@ -85,6 +90,10 @@ class TrainedModels(SendsFieldsOnly):
     @property
     def leaks(self) -> tuple[Leak, ...]:
         return self.rows.leaks
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        return self.rows.doubts
 
     @property
     def rows(self) -> Dataset:
@@ -123,7 +132,14 @@ class TrainedModels(SendsFieldsOnly):
         """Covers all that a result could show, ids and notes included."""
         dataset = self.rows
         ids = str(pd.util.hash_pandas_object(dataset.ids).sum())
-        shown = (dataset.target, dataset.setup, dataset.left_out, dataset.notes, ids)
+        shown = (
+            dataset.target,
+            dataset.setup,
+            dataset.left_out,
+            dataset.notes,
+            dataset.doubts,
+            ids,
+        )
         members = [(member.name, member.key, member.slot) for member in self.members]
         return key_of(dataset.digest, shown, members, self.absent, self.other_keys)
 
@@ -149,7 +165,7 @@ class TrainedModels(SendsFieldsOnly):
         """Equal keys learn equal blends."""
         metric = out_of_fold.metric
         rule = out_of_fold.targets.threshold if metric.uses_threshold else None
-        key = key_of("judged", self.key, metric.key, rule)
+        key = key_of("judged", self.key, metric.key, rule, out_of_fold.nested is None)
         return Work.single(key_of(key, method), _learn, method, Shared(key, out_of_fold))
 
     def evaluate(self, recipe: Recipe, run: Run | None, learnt: FittedBlend | None) -> Evaluation:
@@ -161,8 +177,18 @@ class TrainedModels(SendsFieldsOnly):
         if learnt is None and method.cost == "none":
             learnt = method.learn(out_of_fold)
         elif learnt is None:
-            learnt = (run or self.run)(self.learning_work(out_of_fold, method))
+            run = run or self.run
+            learnt = run(self.learning_work(self.nested_for(method, out_of_fold, run), method))
         return Evaluation(out_of_fold, method, learnt)
+
+    def nested_for(self, method: Method, out_of_fold: OutOfFold, run: Run) -> OutOfFold:
+        """Under a time split no model has seen a later fold, so there is nothing to nest."""
+        can_nest = self.specs and out_of_fold.features and not out_of_fold.is_timed
+        if not (method.needs_nesting and can_nest and len(self.names) > 1):
+            return out_of_fold
+        models = [self.specs[name] for name in self.names]
+        with local.one_blas_thread():
+            return replace(out_of_fold, nested=run(nested_work(self.rows, models)))
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -240,6 +266,8 @@ class TrainedModels(SendsFieldsOnly):
             self,
             members=tuple(self.members[position] for position in kept),
             out_of_fold=self.out_of_fold.of_members(kept),
+            other_keys=(),
+            others=(),
         )
 
 

@@ -35,7 +35,7 @@ class Training:
 
     def __post_init__(self) -> None:
         training_set = self.dataset.training_set()
-        self.models = self.recipe.lineup(self.dataset.columns)
+        self.models = self.recipe.lineup(self.dataset)
         # Those that a search also tried have ids below zero.
         others = {-number: model for number, model in enumerate(self.recipe.also_tried, 1)}
         self.set_aside = {
@@ -66,14 +66,20 @@ class Training:
 
     @property
     def trained(self) -> dict[int, Trained]:
+        """The listed models that are ready."""
+        return {id_: found for id_, found in self._successes.items() if id_ >= 0}
+
+    @property
+    def _successes(self) -> dict[int, Trained]:
         return {id_: found for id_, found in self.outcomes.items() if isinstance(found, Trained)}
 
     @property
     def failures(self) -> dict[int, str]:
-        return {id_: str(found) for id_, found in self.outcomes.items() if id_ not in self.trained}
+        failed = self.outcomes.keys() - self._successes.keys()
+        return {id_: str(self.outcomes[id_]) for id_ in sorted(failed) if id_ >= 0}
 
     def trained_models(self) -> TrainedModels:
-        trained = self.trained
+        trained = self._successes
         members = [
             Trained(
                 structs.replace(trained[id_].member, name=model.label, slot=id_),
@@ -85,8 +91,9 @@ class Training:
         reasons = {id_: f"{SET_ASIDE}{reason}." for id_, reason in self.set_aside.items()}
         reasons |= {id_: f"{FAILED}{reason}" for id_, reason in self.failures.items()}
         absent = {model.label: reasons[id_] for id_, model in self.models.items() if id_ in reasons}
+        specs = {model.label: model for model in self.models.values()}
         others = [trained[id_] for id_ in sorted(trained, reverse=True) if id_ < 0]
-        return TrainedModels.of(self.dataset, members, absent, others)
+        return TrainedModels.of(self.dataset, members, absent, others, specs)
 
 
 @dataclass
@@ -138,7 +145,7 @@ def train(
 
 
 def _raise_first(models: Mapping[int, Model], outcomes: Mapping[int, Outcome]) -> None:
-    id_, model = next(iter(models.items()))
+    id_, model = next((id_, model) for id_, model in models.items() if id_ >= 0)
     error = outcomes[id_]
     assert isinstance(error, BaseException)
     if isinstance(model, Estimator):

@@ -17,6 +17,8 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.metrics.scores import METRICS
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
 from ensemble_core.storage.workspace import Folder
 
@@ -52,8 +54,8 @@ class Window:
         )
         assert process.stdin and process.stdout
         self._process = process
-        self._metric = parts.evaluation.metric
         self._first_choice = parts.recipe.metric
+        self._changed_by: set[Path] = set()
         atexit.register(self.close)
         with suppress(BrokenPipeError):
             cloudpickle.dump(parts, process.stdin)
@@ -77,20 +79,21 @@ class Window:
         saved = sorted(
             self._home.glob("workspaces/*/workspace.json"), key=lambda one: -one.stat().st_mtime_ns
         )
-        projects = (
-            Folder(path.parent.name, self._home).workspace().find(SHOWN.id) for path in saved
-        )
-        if chosen := next((one.chosen for one in projects if one and one.history), None):
-            recipe = structs.replace(
-                self._parts.recipe,
-                blend=chosen.blend,
-                threshold=chosen.threshold,
-                metric=chosen.metric,
-            )
-            if chosen.metric == self._metric.key:
-                recipe = structs.replace(recipe, metric=self._first_choice)
-            self._parts = blend(self._parts.models, recipe)
+        for folder in (Folder(path.parent.name, self._home) for path in saved):
+            project = folder.workspace().find(SHOWN.id)
+            # A tab that has only looked has no say, but one that has undone its changes has.
+            if project and (project.history or folder.path in self._changed_by):
+                self._changed_by.add(folder.path)
+                self._adopt(project.chosen)
+                break
         return self._wrap(self._parts)
+
+    def _adopt(self, chosen: Recipe) -> None:
+        metric = chosen.metric if chosen.metric in (None, *METRICS) else self._first_choice
+        recipe = structs.replace(
+            self._parts.recipe, blend=chosen.blend, threshold=chosen.threshold, metric=metric
+        )
+        self._parts = blend(self._parts.models, recipe)
 
     def close(self) -> None:
         """Stop the server. `model` keeps the last choice."""

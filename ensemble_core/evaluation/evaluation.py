@@ -10,7 +10,8 @@ from ensemble_core.base.caching import cached_property
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import percent
 from ensemble_core.blends.averaging import Optimised
-from ensemble_core.blends.method import Blend, FittedBlend, Method
+from ensemble_core.blends.blend import Blend
+from ensemble_core.blends.method import FittedBlend, Method
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.target import Target

@@ -9,9 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.averaging import Weights
+from ensemble_core.blends.blend import Blend, Weights
 from ensemble_core.blends.conditional import Gated
-from ensemble_core.blends.method import Blend
 from ensemble_core.blends.stacking import Layers
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble

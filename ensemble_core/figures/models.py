@@ -90,6 +90,19 @@ def tree(nodes: list[DrawnNode], colour: str, width: int = 30) -> go.Figure:
     return figure([*traces, points], x, axis(visible=False, range=[len(leaves) - 0.5, -0.5]), says)
 
 
+def levels(paths: pd.DataFrame, scale: str, series: int) -> go.Figure:
+    """Each series' level over time. The last step is its forecast."""
+    palette = theme.colours({name: slot for slot, name in enumerate(paths)})
+    traces = [theme.line(paths.index, path, name, palette[name]) for name, path in paths.items()]
+    title = {"units": "added to the prediction", "logs": "multiplies the prediction"}
+    says = "The level follows the past, and goes on from the upright line."
+    if series > paths.shape[1]:
+        says += f" These are {paths.shape[1]} of {series:,} series, from the highest to the lowest."
+    up = axis(title.get(scale, "multiplies the odds"))
+    shapes = [theme.upright(paths.index[-2])]
+    return figure(traces, axis(paths.index.name), up, says, legend=series > 1, shapes=shapes)
+
+
 def loss_curves(
     curves: Mapping[str, pd.Series], metric: str, colour: str, at: float | None = None
 ) -> go.Figure:

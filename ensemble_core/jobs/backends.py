@@ -54,8 +54,7 @@ class Backend:
         return False
 
     def close(self) -> None:
-        """It waits for running threads, which could still change the warning filters."""
-        self.executor.shutdown(cancel_futures=True)
+        self.executor.shutdown(wait=False, cancel_futures=True)
 
 
 class Threads(Backend):

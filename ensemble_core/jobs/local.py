@@ -3,8 +3,8 @@
 import functools
 import importlib
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
@@ -46,21 +46,12 @@ def one_blas_thread() -> Iterator[None]:
         _limiting.release()
 
 
-def run_all(
-    works: Sequence[Work[Result]],
-    cluster: str | None = None,
-    progress: Progress | None = None,
-    n_jobs: int | None = None,
-) -> list[Future[Result]]:
-    """Wait for every piece of work. One's failure stays in its own future."""
-    with scheduling(cluster, n_jobs) as scheduler:
-        jobs = [scheduler.submit(work) for work in works]
-        outcomes, is_running = [job.outcome for job in jobs], True
-        while is_running:
-            is_running = bool(wait(outcomes, timeout=0.1).not_done)
-            if progress:
-                progress(sum(job.progress for job in jobs) / len(jobs))
-    return outcomes
+def run_with_progress(work: Work[Result], progress: Progress) -> Result:
+    with scheduling() as scheduler:
+        job = scheduler.submit(work)
+        while wait([job.outcome], timeout=0.1).not_done:
+            progress(job.progress)
+    return job.outcome.result()
 
 
 def run(work: Work[Result]) -> Result:
@@ -95,3 +86,5 @@ def scheduling(cluster: str | None = None, n_jobs: int | None = None) -> Iterato
         closing(Scheduler(Cluster(cluster) if cluster else Threads(slots))) as scheduler,
     ):
         yield scheduler
+        if not cluster:
+            scheduler.wait_for_filters()

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Generic
 
@@ -43,6 +43,7 @@ class Running:
     generation: int
     started: float = field(default_factory=time.monotonic)
     unwanted_since: float | None = None
+    swaps_filters: bool = False
 
 
 class Scheduler:
@@ -87,6 +88,12 @@ class Scheduler:
         """Take back from the workers every table and model that no job is using."""
         self._spare_handles = 0
         self._wake.set()
+
+    def wait_for_filters(self) -> None:
+        """Wait for cancelled steps that could still change the warning filters."""
+        with self._lock:
+            futures = [future for future, step in self._running.items() if step.swaps_filters]
+        wait(futures)
 
     def close(self) -> None:
         self._is_open = False
@@ -154,6 +161,7 @@ class Scheduler:
         if (work := running.job.work) is None:
             return
         step = work.steps[running.step]
+        running.swaps_filters = step.swaps_filters
         try:
             arguments = [
                 self._handle(one) if isinstance(one, Shared) else one for one in step.arguments

@@ -29,6 +29,8 @@ class Shared:
 class Step:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
+    # Its library swaps the warning filters as it works, so it must not outlast its caller.
+    swaps_filters: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.method import Blend
+from ensemble_core.blends.blend import Blend
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.columns import Column, Rows

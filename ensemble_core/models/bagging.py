@@ -55,6 +55,7 @@ class Bagging(Family, frozen=True, tag="bagging"):
     """
 
     title = "Bagging"
+    follows_level = True
     cost = 4.0
     model: Learner = DecisionTree(depth=8)
     bags: Annotated[int, setting("Bags", 1, 100, "How many copies to average.")] = 10

@@ -43,6 +43,7 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
     """
 
     title = "Boosted trees"
+    follows_level = True
     cost = 3.0
     can_be_monotone = True
     leaves: Annotated[int, setting("Leaves", 2, 512, "In each tree.")] | None = None

@@ -36,14 +36,16 @@ class Encoder(Struct, frozen=True):
     inputs: np.ndarray  # One Input a row.
     tables: np.ndarray  # Every LOOKUP's values, end to end: unseen, blank, then each level.
     derived: tuple[Derived, ...] = ()  # Appended after the dates' parts.
-    readers: tuple[TextColumn, ...] = ()  # Each puts a score in its text column's place.
+    # Each puts a score in its text column's place, and any more after the derived columns.
+    readers: tuple[TextColumn, ...] = ()
 
     def __post_init__(self) -> None:
         require_array(self.inputs, np.float64, (None, len(Input._fields)))
         require_array(self.tables, np.float64, (None,))
         source, operation, start, length = self.inputs.T[:4]
         require(all(0 <= at < self.width for at in self.dates))
-        require(((source >= 0) & (source < self.first_derived + len(self.derived))).all())
+        more_scores = len(self._scored_texts())
+        require(((source >= 0) & (source < self.first_score + more_scores)).all())
         require(all(0 <= at < self.first_derived for one in self.derived for at in one.sources))
         require(all(0 <= one.position < self.width for one in self.readers))
         require(np.isin(operation, range(7)).all())
@@ -58,9 +60,11 @@ class Encoder(Struct, frozen=True):
         """Encode (rows, columns) as float32 (rows, inputs)."""
         require(rows.values.shape[1] == self.width)
         values = rows.values.copy() if self.readers else rows.values
-        for reader in self.readers:
-            values[:, reader.position] = reader.scores(rows)[:, 0]
-        return self.of_widened(with_derived(with_date_parts(values, self.dates), self.derived))
+        scores = [reader.scores(rows) for reader in self.readers]
+        for reader, found in zip(self.readers, scores, strict=True):
+            values[:, reader.position] = found[:, 0]
+        wide = with_derived(with_date_parts(values, self.dates), self.derived)
+        return self.of_widened(with_more_scores(wide, scores))
 
     def of_widened(self, values: np.ndarray) -> np.ndarray:
         encoded = np.empty((len(values), len(self)), np.float32)
@@ -70,6 +74,18 @@ class Encoder(Struct, frozen=True):
     @property
     def first_derived(self) -> int:
         return self.width + len(DATE_PARTS) * len(self.dates)
+
+    @property
+    def first_score(self) -> int:
+        return self.first_derived + len(self.derived)
+
+    def _scored_texts(self) -> list[tuple[int, int]]:
+        """For each score after a text's first: the text's position, and the score's number."""
+        return [
+            (reader.position, number)
+            for reader in self.readers
+            for number in range(2, reader.weights.shape[1] + 1)
+        ]
 
     def each(self) -> Iterator[Input]:
         for one in map(Input._make, self.inputs.tolist()):
@@ -87,6 +103,9 @@ class Encoder(Struct, frozen=True):
                 if column.kind == "text"
                 else column
             )
+        if source >= self.first_score:
+            position, number = self._scored_texts()[source - self.first_score]
+            return Column(f"{columns[position].name} (its words' score {number})", "number")
         if source >= self.first_derived:
             names = [self.source_column(at, columns).name for at in range(self.first_derived)]
             return Column(self.derived[source - self.first_derived].name(names), "number")
@@ -206,3 +225,8 @@ def with_derived(values: np.ndarray, derived: Sequence[Derived]) -> np.ndarray:
         if derived
         else values
     )
+
+
+def with_more_scores(values: np.ndarray, scores: Sequence[np.ndarray]) -> np.ndarray:
+    more = [found[:, 1:] for found in scores if found.shape[1] > 1]
+    return np.ascontiguousarray(np.hstack([values, *more])) if more else values

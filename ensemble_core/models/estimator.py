@@ -50,6 +50,7 @@ class EstimatorModel(Fitted, frozen=True, tag="estimator"):
 
 class Estimator(Family, frozen=True, tag="estimator"):
     title = "Estimator"
+    uses_scikit_learn = True
     cost = 3.0
     estimator: Any
 

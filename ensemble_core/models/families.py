@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import listed
-from ensemble_core.dataset.columns import Column
+from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.models.bagging import Bagging, BagModel, Learner
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.family import Family
 from ensemble_core.models.forest import RandomForest
 from ensemble_core.models.given import GivenModel
+from ensemble_core.models.levelled import LevelledModel, RecentLevel
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.net import NeuralNet
 from ensemble_core.models.net_model import NetModel
@@ -20,22 +21,23 @@ from ensemble_core.models.text import TextModel, Words
 from ensemble_core.models.tree_model import TreeModel
 
 # The table of families. Menus, checks and links are derived from it.
-Model = Learner | Bagging | Words
-FittedModel = TreeModel | NetModel | BagModel | TextModel | GivenModel
+Model = Learner | Bagging | Words | RecentLevel
+FittedModel = TreeModel | NetModel | BagModel | TextModel | GivenModel | LevelledModel
 FAMILIES: tuple[type[Model], ...] = get_args(Model)
 LEARNERS: tuple[type[Learner], ...] = get_args(Learner)
 MOST_MODELS, MOST_TRIED = 12, 60
 BLEND, BASELINE = "Blend", "No model"
 
 
-def default_models(columns: Sequence[Column]) -> tuple[Model, ...]:
+def default_models(dataset: Dataset) -> tuple[Model, ...]:
     """Models that make different mistakes, which is what a blend gains from."""
-    kinds = {column.kind for column in columns}
+    kinds = {column.kind for column in dataset.columns}
     readers: tuple[Model, ...] = (Words(),) if "text" in kinds else ()
     if kinds == {"text"}:
         return readers
     smooth = NeuralNet(name="Smooth net", ramps=2)
-    return (RandomForest(), BoostedTrees(), NeuralNet(), smooth, Linear(), *readers)
+    level = (RecentLevel(),) if dataset.timeline else ()
+    return (RandomForest(), BoostedTrees(), NeuralNet(), smooth, Linear(), *readers, *level)
 
 
 def checked_models(models: Sequence[Model], most: int = MOST_MODELS) -> tuple[Model, ...]:

@@ -37,6 +37,10 @@ class Family(
     cost: ClassVar[float] = 1.0  # A rough relative training time, to start slow work first.
     can_be_monotone: ClassVar[bool] = False  # Whether it can promise that a column only raises.
 
+    # Whether, for later rows, it is fitted to what each series' level and trend leave over.
+    follows_level: ClassVar[bool] = False
+    uses_scikit_learn: ClassVar[bool] = False
+
     name: Annotated[str, Meta(max_length=60)] = ""
 
     @property

@@ -36,6 +36,8 @@ class DecisionTree(Family, frozen=True, tag="tree"):
     """
 
     title = "Decision tree"
+    uses_scikit_learn = True
+    follows_level = True
     cost = 0.1
     can_be_monotone = True
     depth: Depth = 3
@@ -77,6 +79,8 @@ class RandomForest(Family, frozen=True, tag="forest"):
     """
 
     title = "Random forest"
+    uses_scikit_learn = True
+    follows_level = True
     can_be_monotone = True
     random_cuts: ClassVar[bool] = False
     trees: Annotated[int, setting("Trees", 1, 500, "In each fold's forest.")] | None = None

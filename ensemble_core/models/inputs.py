@@ -21,6 +21,7 @@ from ensemble_core.models.encoding import (
     Input,
     with_date_parts,
     with_derived,
+    with_more_scores,
 )
 from ensemble_core.models.text_column import TextColumn, text_score
 
@@ -30,6 +31,7 @@ MOST_DIRECTIONS = 4
 SMOOTHING_ROWS = 10
 CROSS_FITS = 5
 CLIP = 6.0
+CYCLE_DAYS = (365, 7, 1, 31, 365)  # Of each of a date's parts.
 FAIRLY_CORRELATED = 0.6
 Shape = Literal["number", "cycle", "category"]
 
@@ -44,9 +46,12 @@ class Plan:
         }
         self.dates = tuple(at for at, kind in kinds.items() if kind == "date")
         self.rows, self.readers = training.rows.values, list[TextColumn]()
+        scores = []
         for at in (at for at, kind in kinds.items() if kind == "text"):
-            reader, self.rows[:, at] = text_score(training, at, seed)
+            reader, found = text_score(training, at, seed)
+            self.rows[:, at] = found[:, 0]
             self.readers.append(reader)
+            scores.append(found)
         self.weights = np.ones(len(training)) if training.weights is None else training.weights
         self.inputs: list[Input] = []
         self.tables: list[np.ndarray] = []
@@ -57,6 +62,7 @@ class Plan:
         if derived and len(usable := self._free_to_derive_from()) > 1:
             self.derived = search_derived(self.wide, usable, self._directions(), derived, seed)
             self.wide = with_derived(self.wide, self.derived)
+        self.wide = with_more_scores(self.wide, scores)
 
     def columns(self) -> Iterator[tuple[int, Shape, np.ndarray]]:
         """Each column that varies in these rows, then the parts of dates, then the derived ones."""
@@ -65,12 +71,28 @@ class Plan:
         ]
         shapes += ["cycle", "cycle", "cycle", "number", "number"] * len(self.dates)
         shapes += ["category" if one.kind == "pair" else "number" for one in self.derived]
+        shapes += ["number"] * (self.wide.shape[1] - len(shapes))
+        hidden = self.training.hidden | self._unread_of_time()
         for at, shape in enumerate(shapes):
             column = np.ascontiguousarray(self.wide[:, at])
-            if not (
-                at in self.training.hidden or np.isnan(column).all() or (column == column[0]).all()
-            ):
+            if not (at in hidden or np.isnan(column).all() or (column == column[0]).all()):
                 yield at, shape, column
+
+    def _unread_of_time(self) -> set[int]:
+        """A season that has not come round again cannot be told from a trend, and one that
+        is shorter than the step is noise."""
+        if (timeline := self.training.timeline) is None:
+            return set()
+        unread = {timeline.time} if self.training.is_detrended else set()
+        times = self.rows[:, timeline.time]
+        if timeline.time in self.dates and not np.isnan(times).all():
+            first = len(self.training.columns) + len(CYCLE_DAYS) * self.dates.index(timeline.time)
+            span = np.nanmax(times) - np.nanmin(times)
+            step = span / max(1, len(np.unique(times)) - 1)
+            for part, days in enumerate(CYCLE_DAYS):
+                if span < 1.15 * days or step > 0.8 * days:
+                    unread.add(first + part)
+        return unread
 
     def _free_to_derive_from(self) -> dict[int, str]:
         shapes = {at: shape for at, shape, _ in self.columns() if at not in self.training.monotone}

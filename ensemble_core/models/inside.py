@@ -11,11 +11,14 @@ from ensemble_core.dataset.target import Target
 from ensemble_core.metrics.scores import usual_loss
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.models import encoding
+from ensemble_core.models.level import series_codes
+from ensemble_core.models.levelled import LevelledModel
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
 from ensemble_core.models.tree_model import TreeModel
 
 STAGES = 40
+SHOWN_SERIES = 6
 
 
 @dataclass(frozen=True)
@@ -158,3 +161,22 @@ def phrase_weights(
             )
         )
     return pd.concat(found).rename("weight")
+
+
+def level_paths(model: LevelledModel, columns: tuple[Column, ...], output: int) -> pd.DataFrame:
+    """Some series' levels, from the highest to the lowest, carried on for a fifth as long again."""
+    level = model.levels[output]
+    first, last = level.knots[[0, -1]]
+    times = np.append(level.knots, last + (last - first) / 5)
+    ranked = np.argsort(-level.values[:-1, -1], kind="stable")
+    shown = ranked[np.unique(np.linspace(0, len(ranked) - 1, SHOWN_SERIES).round().astype(int))]
+    paths = {}
+    for key in level.keys[shown]:
+        values = np.zeros((len(times), len(columns)))
+        values[:, level.time] = times
+        values[:, level.series] = codes = series_codes(key, len(level.series))
+        labels = (columns[at].show(code) for at, code in zip(level.series, codes, strict=True))
+        found = model.levels_of(Rows(values))[:, output]
+        paths[", ".join(labels) or "All rows"] = found if model.scale == "units" else np.exp(found)
+    time = columns[level.time]
+    return pd.DataFrame(paths, pd.Index([time.value(code) for code in times], name=time.name))

@@ -41,6 +41,7 @@ class NeuralNet(Family, frozen=True, tag="net"):
     """
 
     title = "Neural net"
+    follows_level = True
     cost = 4.0
     layers: (
         Annotated[tuple[Units, ...], Meta(title="Layer sizes", min_length=1, max_length=4)] | None

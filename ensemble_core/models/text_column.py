@@ -16,6 +16,7 @@ from ensemble_core.text.phrases import Phrases, learn_phrases
 from ensemble_core.text.tokens import Tokens, tokenise
 
 SCORE_PHRASES, SCORE_PARTS, SCORE_ROWS = 5000, 3, 30_000
+MOST_SCORES = 24
 
 
 class TextColumn(Struct, frozen=True):
@@ -80,30 +81,37 @@ def _content(training: TrainingSet, position: int, seed: int) -> str:
 
 @cached(TTLCache(12, 30), _content, condition=threading.Condition())
 def text_score(training: TrainingSet, position: int, seed: int) -> tuple[TextColumn, np.ndarray]:
-    """What a text says of the target, as one number that any model can use.
+    """What a text says of the target, as numbers that any model can use.
 
     Each training row's own score comes from the other rows, or a model would trust it too much.
     """
     column, inputs = TextColumn.untrained(training.rows, position, SCORE_PHRASES)
-    targets, weights = (training.y - training.y.mean()) / (training.y.std() or 1), training.weights
+    targets = _score_targets(training, seed)
+    weights = training.weights
 
     def fitted(rows: np.ndarray) -> np.ndarray:
         rows = rows[:: len(rows) // SCORE_ROWS + 1]
         ridge = late_imports.scikit_learn("linear_model").Ridge(
             1.5, fit_intercept=False, solver="lsqr", max_iter=15
         )
-        return np.asarray(
-            ridge.fit(inputs[rows], targets[rows], None if weights is None else weights[rows]).coef_
-        )
+        ridge.fit(inputs[rows], targets[rows], None if weights is None else weights[rows])
+        return np.asarray(np.atleast_2d(ridge.coef_).T)
 
-    part, scores = (
-        (training.random_positions(seed) * SCORE_PARTS).astype(int),
-        np.zeros(len(training)),
-    )
+    parts = (training.random_positions(seed) * SCORE_PARTS).astype(int)
+    scores = np.zeros(targets.shape)
     learnt = []
-    for one in np.unique(part):
-        if (part != one).any():
-            learnt.append(fitted(np.flatnonzero(part != one)))
-            scores[part == one] = inputs[part == one] @ learnt[-1]
-    mean = np.mean(learnt, axis=0) if learnt else column.weights[:, 0]
-    return structs.replace(column, weights=mean.astype(np.float32)[:, None]), scores
+    for part in np.unique(parts):
+        if (parts != part).any():
+            learnt.append(fitted(np.flatnonzero(parts != part)))
+            scores[parts == part] = inputs[parts == part] @ learnt[-1]
+    mean = np.mean(learnt, axis=0) if learnt else np.zeros((inputs.shape[1], targets.shape[1]))
+    return structs.replace(column, weights=mean.astype(np.float32)), scores
+
+
+def _score_targets(training: TrainingSet, seed: int) -> np.ndarray:
+    """Standardised (rows, scores). Classes have no order, so each has a score of its own."""
+    targets = training.targets()[:, -1:] if training.classes <= 2 else training.targets()
+    if targets.shape[1] > MOST_SCORES:
+        targets = targets @ np.random.default_rng(seed).normal(size=(targets.shape[1], MOST_SCORES))
+    spread = targets.std(axis=0)
+    return np.asarray((targets - targets.mean(axis=0)) / np.where(spread > 0, spread, 1))

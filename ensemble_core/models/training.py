@@ -15,11 +15,12 @@ from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import clip_to_sign
-from ensemble_core.dataset.training_set import Objective
+from ensemble_core.dataset.training_set import Objective, TrainingSet
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.scores import metric_for
 from ensemble_core.models.families import default_models
-from ensemble_core.models.family import Family
+from ensemble_core.models.family import Family, Fitted
+from ensemble_core.models.levelled import fit_with_level
 from ensemble_core.models.member import Member, Trained
 from ensemble_core.tables.frames import read_frame
 
@@ -39,7 +40,10 @@ def training_work(dataset: Dataset, model: Family) -> Work[Trained]:
     elif model.is_steady and not dataset.train_indices:
         folds += [TEST]
     shared, key = Shared(dataset.digest, dataset), member_key(dataset, model)
-    steps = [Step(train_fold, (shared, model, fold, objective_of(dataset))) for fold in folds]
+    steps = [
+        Step(train_fold, (shared, model, fold, objective_of(dataset)), model.uses_scikit_learn)
+        for fold in folds
+    ]
     return Work(key, steps, partial(_join_folds, dataset, model.label, key))
 
 
@@ -48,10 +52,16 @@ def train_fold(
 ) -> tuple[Any, np.ndarray, float]:
     started = time.perf_counter()
     seed = (dataset.setup.seed * 100 + (99 if fold < 0 else fold)) % 2**31
-    fitted = model.fit(replace(dataset.training_set(fold), objective=objective), seed)
+    fitted = fit_model(model, replace(dataset.training_set(fold), objective=objective), seed)
     own = np.flatnonzero(dataset.fold == fold) if fold >= 0 else np.zeros(0, int)
     predictions = fitted.predict(dataset.rows[own]) if len(own) else np.zeros(0)
     return fitted, predictions, time.perf_counter() - started
+
+
+def fit_model(model: Family, training: TrainingSet, seed: int) -> Fitted:
+    return (
+        fit_with_level(model, training, seed) if model.follows_level else model.fit(training, seed)
+    )
 
 
 def _join_folds(
@@ -82,6 +92,6 @@ def warm_up_worker() -> None:
     """Train on a few rows, so that a new worker has its libraries and compiled code loaded."""
     x = np.linspace(0, 1, 60)
     dataset = build_dataset(read_frame(pd.DataFrame({"x": x, "y": x**2}), {}), Setup("y"))
-    for model in default_models(dataset.columns):
+    for model in default_models(dataset):
         with suppress(InputError):  # Such as a missing OpenMP, which real training will report.
             train_fold(dataset, model, 0)

@@ -42,7 +42,8 @@ class Predictor(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         require(self.members and 0 <= self.threshold <= 1)
-        require(all(0 <= position < len(self.inputs) for position in self.feature_map.sources))
+        read = self.feature_map.inputs_of(range(len(self.feature_map.sources)))
+        require(read <= set(range(len(self.inputs))))
 
     def read(
         self,

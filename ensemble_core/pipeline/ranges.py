@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
-from ensemble_core.blends.averaging import weighted_average
+from ensemble_core.blends.blend import weighted_average
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import best_weights
 from ensemble_core.dataset.columns import Column, Rows, text_positions
@@ -57,6 +57,7 @@ def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
         Column("prediction", "number"),
         Column("disagreement", "number"),
     )
+    weights = out_of_fold.targets.weights
     # Roots, so that a few huge misses do not decide the model.
     training = TrainingSet(
         columns,
@@ -66,16 +67,20 @@ def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
         out_of_fold.blocks,
         np.arange(len(inputs)),
         text_positions(columns),
+        all_weights=None if weights is None else (weights > 0).astype(float),
     )
     family = ExtraTrees(trees=20, leaf_rows=int(np.clip(len(inputs) ** 0.5 / 6, 10, 30)))
 
     def fit(rows: np.ndarray) -> TreeModel:
-        return family.fit(training[rows].at_most(SPREAD_ROWS, 0), out_of_fold.seed)
+        return family.fit(training[rows].weighed().at_most(SPREAD_ROWS, 0), out_of_fold.seed)
 
     folds = list(out_of_fold.by_fold())
     taught = [(own, others) for own, others in folds if len(others)]
     final, *models = local.in_threads(fit, [training.chosen, *(others for _, others in taught)])
-    floor, roots = 0.05 * float(misses.mean()) or 1e-12, np.full(len(inputs), np.nan)
+    floor, roots = (
+        0.05 * float(out_of_fold.targets.mean(misses)) or 1e-12,
+        np.full(len(inputs), np.nan),
+    )
     for (own, _), model in zip(taught, models, strict=True):
         roots[own] = model.predict(inputs[own])[:, 0]
     return Spreads(Spread(shares, final, floor), roots**2 + floor)
@@ -93,7 +98,7 @@ class Ratios(Struct, frozen=True):
 
     @classmethod
     def of(cls, targets: Targets, predicted: np.ndarray, spreads: np.ndarray) -> "Ratios":
-        known = np.flatnonzero(~np.isnan(spreads))
+        known = np.flatnonzero(~np.isnan(spreads) & (targets.shares > 0))
         ratios = ((targets.y - predicted) / spreads)[known]
         order = np.argsort(ratios)
         shares = targets[known].shares[order]

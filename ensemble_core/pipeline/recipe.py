@@ -1,6 +1,6 @@
 """Everything that the user chose, as one small value that can be stored, linked and compared."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod
-from ensemble_core.dataset.columns import Column
+from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.target import Target
 from ensemble_core.metrics.metric import Metric
@@ -36,9 +36,9 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     # What a search tried and left off the board. An honest score must repeat that choice.
     also_tried: tuple[Model, ...] = ()
 
-    def lineup(self, columns: Sequence[Column]) -> dict[int, Model]:
+    def lineup(self, dataset: Dataset) -> dict[int, Model]:
         """The models by id."""
-        models = self.models or default_models(columns)
+        models = self.models or default_models(dataset)
         is_known = len(set(self.model_ids)) == len(models)
         return dict(zip(self.model_ids if is_known else range(len(models)), models, strict=True))
 
@@ -51,8 +51,15 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
                 raise InputError(f"The name '{after[id_].label}' is taken. Choose another.")
         after = dict(zip(after, checked_models(list(after.values())), strict=True))
         blend = cast(BlendMethod, self.blend.with_names(new_names(before, after)))
+        fits = ({id_: model.fingerprint for id_, model in side.items()} for side in (before, after))
+        # Once the list is the user's own, the search that made it has no more say.
+        also_tried = self.also_tried if next(fits) == next(fits) else ()
         return structs.replace(
-            self, models=tuple(after.values()), model_ids=tuple(after), blend=blend
+            self,
+            models=tuple(after.values()),
+            model_ids=tuple(after),
+            blend=blend,
+            also_tried=also_tried,
         )
 
     def with_setup(self, setup: Setup) -> "Recipe":
@@ -62,7 +69,9 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
                 structs.replace(setup, metric=None), self.models, model_ids=self.model_ids
             )
         gone = {*setup.drop, *setup.ids, *setup.monotone, setup.weight}
-        return structs.replace(self, setup=setup).keeping_columns(lambda name: name not in gone)
+        has_same_fits = structs.replace(setup, positive=self.setup.positive) == self.setup
+        recipe = structs.replace(self, setup=setup, also_tried=self.also_tried * has_same_fits)
+        return recipe.keeping_columns(lambda name: name not in gone)
 
     def keeping_columns(self, is_kept: Callable[[str], bool]) -> "Recipe":
         return structs.replace(self, blend=self.blend.keeping_columns(is_kept))

@@ -7,7 +7,7 @@ import os
 import shutil
 import threading
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -38,13 +38,18 @@ class Folder:
         self.path = (data_folder or home()) / "workspaces" / owner
         self.was_unreadable = False
 
-    def _write(self, *parts: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+    @contextlib.contextmanager
+    def _write(self, *parts: str) -> Iterator[IO[bytes]]:
+        """Its errors reach visitors, so they name no path."""
         path = self.path.joinpath(*parts)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot write to the data folder: {error.strerror}.") from error
-        return atomic(path)
+            with atomic(path) as file:
+                yield file
+        except (OSError, InputError) as error:
+            cause = error if isinstance(error, OSError) else error.__cause__
+            reason = cause.strerror if isinstance(cause, OSError) else "something is in the way"
+            raise InputError(f"Cannot write to the data folder: {reason}.") from error
 
     def workspace(self) -> Workspace:
         return self._read("workspace", Workspace)
@@ -72,8 +77,9 @@ class Folder:
         self.was_unreadable = True
 
     def save(self, kind: Kind, value: Workspace | Choice) -> None:
+        data = encode_document(value)
         with self._write(f"{kind}.json") as file:
-            file.write(encode_document(value))
+            file.write(data)
 
     def keep_only(self, digests: Collection[str]) -> None:
         """Remove every file that nothing refers to."""

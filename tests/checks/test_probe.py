@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import ensemble_core as ec
-from ensemble_core.checks.probe import stricter_split
+from ensemble_core.checks.choice import choose_split
+from ensemble_core.checks.survey import Survey
 from ensemble_core.dataset import splits
 from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.setup import Setup
@@ -81,7 +82,7 @@ def test_the_probe_never_reads_the_test_rows_targets():
     dataset = build_dataset(read_frame(table, {}), Setup("y"))
     is_test = (dataset.fold == splits.TEST) | (first.fold == splits.TEST)
     assert (
-        stricter_split(replace(dataset, y=np.where(is_test, 1e9, dataset.y))).reason
+        choose_split(Survey.of(replace(dataset, y=np.where(is_test, 1e9, dataset.y)))).reason
         == first.split_reason
     )
 

@@ -45,6 +45,13 @@ def test_own_rows_are_recognised_among_new_ones(seed):
     np.testing.assert_array_equal(folds_for(dataset, mixed.drop(columns="y")), expected)
 
 
+def test_the_table_itself_is_recognised_however_alike_its_rows_are():
+    table = labels(500, 3, 3, 0)
+    table.loc[[3, 9], "y"] = None
+    dataset = dataset_of(table, split=Split("random"))
+    np.testing.assert_array_equal(np.delete(folds_for(dataset, table), [3, 9]), dataset.fold)
+
+
 def test_an_id_tells_equal_rows_apart():
     table = labels(700, 4, 4, 0).assign(customer=[f"C{number}" for number in range(700)])
     dataset = dataset_of(table[:500], split=Split("random"))

@@ -49,6 +49,7 @@ def test_records_and_dicts_are_rows(model, make_table):
         pd.testing.assert_frame_equal(model.predict_table(given), expected)
     for position, record in enumerate(records):
         np.testing.assert_array_equal(outputs(model, record), outputs(model, rows)[[position]])
+    assert len(model.predict_table(records[0] | {"tags": ["a", "b"]})) == 1
     assert model.explain(records[0]).prediction == model.explain(rows[:1]).prediction
 
 

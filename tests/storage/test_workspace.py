@@ -59,7 +59,13 @@ def test_a_version_1_workspace_with_an_upload_and_reviews_opens_whole(old_home):
     for _ in range(2):  # As it was found, and as it is then written.
         example, own = folder.workspace().projects
         assert (example.recipe.blend, own.reveals, own.options.day_first) == (ec.Greedy(5), 2, True)
-        assert own.recipe.setup == Setup("y", drop=("review",), seed=3, split=ec.Split("random"))
+        assert own.recipe.setup == Setup(
+            "y",
+            drop=("review",),
+            seed=3,
+            split=ec.Split("random"),
+            old_folds={"drop": ("review",), "keep": (), "ids": ()},
+        )
         assert own.recipe.blend == ec.Conditional(
             "size", None, 0.0, {"Line": 1.0}, {"Decision tree": 1.0}
         )

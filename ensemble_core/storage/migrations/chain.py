@@ -14,8 +14,8 @@ Kind = Literal["model", "workspace", "offer", "reviews"]
 # For each version from 1: its frozen schema, and the step to the next version.
 STEPS: dict[Kind, tuple[tuple[type, Callable[[Json, Any], Json]], ...]] = {
     "model": ((v1.ModelFile, from_1.model), (v2.ModelFile, from_2.model)),
-    "workspace": ((v1.Workspace, from_1.workspace), (v2.Workspace, from_2.unchanged)),
-    "offer": ((v1.Offer, from_1.offer), (v2.Offer, from_2.unchanged)),
+    "workspace": ((v1.Workspace, from_1.workspace), (v2.Workspace, from_2.workspace)),
+    "offer": ((v1.Offer, from_1.offer), (v2.Offer, from_2.offer)),
     "reviews": ((v1.Reviews, from_1.reviews), (v2.Reviews, from_2.unchanged)),
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require
-from ensemble_core.blends.averaging import Weights
+from ensemble_core.blends.blend import Weights
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.out_of_fold import MOST_BLOCKS
 from ensemble_core.dataset.columns import Column, Rows, require_codes

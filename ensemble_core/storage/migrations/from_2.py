@@ -12,6 +12,34 @@ def unchanged(content: Json, _: FileOf) -> Json:
     return content
 
 
+def _recipe(recipe: Json | None) -> Json | None:
+    """Folds are now made in another way, and stored work keeps those that it had."""
+    if recipe is None:
+        return None
+    setup = recipe["setup"]
+    roles = {role: setup[role] for role in ("drop", "keep", "ids")}
+    return recipe | {"setup": setup | {"old_folds": roles}}
+
+
+def _project(project: Json) -> Json:
+    if project["origin"] == "model":
+        return project
+    history = [earlier | {"recipe": _recipe(earlier["recipe"])} for earlier in project["history"]]
+    return project | {"recipe": _recipe(project["recipe"]), "history": history}
+
+
+def workspace(content: Json, _: FileOf) -> Json:
+    return content | {"projects": [_project(project) for project in content["projects"]]}
+
+
+def offer(content: Json, _: FileOf) -> Json:
+    entries = {
+        visitor: entry | {"recipe": _recipe(entry["recipe"])}
+        for visitor, entry in content["entries"].items()
+    }
+    return content | {"project": _project(content["project"]), "entries": entries}
+
+
 def model(old: Json, arrays: Arrays) -> Json:
     """Version 2 put a predictor together from its rows each time that it was opened."""
     profile = dict(old["profile"])
