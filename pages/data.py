@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ui.data import choices, columns, reading_options, source
+from ensemble_core.ui.data import choices, columns, reading_options, source, split
 from ensemble_core.ui.session import projects, state, training
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import components, controls, notices
@@ -56,7 +56,10 @@ with st.container():
             choices.rescue(project, error)
     if dataset:
         notices.leak_warnings(project, dataset.leaks, retrain=False)
-        notices.split_notice(project, dataset, retrain=False)
+    if can_train:
+        split.new_rows_question(project, dataset)
+    if dataset:
+        notices.split_doubts(project, dataset, retrain=False)
 with top:
     choices.goal_row(project, table, dataset)
     choices.more_choices(project, table, dataset)
@@ -79,7 +82,7 @@ if view == "Columns":
 elif view == "Preview":
     columns.preview(project, table, dataset)
 elif view == "Split":
-    choices.split_controls(project, table, dataset)
+    split.split_controls(project, table, dataset)
 elif view == "How it was read":
     reading_options.what_was_done(project, found, notes)
 elif dataset:

@@ -25,7 +25,7 @@ with st.container():
     progress.stop_the_rest()
     settled = progress.refresh()
     notices.leak_warnings(project, progress.dataset.leaks, retrain=True)
-    notices.split_notice(project, progress.dataset, retrain=True)
+    notices.split_doubts(project, progress.dataset, retrain=True)
 is_training = project.train and not progress.is_settled
 is_editing = model_list.open_form(progress)
 

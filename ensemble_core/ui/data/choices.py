@@ -1,8 +1,6 @@
 """The Data page's second step: what to predict, how to judge it, and how to split the rows."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -12,7 +10,6 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.dataset.building import UnreadableTargetError
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Direction, Setup
-from ensemble_core.dataset.splits import MOST_FOLDS, Split
 from ensemble_core.dataset.target import MAX_CLASSES, guess_task, stray_labels
 from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.scores import METRICS, metric_for
@@ -22,23 +19,6 @@ from ensemble_core.tables.kinds import kind_of
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls, notices
-
-SPLITS = {
-    "automatic": "Automatic",
-    "random": "At random",
-    "time": "By time",
-    "group": "By group",
-    "copies": "Keep copies together",
-}
-HOW = {
-    "random": "Each fold gets a fair share of every class, or of high and low targets. "
-    "Copies of a row stay together.",
-    "time": "The latest rows are the test rows, and each fold is predicted from earlier rows only.",
-    "group": "All rows of a group stay on one side, so scores are for groups that the models have "
-    "never met.",
-    "copies": "Rows whose features are equal stay on one side, even if their targets differ.",
-    "custom": "A splitter in Python made the folds.",
-}
 
 
 def set_target(name: str) -> None:
@@ -225,106 +205,3 @@ def more_choices(project: Project, table: pd.DataFrame, dataset: Dataset | None)
                 placeholder="None",
                 width=380,
             )
-
-
-def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
-    setup, fixed = project.chosen.setup, {"disabled": not project.can.can_set_up, "width": 170}
-    split = setup.split or (dataset.split if dataset else Split())
-    others = [name for name in table.columns if name != setup.target]
-    times = [name for kinds in ("M", "iuf") for name in others if table[name].dtype.kind in kinds]
-    columns: dict[str, list[Any]] = {
-        "automatic": [None],
-        "random": [None],
-        "time": times,
-        "group": others,
-        "copies": [None, split.column],
-    }
-
-    def set_split(by: Any, column: str | None = split.column, folds: int = split.folds) -> None:
-        column = column if column in columns[by] else columns[by][0]
-        projects.change_setup(
-            "the split", split=None if by == "automatic" else Split(by, column, folds)
-        )
-
-    def number(
-        id_: str,
-        label: str,
-        value: float,
-        save: Callable[[Any], object],
-        low: float,
-        high: float,
-        step: float,
-    ) -> None:
-        controls.bound(
-            st.number_input,
-            id_,
-            label,
-            value,
-            save,
-            min_value=low,
-            max_value=high,
-            step=step,
-            **fixed,
-        )
-
-    with st.container(horizontal=True):
-        ways = [by for by in SPLITS if columns[by] and (by != "copies" or split.by == by)]
-        controls.bound(
-            st.selectbox,
-            "split",
-            "Split the rows",
-            split.by if setup.split and split.by in ways else "automatic",
-            set_split,
-            options=ways,
-            format_func=SPLITS.get,
-            **fixed,
-        )
-        if split.by in ("time", "group"):
-            controls.bound(
-                st.selectbox,
-                "split column",
-                "Split column",
-                split.column,
-                lambda name: set_split(split.by, name),
-                options=columns[split.by] or [split.column],
-                longest=34,
-                **fixed | {"width": 260},
-            )
-        number(
-            "folds",
-            "Folds",
-            split.folds,
-            lambda folds: set_split(split.by, folds=folds),
-            2,
-            MOST_FOLDS,
-            1,
-        )
-        number(
-            "test share",
-            "Test share",
-            setup.test_size,
-            lambda share: projects.change_setup("the test share", test_size=round(share, 2)),
-            0.0,
-            0.5,
-            0.05,
-        )
-        number(
-            "seed",
-            "Seed",
-            setup.seed,
-            lambda seed: projects.change_setup("the seed", seed=seed),
-            0,
-            2**31 - 1,
-            1,
-        )
-    counts = (
-        f" {len(dataset.scored):,} rows are scored in {dataset.folds} folds, and "
-        f"{len(dataset.test):,} are locked away."
-        if dataset
-        else ""
-    )
-    automatic = (
-        "The rows are split at random unless a quick model shows that this would flatter. "
-        * (setup.split is None)
-    )
-    st.write(automatic + HOW[split.by] + counts)

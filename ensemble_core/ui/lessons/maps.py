@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.blends.averaging import Optimised, Weights
-from ensemble_core.blends.method import Blend
+from ensemble_core.blends.averaging import Optimised
+from ensemble_core.blends.blend import Blend, Weights
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.blends.stacking import Stacking
 from ensemble_core.dataset.columns import Rows

@@ -34,7 +34,7 @@ CENSUS_STOPS = {
 
 def _open_census(model: str | None, lines: list[str]) -> None:
     project = projects.example_project("census")
-    before = project.chosen.lineup(projects.dataset(project).columns)
+    before = project.chosen.lineup(projects.dataset(project))
     missing = [
         one for one in CENSUS_MODELS if one.label not in {kept.label for kept in before.values()}
     ]

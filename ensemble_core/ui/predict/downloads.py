@@ -66,7 +66,7 @@ def refit_choice(project: Project, models: TrainedModels) -> Project:
     if not rows.preference(project, st.toggle, "refit", "Refit on all rows", False, help=about):
         return project
     setup = structs.replace(project.chosen.setup, test_size=0.0, split=models.profile.split)
-    return structs.replace(project, recipe=structs.replace(project.chosen, setup=setup), train=True)
+    return structs.replace(project, recipe=project.chosen.with_setup(setup), train=True)
 
 
 def downloads(project: Project, board: Board, final_project: Project, final: Board) -> None:
@@ -150,7 +150,7 @@ def _script(project: Project, ensemble: FittedEnsemble) -> str:
         structs.replace(ensemble.recipe, blend=cast(BlendMethod, ensemble.evaluation.method)),
     )
     if project.can.can_train:
-        lineup = recipe.lineup(models.out_of_fold.columns).values()
+        lineup = recipe.lineup(models.rows).values()
         recipe = structs.replace(
             recipe, models=tuple(one for one in lineup if one.label in models.names)
         )

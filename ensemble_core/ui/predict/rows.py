@@ -131,7 +131,7 @@ def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen
             lambda changed: state.mark(new_rows=changed),
             slot,
         )
-        # Uploaded predictions need only the columns of the models that have a weight.
+        # Which columns of uploaded predictions are needed can depend on the weights.
         needed = None if models.can_explain else predictor.blend.used(len(models.names)).tolist()
         key = key_of("pool", models.key, file, needed)
         return Chosen(

@@ -15,6 +15,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
+from ensemble_core.dataset.splits import Split
 from ensemble_core.ensemble.window import SHOWN
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import MOST_TRIED, checked_models
@@ -197,6 +198,11 @@ def change_setup(
         )
 
     state.change(changed)
+
+
+def change_split(split: Split | None, *, train: bool = False) -> None:
+    """A new answer to what new rows will be. Folds from an earlier release are let go."""
+    change_setup("the split", split=split, old_folds=None, train=train)
 
 
 def require() -> Project:

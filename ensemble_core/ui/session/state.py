@@ -142,6 +142,8 @@ def messages() -> Iterator[None]:
 
 
 def has_unreported_problem() -> bool:
+    if tab().unsaved:  # Waiting would slow every release, so only a warning that is up waits.
+        visitor().wait_for_writes(WRITE_SECONDS)
     return tab().unsaved != visitor().unsaved
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.ensemble import blending
@@ -67,7 +68,7 @@ class ProjectTraining(Training):
     def trained_models(self) -> TrainedModels:
         gather = super().trained_models
         shown = [
-            (id_, one.label, self.keys.get(id_), id_ in self.trained)
+            (id_, one.label, self.keys.get(id_), id_ in self.outcomes)
             for id_, one in (self.wanted | self.models).items()
         ]
         is_locked = projects.test_is_locked(self.project)
@@ -118,6 +119,10 @@ def models_of(project: Project) -> TrainedModels:
 
 
 def blend(models: TrainedModels, recipe: Recipe) -> FittedEnsemble:
+    if recipe.models is None and recipe.blend.model_names - set(models.names):
+        # The default models follow the setup, so one that had a weight may be gone.
+        kept = recipe.blend.with_names({name: name for name in models.names})
+        recipe = structs.replace(recipe, blend=kept)
     is_quick = (
         recipe.blend.cost == "light"
         and models.out_of_fold.predictions.size <= 2 * QUICK_PREDICTIONS

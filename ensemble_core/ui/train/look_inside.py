@@ -17,6 +17,7 @@ from ensemble_core.metrics.scores import training_metric, usual_metric
 from ensemble_core.metrics.targets import Targets, actual_class_output
 from ensemble_core.models import inside
 from ensemble_core.models.bagging import BagModel
+from ensemble_core.models.levelled import LevelledModel
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
 from ensemble_core.models.training import objective_of
@@ -217,6 +218,18 @@ def _bagging(model: BagModel, view: View) -> None:
     )
 
 
+def _levelled(model: LevelledModel, view: View) -> None:
+    dataset = view.dataset
+    if controls.views("Levelled view", ["The level", "What the level leaves"]) == "The level":
+        output = view.pick_output()
+        paths = inside.level_paths(model, dataset.columns, output)
+        figure = draw.levels(paths, model.scale, len(model.levels[output].keys))
+        controls.chart(figure, "levels", HEIGHT - 50, lambda: paths)
+        return
+    left_over = replace(dataset, y=model.inner_targets(dataset.rows, dataset.y))
+    VIEWS[model.inner.view](model.inner, replace(view, dataset=left_over))
+
+
 VIEWS: dict[str, Callable[[Any, View], None]] = {
     "tree": _tree,
     "forest": _forest,
@@ -225,4 +238,5 @@ VIEWS: dict[str, Callable[[Any, View], None]] = {
     "linear": _linear,
     "bag": _bagging,
     "text": _words,
+    "levelled": _levelled,
 }

@@ -9,9 +9,11 @@ from msgspec import structs
 
 from ensemble_core import figures
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import counted
 from ensemble_core.evaluation.evaluation import member_scores
 from ensemble_core.figures import theme
 from ensemble_core.models.families import FAMILIES, MOST_MODELS, Model
+from ensemble_core.models.levelled import RecentLevel
 from ensemble_core.pipeline.recipe import fresh_id
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state, training
@@ -35,7 +37,7 @@ def _with_models(
     """An edit of the models as they are stored when it is applied."""
 
     def changed(project: Project) -> Project:
-        before = project.chosen.lineup(progress.dataset.columns)
+        before = project.chosen.lineup(progress.dataset)
         after = edit(before)
         return project if after == before else project.with_models(what, before, after)
 
@@ -132,9 +134,19 @@ def model_list(progress: ProjectTraining) -> None:
             )
         if id_ in failures:
             st.error(plain(failures[id_]))
+    if others := progress.recipe.also_tried:
+        st.caption(
+            f"The search also tried {counted(len(others), 'model')}.",
+            help="They are trained too, so that the blend's score can allow for the choice. "
+            "Any change to this list or to the table's setup lets them go.",
+        )
     st.menu_button(
         "Add a model",
-        [one.title for one in FAMILIES],
+        [
+            family.title
+            for family in FAMILIES
+            if family is not RecentLevel or progress.dataset.timeline
+        ],
         icon=":material/add:",
         key="add-model",
         on_click=_add,
@@ -193,6 +205,9 @@ def leaderboard(progress: ProjectTraining) -> None:
     )
     controls.scores_table(scores)
     st.caption(
-        plain(f"Each model is scored on rows that it did not learn from. {notice}"),
+        plain(
+            f"Each model is scored on rows that it did not learn from, split "
+            f"{dataset.split.describe()}. {notice}"
+        ),
         help=OUT_OF_FOLD,
     )

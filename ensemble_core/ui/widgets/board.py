@@ -10,9 +10,9 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised, Weighted
+from ensemble_core.blends.blend import Blend, Sliders
 from ensemble_core.blends.conditional import Conditional, named
 from ensemble_core.blends.gate import Gate
-from ensemble_core.blends.method import Blend, Sliders
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.segments import cut_points
 from ensemble_core.ensemble.blending import blend
@@ -152,7 +152,8 @@ class Board:
         if ensemble is None:
             return TUNING | {"problem": problem}
         evaluation = ensemble.evaluation
-        score, metric = evaluation.tuning_score, evaluation.metric
+        metric = evaluation.metric
+        score = evaluation.score if evaluation.blend.is_cross_fitted else evaluation.tuning_score
         basis = CROSS_FITTED if evaluation.blend.is_cross_fitted else TUNING
         reply: Message = basis | {"score": format_score(score, metric)}
         if self.marks_goal:

@@ -43,16 +43,18 @@ def leak_warnings(project: Project, leaks: Sequence[Leak], *, retrain: bool) -> 
                 )
 
 
-def split_notice(project: Project, dataset: Dataset, *, retrain: bool) -> None:
-    if dataset.split_reason:
+def split_doubts(project: Project, dataset: Dataset, *, retrain: bool) -> None:
+    """Ask what the table cannot settle."""
+    for doubt in dataset.doubts:
+        answers = {"They will be like these": Split()}
+        if doubt.column:
+            same = dataset.split if dataset.is_timed else Split()
+            answers = {"The same ones": same, "Other ones": Split("group", doubt.column)}
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.info(plain(dataset.split_reason), icon=":material/call_split:")
-            if project.can.can_set_up:
+            st.warning(plain(doubt.text), icon=":material/call_split:")
+            for label, split in answers.items() if project.can.can_set_up else ():
                 st.button(
-                    "Split at random",
-                    on_click=projects.change_setup,
-                    args=("the split",),
-                    kwargs={"split": Split("random"), "train": retrain},
+                    label, on_click=projects.change_split, args=(split,), kwargs={"train": retrain}
                 )
 
 
