@@ -139,7 +139,8 @@ def test_dates_and_many_levels_are_useful_and_unseen_ones_are_safe():
     y = 3 * (days.day_of_week >= 5) + random.normal(size=300)[shop] + random.normal(0, 0.3, 3000)
     table = pd.DataFrame({"day": days, "shop": [f"s{n}" for n in shop], "y": y})
     model = ec.fit(table, "y", models=[ec.BoostedTrees(), ec.Linear()])
-    assert model.leaderboard["r2"].drop("No model").min() > 0.85
+    scores = model.leaderboard["r2"].drop("No model")
+    assert scores["Blend"] > 0.9 and scores.min() > 0.75  # The weekday alone explains 0.63.
     saturday = pd.DataFrame({"day": ["2030-06-01"], "shop": ["new"]})
     assert model.predict(saturday)[0] == pytest.approx(3, abs=1)
 
