@@ -1,15 +1,16 @@
 """The columns that models read, and rows coded as one number for each of them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct, structs
 
+from ensemble_core.base.digests import digest
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.base.wording import format_number, listed, shortened
@@ -24,6 +25,7 @@ UNSEEN = -1.0
 DAY = np.timedelta64(1, "D")
 EPOCH = np.datetime64(0, "us")
 FEWEST_LABEL_ROWS = 3
+HIDDEN = "(hidden label {})"
 
 
 class Column(Struct, frozen=True):
@@ -38,6 +40,14 @@ class Column(Struct, frozen=True):
     # Labels in too few rows to learn from or to share. They are coded -2, -3 and so on, for
     # display.
     rare: tuple[str, ...] = ()
+    # Where some levels are stand-ins: each level's digest as it was written, and loosely.
+    digests: tuple[tuple[str, str], ...] = ()
+    salt: str = ""
+
+    @property
+    def readable_levels(self) -> tuple[str, ...]:
+        numbered = enumerate(self.levels, 1)
+        return tuple(level for number, level in numbered if level != HIDDEN.format(number))
 
     def value(self, code: float, texts: Sequence[str] | np.ndarray = ()) -> Any:
         """The user's value for a coded one, or None for a blank."""
@@ -198,6 +208,7 @@ def require_codes(columns: Sequence[Column], values: np.ndarray, texts: int) -> 
             and (size is None or not ((codes < lowest) | (codes >= size)).any())
         )
         require(len(set(column.levels)) == len(column.levels))
+        require(len(column.digests) == len(column.levels) * bool(column.salt))
 
 
 def as_numbers(values: pd.Series) -> np.ndarray:
@@ -239,12 +250,36 @@ def level_positions(column: Column, values: pd.Series) -> np.ndarray:
     exact = _exact_positions(column.levels)
     positions = np.array([exact.get(label, UNSEEN) for label in labels.tolist()], float)
     if (is_new := positions == UNSEEN).any():
-        near, asked = _near_positions(column.levels), labels[is_new]
+        stored = partial(digest, column.salt) if column.salt else str
+        written, loose = _spellings(column)
+        exact, near = _exact_positions(written), _near_positions(loose, stored)
+        asked = labels[is_new]
         positions[is_new] = [
-            exact.get(label.strip(), near.get(key, UNSEEN))
+            exact.get(
+                stored(label), exact.get(stored(label.strip()), near.get(stored(key), UNSEEN))
+            )
             for label, key in zip(asked, _loosely(asked), strict=True)
         ]
     return np.append(positions, np.nan)[codes]
+
+
+def _spellings(column: Column) -> tuple[tuple[str, ...], list[str]]:
+    """The levels as they were written, and loosely. Both are digests if any level is hidden."""
+    if column.salt:
+        return tuple(pair[0] for pair in column.digests), [pair[1] for pair in column.digests]
+    return column.levels, _loosely(pd.Index(column.levels, dtype="str"))
+
+
+def with_hidden_labels(column: Column, positions: Collection[int], salt: str) -> Column:
+    """It codes every label as before, but these levels can no longer be read."""
+    if not column.salt:
+        pairs = zip(*_spellings(column), strict=True)
+        digests = tuple((digest(salt, written), digest(salt, loose)) for written, loose in pairs)
+        column = structs.replace(column, digests=digests, salt=salt)
+    levels = list(column.levels)
+    for position in positions:
+        levels[position] = HIDDEN.format(position + 1)
+    return structs.replace(column, levels=tuple(levels))
 
 
 def _loosely(labels: pd.Index) -> list[str]:
@@ -258,17 +293,15 @@ def _exact_positions(levels: tuple[str, ...]) -> dict[str, int]:
     return {level: at for at, level in enumerate(levels)}
 
 
-def _near_positions(levels: tuple[str, ...]) -> dict[str, float]:
+def _near_positions(keys: list[str], stored: Callable[[str], str]) -> dict[str, float]:
     """What each loose spelling stands for. One that fits two levels stands for neither."""
-    keys = _loosely(pd.Index(levels, dtype="str"))
-    truths = {TRUTHS[key]: at for at, key in enumerate(keys) if key in TRUTHS}
-    is_flag = len(truths) == 2 == sum(key in TRUTHS for key in keys)
-    blanks = BLANK_WORDS if is_flag and len(levels) == 2 else BLANK_LABELS
-    near: dict[str, float] = dict.fromkeys(
-        ["", *(word.lower() for word in blanks.to_pylist())], np.nan
-    )
-    if is_flag or (truths and len(levels) == 1):
-        near |= {word: truths[digit] for word, digit in TRUTHS.items() if digit in truths}
+    digits = {stored(word): digit for word, digit in TRUTHS.items()}
+    truths = {digits[key]: at for at, key in enumerate(keys) if key in digits}
+    is_flag = len(truths) == 2 == sum(key in digits for key in keys)
+    blanks = BLANK_WORDS if is_flag and len(keys) == 2 else BLANK_LABELS
+    near: dict[str, float] = {stored(word.lower()): np.nan for word in ["", *blanks.to_pylist()]}
+    if is_flag or (truths and len(keys) == 1):
+        near |= {word: truths[digit] for word, digit in digits.items() if digit in truths}
     uses = Counter(keys)
     return near | {key: at if uses[key] == 1 else UNSEEN for at, key in enumerate(keys)}
 

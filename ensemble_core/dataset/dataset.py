@@ -28,7 +28,7 @@ from ensemble_core.dataset.target import Target
 from ensemble_core.dataset.training_set import Timeline, TrainingSet
 from ensemble_core.tables.options import Note, Spelling
 
-FITTING_VERSION = 3  # Raise it when a family fits differently, so that stored members retrain.
+FITTING_VERSION = 4  # Raise it when a family fits differently, so that stored members retrain.
 HISTOGRAM_ROWS = 20_000
 
 
@@ -105,8 +105,13 @@ class Dataset(SendsFieldsOnly):
     def digest(self) -> str:
         """Equal for two datasets only if they train the same models."""
         shape = [self.inputs, self.feature_map, self.target.outputs, self.setup.seed]
-        shape += [self.is_timed, self.monotone, self.timeline]
-        digest = hashlib.sha256(msgspec.json.encode([FITTING_VERSION, *shape]))
+        shape += [self.is_timed, self.monotone, self.timeline, self.rows_digest]
+        return hashlib.sha256(msgspec.json.encode([FITTING_VERSION, *shape])).hexdigest()
+
+    @cached_property
+    def rows_digest(self) -> str:
+        """Of the coded rows and their folds. A model file knows its own table by it."""
+        digest = hashlib.sha256()
         for part in (
             self.input_rows.values,
             self.y,

@@ -8,6 +8,7 @@ import pandas as pd
 from msgspec import Struct, structs
 
 from ensemble_core.dataset.columns import UNSEEN, Column
+from ensemble_core.dataset.rounding import Way, rounded, rounded_dates
 from ensemble_core.dataset.segments import cut_points
 from ensemble_core.dataset.splits import Split
 from ensemble_core.tables.options import Note
@@ -55,6 +56,13 @@ class Histogram(Struct, frozen=True):
 
     def count(self, column: Column, codes: np.ndarray) -> np.ndarray:
         return np.bincount(self.bins(column, codes), minlength=len(self.edges) + 2)
+
+    def level_counts(self, column: Column) -> np.ndarray:
+        """Zero for a level that is not listed."""
+        counts = np.zeros(len(column.levels))
+        is_level = self.edges < len(counts)
+        counts[self.edges[is_level].astype(int)] = self.counts[:-2][is_level]
+        return counts
 
     def names(self, column: Column) -> list[str]:
         ends = [column.show(edge) for edge in self.edges]
@@ -109,7 +117,14 @@ def typical_rows(columns: Sequence[Column], values: np.ndarray) -> np.ndarray:
     typical = np.take_along_axis(quantiles, turns, axis=0)
     for at in np.flatnonzero(is_label):
         typical[:, at] = _handed_out(quantiles[:, at], values[:, at], cluster)
-    return typical
+    return rounded_rows(columns, typical)
+
+
+def rounded_rows(columns: Sequence[Column], values: np.ndarray) -> np.ndarray:
+    """A quantile is somebody's cell."""
+    ways: dict[str, Way] = {"number": rounded, "date": rounded_dates}
+    lines = zip(columns, values.T, strict=True)
+    return np.column_stack([ways.get(column.kind, np.array)(line) for column, line in lines])
 
 
 def _clusters(ranks: np.ndarray, rows: np.ndarray, count: int) -> Iterator[np.ndarray]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ensemble_core.dataset.columns import Column
+from ensemble_core.dataset.rounding import rounded
 
 BANDS = 8
 LEVELS = 12
@@ -32,10 +33,8 @@ def segment(column: Column, values: np.ndarray, most: int = LEVELS) -> tuple[np.
 
 
 def cut_points(values: np.ndarray, count: int) -> np.ndarray:
-    """The values that cut a column into at most `count` bands of about equal size."""
+    """Round values that cut a column into at most `count` bands of about equal size."""
     filled = np.sort(values[~np.isnan(values)])
-    return (
-        np.unique(filled[np.arange(1, count) * len(filled) // count])
-        if len(filled)
-        else np.zeros(1)
-    )
+    if not len(filled):
+        return np.zeros(1)
+    return np.unique(rounded(filled[np.arange(1, count) * len(filled) // count], np.ceil))

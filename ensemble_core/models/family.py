@@ -156,14 +156,19 @@ def link_for(training: TrainingSet, *, may_log: bool = False) -> Link:
     ):
         kind = "exp"
     values = UNMAPPED[kind](y)
-    cap = 1e300 if kind == "number" else float(values.max())
+    cap = 1e300 if kind == "number" else rounded_cap(values.max())
     return Link(cast(Any, kind), np.array([values.mean()]), float(values.std()) or 1.0, cap)
+
+
+def rounded_cap(exponent: float) -> float:
+    """The largest target is somebody's own."""
+    return float(np.ceil(exponent * 100) / 100)
 
 
 def link_for_counts(training: TrainingSet) -> tuple[Link, float]:
     """The link for a Poisson fit, and the mean count, which its targets are divided by."""
     mean = float(training.y.mean()) or 1.0
-    return Link("exp", np.log([mean]), 1.0, float(np.log(max(mean, training.y.max())))), mean
+    return Link("exp", np.log([mean]), 1.0, rounded_cap(np.log(max(mean, training.y.max())))), mean
 
 
 def bias_corrected_link(link: Link, training: TrainingSet, predicted: np.ndarray) -> Link:

@@ -21,6 +21,7 @@ Depth = Annotated[int, setting("Depth", 1, 20, "The most questions asked of a ro
 MOST_ROWS = 100_000
 MOST_LEAVES = 2048
 OUT_OF_BAG_ROWS = 3000
+RARE_TARGET_ROWS = 25
 
 
 class DecisionTree(Family, frozen=True, tag="tree"):
@@ -54,9 +55,8 @@ class DecisionTree(Family, frozen=True, tag="tree"):
             **_shape(training, encoder, 2 * MOST_LEAVES),
         )
         link = link_for(training)
-        trees = _plain_trees(
-            [tree.fit(encoded, link.targets(training.y), training.weights)], training
-        )
+        tree.fit(encoded, link.targets(training.y), training.weights)
+        trees = _plain_trees([tree], training, link)
         return TreeModel("tree", encoder, trees, _averaging_link(link, training, 1)).bias_corrected(
             training
         )
@@ -110,7 +110,7 @@ class RandomForest(Family, frozen=True, tag="forest"):
         )
         link = link_for(training)
         forest.fit(encoded, link.targets(training.y), training.weights)
-        trees = _plain_trees(forest.estimators_, training)
+        trees = _plain_trees(forest.estimators_, training, link)
         curve = _out_of_bag(trees, link, encoded, training, forest.estimators_samples_)
         link = _averaging_link(link, training, len(trees))
         return TreeModel("forest", encoder, trees, link, {"out of bag": curve}).bias_corrected(
@@ -140,10 +140,14 @@ def _shape(training: TrainingSet, encoder: Encoder, most_leaves: int) -> dict[st
     return {"max_leaf_nodes": most_leaves, "monotonic_cst": directions}
 
 
-def _plain_trees(estimators: list[object], training: TrainingSet) -> Trees:
-    trees = from_scikit_learn(estimators)
+def _plain_trees(estimators: list[Any], training: TrainingSet, link: Link) -> Trees:
     if not training.classes:
-        return trees
+        # A leaf of one person's several rows would hold their target, as a leaf of one row does.
+        targets, counts = np.unique(link.targets(training.y), return_counts=True)
+        is_rare = counts <= min(RARE_TARGET_ROWS, len(training) / 10)
+        may_memorise = estimators[0].min_samples_leaf == 1
+        return from_scikit_learn(estimators, None if may_memorise else targets[is_rare])
+    trees = from_scikit_learn(estimators)
     values = np.zeros((len(trees.values), training.classes), np.float32)
     values[:, np.unique(training.y)] = trees.values  # A rare class may be missing from a fold.
     return replace(trees, values=values)

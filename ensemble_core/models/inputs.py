@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ensemble_core.dataset.columns import LARGEST
+from ensemble_core.dataset.rounding import rounded, rounded_ends
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models.derived import Derived, search_derived
 from ensemble_core.models.encoding import (
@@ -179,14 +180,14 @@ def _resolvable(source: int, values: np.ndarray, fills_blanks: bool) -> Input:
     """A number, moved and stretched so that a tree can tell its values apart."""
     # Single precision would blur large values that differ little, such as timestamps.
     low, high = np.nanmin(values), np.nanmax(values)
-    centre = low if abs(low) > 10 * (high - low) else 0.0
+    centre = rounded_ends(low, high)[0] if abs(low) > 10 * (high - low) else 0.0
     # scikit-learn takes values within 1e-7 of each other as equal.
     sizes = abs(values[:: len(values) // 200 + 1] - centre)
     sizes = np.sort(sizes[sizes > 0])
     small, scale = sizes[len(sizes) // 10] if len(sizes) else high - low, 1.0
     if 0 < small < 1e-3:
         scale = 2.0 ** np.floor(np.log2(min(1 / small, 1e30 / max(high - centre, centre - low))))
-    blank = (np.nanmedian(values) - centre) * scale if fills_blanks else np.nan
+    blank = float(rounded(np.nanmedian(values) - centre)) * scale if fills_blanks else np.nan
     return Input(source, centre=centre, scale=scale, low=-LARGEST, high=LARGEST, if_blank=blank)
 
 
@@ -259,7 +260,7 @@ def skew(values: np.ndarray) -> float:
 def _standardised(source: int, values: np.ndarray, logs: bool) -> list[Input]:
     one = Input(source, low=-CLIP, high=CLIP, if_blank=0.0)
     if logs and values.min() >= 0 and (before := skew(values)) > 1:
-        shift = 0.0 if values.min() > 0 else float(np.quantile(values[values > 0], 0.1))
+        shift = 0.0 if values.min() > 0 else float(rounded(np.quantile(values[values > 0], 0.1)))
         if abs(skew(logged := np.log(values + shift))) < 0.7 * before:
             one, values = one._replace(operation=LOG, argument=shift), logged
     spread = values.std()
@@ -280,5 +281,5 @@ def _ramps(source: int, values: np.ndarray, count: int) -> list[Input]:
         distinct = np.unique(np.quantile(capped, np.linspace(0, 1, count + 1), method="nearest"))
     return [
         Input(source, centre=start, scale=1 / (stop - start), low=0.0, high=1.0, if_blank=0.0)
-        for start, stop in itertools.pairwise(distinct)
+        for start, stop in itertools.pairwise(np.unique(rounded(distinct)))
     ]

@@ -1,13 +1,16 @@
 """One column of free text as numbers: a weight for each of its words and word pairs."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from cachetools import TTLCache, cached
 from msgspec import Struct, structs
 from scipy import sparse
 
 from ensemble_core.base import late_imports
+from ensemble_core.base.digests import digest
 from ensemble_core.base.validation import require_array
 from ensemble_core.dataset.columns import FEWEST_LABEL_ROWS, Rows
 from ensemble_core.dataset.training_set import TrainingSet
@@ -25,6 +28,7 @@ class TextColumn(Struct, frozen=True):
     rarity: np.ndarray  # Inverse document frequency.
     weights: np.ndarray  # (phrases, raw outputs)
     reads_emoji: bool = False
+    salt: str = ""  # If there is one, the words are digests.
 
     def __post_init__(self) -> None:
         require_array(self.rarity, np.float32, (max(1, len(self.phrases)),))
@@ -46,14 +50,19 @@ class TextColumn(Struct, frozen=True):
     def scores(self, rows: Rows) -> np.ndarray:
         # An explanation repeats a few texts thousands of times, so each is read once.
         distinct, inverse = np.unique(rows.values[:, self.position], return_inverse=True)
-        presence = self.phrases.presence(_tokens(tuple(_texts(distinct, rows)), self.reads_emoji))
+        tokens = _tokens(tuple(_texts(distinct, rows)), self.reads_emoji, self.salt)
+        presence = self.phrases.presence(tokens)
         return np.asarray(_weighted(presence, self.rarity) @ self.weights)[inverse]
 
 
 @cached(TTLCache(4, 10), lock=threading.Lock())
-def _tokens(texts: tuple[str, ...], emoji: bool) -> Tokens:
+def _tokens(texts: tuple[str, ...], emoji: bool, salt: str) -> Tokens:
     """Every member's every fold asks for the same texts in turn."""
-    return tokenise(texts, emoji=emoji)
+    tokens = tokenise(texts, emoji=emoji)
+    if not salt:
+        return tokens
+    digests = [digest(salt, word) for word in tokens.words.to_pylist()]
+    return replace(tokens, words=pa.array(digests, tokens.words.type))
 
 
 def _texts(codes: np.ndarray, rows: Rows) -> np.ndarray:

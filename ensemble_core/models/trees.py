@@ -6,13 +6,14 @@ from typing import Any
 
 import numba
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.base.compiling import compiled
 from ensemble_core.base.validation import require, require_array
 
 SMALL_TREE_NODES = 160
 LANES = 128
+PURE = 1e-12  # The variance of standardised targets that are all equal.
 BLOCK = 64  # Rows that walk a tree together, which hides the wait for each node.
 
 
@@ -59,6 +60,19 @@ class Trees(Struct, frozen=True):
     def outputs(self) -> int:
         return int(self.first_output.max()) + self.values.shape[1]
 
+    @property
+    def is_leaf(self) -> np.ndarray:
+        return np.asarray(self.left == np.arange(len(self.left)))
+
+    def without_lone_leaves(self) -> "Trees":
+        """Pool each leaf of one row with its sibling."""
+        parents = np.flatnonzero(~self.is_leaf)
+        children = self.left[parents, None] + np.arange(2)
+        if (self.counts[children].sum(axis=1) != self.counts[parents]).any():
+            return self  # Earlier releases counted row weights, which say nothing of rows.
+        values = pooled_leaves(self.values, parents, children, self.counts == 1)
+        return structs.replace(self, values=values)
+
     def total(self, encoded: np.ndarray, which: slice = slice(None)) -> np.ndarray:
         """The sum of the chosen trees' values, shaped (rows, outputs)."""
         sums = np.zeros((len(encoded), self.outputs))
@@ -82,6 +96,22 @@ class Trees(Struct, frozen=True):
             )
             nodes.append(int(self.left[node] + goes_right))
         return nodes
+
+
+def pooled_leaves(
+    values: np.ndarray, parents: np.ndarray, children: np.ndarray, is_pooled: np.ndarray
+) -> np.ndarray:
+    """Two sibling leaves take their parent's value. A leaf beside a split goes halfway to it,
+    which is the bound that a monotone tree keeps between them."""
+    is_leaf = np.ones(len(values), bool)
+    is_leaf[parents] = False
+    is_moved = (is_pooled & is_leaf)[children]
+    are_leaves = is_leaf[children].all(axis=1)
+    is_moved[are_leaves] = is_moved[are_leaves].any(axis=1, keepdims=True)
+    shared = np.where(are_leaves[:, None], values[parents], values[children].mean(axis=1))
+    pooled = values.copy()
+    pooled[children[is_moved]] = shared[np.nonzero(is_moved)[0]]
+    return pooled
 
 
 @numba.njit(inline="always")
@@ -212,7 +242,8 @@ def _pack(
     )
 
 
-def from_scikit_learn(estimators: Sequence[Any]) -> Trees:
+def from_scikit_learn(estimators: Sequence[Any], rare_targets: np.ndarray | None = None) -> Trees:
+    """A leaf whose rows all have one of the `rare_targets` is pooled with its sibling."""
     trees = [estimator.tree_ for estimator in estimators]
     sizes = np.array([tree.node_count for tree in trees])
     roots = sizes.cumsum() - sizes
@@ -222,15 +253,21 @@ def from_scikit_learn(estimators: Sequence[Any]) -> Trees:
 
     children = np.column_stack([joined("children_left"), joined("children_right")])
     parents = np.flatnonzero(children[:, 0] >= 0)
+    children = (children + np.repeat(roots, sizes)[:, None])[parents]
+    values = joined("value").reshape(sizes.sum(), -1)
+    if rare_targets is not None:
+        is_own = joined("impurity") < PURE
+        is_own[is_own] = np.isin(np.float32(values[is_own, 0]), np.float32(rare_targets))
+        values = pooled_leaves(values, parents, children, is_own)
     return _pack(
         roots,
         np.zeros(len(trees)),
         parents,
-        (children + np.repeat(roots, sizes)[:, None])[parents],
+        children,
         (2 * joined("feature") + (joined("missing_go_to_left") == 0))[parents],
         joined("threshold")[parents],
-        joined("value").reshape(sizes.sum(), -1),
-        joined("weighted_n_node_samples"),
+        values,
+        joined("n_node_samples"),
     )
 
 
