@@ -22,6 +22,7 @@ from ensemble_core.storage.workspace import Folder, stored_file
 
 OWNER = "room"  # The folder that holds the offered table.
 LONGEST_NICKNAME = 24
+WITHDRAWN = "The host has withdrawn this table."
 _writing = threading.Lock()
 
 
@@ -99,6 +100,11 @@ def update(change: Callable[[Offer | None], Offer | None]) -> None:
         with atomic(home() / "offer.json") as file:
             file.write(b"null" if changed is None else encode_document(changed))
         _read.cache_clear()
+
+
+def is_offered(project_id: str) -> bool:
+    offer = current()
+    return offer is not None and offer.project.id == project_id
 
 
 def withdraw() -> None:

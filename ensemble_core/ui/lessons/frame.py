@@ -67,7 +67,7 @@ def show(lessons: Mapping[str, Lesson]) -> None:
         _picture(slide)
 
 
-@st.fragment
+@state.fragment
 def _picture(slide: Slide) -> None:
     with state.messages():
         slide.draw()

@@ -281,7 +281,7 @@ def gains(project: Project, board: Board, chosen: Chosen) -> None:
     with left:
         board.show("predict", picture=False)
 
-    @st.fragment
+    @state.fragment
     def picture() -> None:
         latest = state.visitor().workspace.find(project.id) or project
         count = min(

@@ -52,10 +52,12 @@ def submit_button() -> None:
 
 
 @st.fragment(run_every=5)
-def watch_for_the_end() -> None:
-    """Tell a guest that the challenge has ended, wherever they are."""
+def watch_the_offer() -> None:
+    """Tell a guest that the challenge has ended, or clear a withdrawn table off their screen."""
     offer = projects.current_offer()
     is_locked = bool(offer and offer.is_locked)
+    if not state.tab().is_allowed():
+        st.rerun()
     if WAS_LOCKED.get() and not is_locked:
         WAS_LOCKED.set(False)
         HAS_ENDED.set(offer is not None)
@@ -64,10 +66,12 @@ def watch_for_the_end() -> None:
 
 
 def news() -> None:
+    """Every page of a room starts here, with nothing on screen yet."""
+    state.tab().is_allowed = lambda: True
+    projects.forget_withdrawn()
     offer = projects.current_offer()
     if offer and offer.is_locked:
         WAS_LOCKED.set(True)
-        watch_for_the_end()
     elif HAS_ENDED.get() or (WAS_LOCKED.get() and offer):
         WAS_LOCKED.set(False)
         HAS_ENDED.set(False)
@@ -76,6 +80,8 @@ def news() -> None:
             icon=":material/trophy:",
             duration=30,
         )
+    if offer:
+        watch_the_offer()
 
 
 WAS_LOCKED, HAS_ENDED = Kept("challenge was on", False), Kept("challenge has ended", False)

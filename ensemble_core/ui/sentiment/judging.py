@@ -82,7 +82,7 @@ def try_a_review(reviews: Reviews) -> None:
     _judge(model, results, text)
 
 
-@st.fragment
+@state.fragment
 def _judge(model: Classifier, results: HeldOut, text: str) -> None:
     reading = model.explain(text)
     verdict = str(

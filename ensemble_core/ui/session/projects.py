@@ -4,7 +4,7 @@ import base64
 import binascii
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -39,10 +39,10 @@ def current() -> Project | None:
         st.query_params.pop("recipe", None)
         with state.messages():
             state.choose(linked_project(name, linked))
-    visitor, offer = state.visitor(), current_offer()
+    visitor = state.visitor()
     if hosting.shown and not visitor.workspace.find(SHOWN.id):
         visitor.choose(structs.replace(SHOWN, recipe=hosting.shown.recipe.without_estimators()))
-    visitor.update(lambda workspace: _without_withdrawn(workspace, offer))
+    forget_withdrawn()
     project = visitor.workspace.current
     state.tab().project = project.id if project else ""
     return project
@@ -50,6 +50,11 @@ def current() -> Project | None:
 
 def current_offer() -> Offer | None:
     return challenge.current() if hosting.room else None
+
+
+def forget_withdrawn() -> None:
+    offer = current_offer()
+    state.visitor().update(lambda workspace: _without_withdrawn(workspace, offer))
 
 
 def _without_withdrawn(workspace: Workspace, offer: Offer | None) -> Workspace:
@@ -154,7 +159,17 @@ def reading_key(project: Project) -> str:
     return key_of("reading", project.source, project.options)
 
 
+def require_allowed(project: Project) -> None:
+    """Whatever serves a table's rows comes through here, and later clicks ask again."""
+    if project.can.shared_folder == challenge.OWNER:
+        if not challenge.is_offered(project.id):
+            raise InputError(challenge.WITHDRAWN)
+        state.tab().is_allowed = partial(challenge.is_offered, project.id)
+
+
 def reading(project: Project) -> Reading:
+    require_allowed(project)
+
     def make() -> Reading:
         with st.spinner("Reading the file…"):
             found = read(file_of(project), project.options)
@@ -174,6 +189,7 @@ def adopt(data: bytes, name: str, origin: Origin) -> Project:
 
 
 def dataset(project: Project) -> Dataset:
+    require_allowed(project)
     setup = project.chosen.setup
 
     def make() -> Dataset:

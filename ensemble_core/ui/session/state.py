@@ -43,6 +43,8 @@ class Tab:
     kept: dict[tuple[str, str], Any] = field(default_factory=dict)
     problem: str = ""  # Why the last change was refused.
     unsaved: str = ""  # The failed write that it shows.
+    # Whether what is on screen may still be served. A host can withdraw their table at any time.
+    is_allowed: Callable[[], bool] = lambda: True
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,18 @@ def messages() -> Iterator[None]:
         yield
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
+
+
+def fragment(draw: Callable[..., None]) -> Callable[..., None]:
+    """A fragment keeps what the page had, so each run asks whether that is still allowed."""
+
+    @functools.wraps(draw)
+    def checked(*arguments: Any) -> None:
+        if not tab().is_allowed():
+            st.rerun()
+        draw(*arguments)
+
+    return st.fragment(checked)
 
 
 def has_unreported_problem() -> bool:

@@ -137,7 +137,7 @@ def live(name: str, data: Message, subject: Live) -> None:
             if turn and (turn <= time.monotonic() or request["value"].get("cannotWait")):
                 st.rerun()
 
-    @st.fragment
+    @state.fragment
     def wire() -> None:
         nonlocal is_fresh, chart_turn
         request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}

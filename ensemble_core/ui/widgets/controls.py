@@ -17,6 +17,7 @@ from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.export import spreadsheets
 from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
+from ensemble_core.room.challenge import WITHDRAWN
 from ensemble_core.room.hosting import SHARED_UPLOAD_MB, hosting
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state
@@ -95,8 +96,11 @@ def download(
     label: str, write: Callable[[io.BytesIO], object], file_name: str, **settings: Any
 ) -> None:
     """The file is made on the click, not on every run."""
+    is_allowed = state.tab().is_allowed
 
     def content() -> bytes:
+        if not is_allowed():
+            raise InputError(WITHDRAWN)
         write(buffer := io.BytesIO())
         return buffer.getvalue()
 
