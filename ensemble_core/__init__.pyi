@@ -13,8 +13,8 @@ from .ensemble.ensemble import Ensemble as Ensemble
 from .ensemble.ensemble import load as load
 from .ensemble.estimators import EnsembleClassifier as EnsembleClassifier
 from .ensemble.estimators import EnsembleRegressor as EnsembleRegressor
+from .ensemble.fitting import blend_predictions as blend_predictions
 from .ensemble.fitting import fit as fit
-from .ensemble.outside import blend_predictions as blend_predictions
 from .figures.report import write_report as write_report
 from .metrics.metric import Metric as Metric
 from .metrics.threshold import Costs as Costs

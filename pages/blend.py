@@ -27,6 +27,12 @@ with st.container(gap=None):
     notices.leak_warnings(project, board.models.leaks, retrain=True)
 
 left, right = st.columns([9, 5], gap="medium")
+if not board.models.has_scored_rows:
+    with left:
+        board.show("blend")
+    with right:
+        panels.without_rows(board)
+    st.stop()
 with left:
     method_picker.method_picker(project, board)
     board.show("blend")

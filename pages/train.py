@@ -17,7 +17,7 @@ if not project.can.can_train:
     )
     ensemble = training.ensemble_of(project)
     notices.leak_warnings(project, ensemble.models.profile.leaks, retrain=False)
-    controls.scores_table(ensemble.leaderboard)
+    controls.scores_table(ensemble.known_scores)
     st.stop()
 
 with st.container():

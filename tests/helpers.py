@@ -7,6 +7,7 @@ import ensemble_core as ec
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.cli import main
 from ensemble_core.dataset.setup import Setup
+from ensemble_core.ensemble.saving import to_bytes
 from ensemble_core.tables.frames import read_frame
 
 
@@ -41,7 +42,7 @@ def row_counts(model):
 
 
 def reopened(model, rows=False):
-    return ec.load(model.parts.to_bytes(rows))
+    return ec.load(to_bytes(model.parts, rows))
 
 
 def run(*arguments):

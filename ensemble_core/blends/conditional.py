@@ -97,6 +97,8 @@ class Conditional(Method, frozen=True, tag="conditional"):
         return self if self.column is None or is_kept(self.column) else Conditional()
 
     def sliders(self, out_of_fold: OutOfFold, blend: Blend | None) -> Sliders | None:
+        if not len(out_of_fold):  # A cut slides over the rows' values.
+            return None
         if blend is None and self.cut is not None:
             # One side's weights may all be zero, and its sliders must stay.
             with suppress(InputError):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.base.caching import cached_property
-from ensemble_core.base.errors import InputError
+from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import listed
 from ensemble_core.dataset.columns import Column, Rows
@@ -101,13 +101,15 @@ class OutOfFold(SendsFieldsOnly):
     def y(self) -> np.ndarray:
         return self.targets.y
 
+    def require_rows(self) -> None:
+        """A model file that holds no rows still has its members' names, and its metric."""
+        if not len(self):
+            raise NoRowsError
+
     @property
     def training_set(self) -> TrainingSet:
         if self.features is None:
-            raise InputError(
-                "This needs the training rows, which a model file does not hold. "
-                "Train on the table again."
-            )
+            raise NoRowsError
         return self.features
 
     @cached_property
@@ -120,6 +122,7 @@ class OutOfFold(SendsFieldsOnly):
     @cached_property
     def reduced(self) -> np.ndarray:
         """Each member's line of `Metric.reduce`: all that an average's score depends on."""
+        self.require_rows()
         return np.ascontiguousarray(self.metric.reduce(self.targets, self.predictions))
 
     @cached_property
@@ -129,6 +132,7 @@ class OutOfFold(SendsFieldsOnly):
     @cached_property
     def smoothed(self) -> "OutOfFold":
         """Judged by a metric with a loss for each row."""
+        self.require_rows()
         return self.judged_by(
             smooth(self.metric, self.target), cast(Threshold, self.targets.threshold)
         )
@@ -205,6 +209,5 @@ def _blocks(dataset: Dataset) -> np.ndarray:
         if len(np.unique(blocks)) > TIME_BLOCKS / 2:
             return np.unique(blocks, return_inverse=True)[1]
     groups = pd.factorize(dataset.groups[dataset.scored])[0]
-    # Seeded by the content, so that a file's blocks say nothing of the rows' order.
-    order = np.random.default_rng(int(dataset.digest, 16)).permutation(groups.max() + 1)
+    order = np.random.default_rng(int(dataset.rows_digest, 16)).permutation(groups.max() + 1)
     return np.asarray(order[groups] % MOST_BLOCKS)

@@ -166,8 +166,11 @@ def parser() -> argparse.ArgumentParser:
         help="a probability, f1 or balanced_accuracy (default: 0.5, or as the metric needs)",
     )
     fit.add_argument(
-        "--rows", action="store_true", help="save up to 2,000 training rows too, for browsing"
+        "--rows",
+        action="store_true",
+        help="save training rows too, to browse and to score other blends",
     )
+    _add_hide(fit)
     fit.add_argument(
         "--cluster", default=argparse.SUPPRESS, metavar="ADDRESS", help="train on a Dask scheduler"
     )
@@ -199,7 +202,18 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument("model", metavar="MODEL", help="a .ensemble file")
     report.add_argument("--out", required=True, metavar="FILE.html", help="the file to write")
     report.add_argument("--title", metavar="TEXT", help="the report's heading")
+    _add_hide(report)
     return top
+
+
+def _add_hide(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--hide",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="make a column's labels unreadable, as personal ones are (repeat for more)",
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

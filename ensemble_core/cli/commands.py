@@ -126,7 +126,7 @@ def fit(options: Namespace) -> None:
             cluster=options.cluster,
             progress=progress,
         )
-    model.save(options.out, rows=options.rows)
+    model.save(options.out, rows=options.rows, hide=options.hide)
     say(_scores(model.leaderboard))
     for note in model.notes:
         say(f"- {note}")
@@ -185,7 +185,7 @@ def check(options: Namespace) -> int:
 
 def report(options: Namespace) -> None:
     _check_output(options.out, options.model)
-    ec.write_report(ec.load(options.model), options.out, options.title)
+    ec.write_report(ec.load(options.model), options.out, options.title, hide=options.hide)
     say(f"Wrote {options.out}.")
 
 

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from ensemble_core.base.errors import InputError
+from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.files import atomic
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
@@ -19,13 +20,13 @@ from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, Split
 from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble import saving
 from ensemble_core.ensemble.blending import blend as blend_models
 from ensemble_core.ensemble.blending import open_model
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer
 from ensemble_core.ensemble.window import Window
-from ensemble_core.evaluation import curves
 from ensemble_core.evaluation.drift import Check
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.verdict import Verdict
@@ -240,7 +241,7 @@ class Ensemble:
         label : optional
             The class to find. By default, the positive one.
         """
-        return curves.gains(self.parts.evaluation, self.parts.output(label))
+        return self.parts.gains(self.parts.output(label))
 
     def check(self, rows: Table) -> Check:
         """Compare new rows with the training rows, and score them if they have the target.
@@ -326,24 +327,34 @@ class Ensemble:
         """
         return self.parts.dependence(column, self.parts.output(label))
 
-    def save(self, path: str | PathLike[str], *, rows: bool = False) -> None:
+    def save(
+        self, path: str | PathLike[str], *, rows: bool = False, hide: Sequence[str] = ()
+    ) -> None:
         """Write a .ensemble file that `load` opens.
 
         Parameters
         ----------
         path : path
         rows : bool, default False
-            Add up to 2,000 training rows, with their ids and targets, for browsing.
+            Add every row's target and predictions, so that other blends can be scored, and up to
+            2,000 whole rows to browse. No label is then hidden.
+        hide : list of str, optional
+            Columns whose labels must not be readable, besides those that look personal.
         """
-        content = self.parts.to_bytes(rows)
+        content = saving.to_bytes(self.parts, rows, column_names(hide))
         with atomic(path) as file:
             file.write(content)
 
+    def readable_labels(self) -> dict[str, list[str]]:
+        """By column, the labels that can be read in its model file and its report."""
+        return saving.readable_labels(self.parts.models)
+
     def _repr_html_(self) -> str:
-        lines = (self.verdict.sentence(), *self.warnings)
-        return scores_html(self.leaderboard) + "".join(
-            f"<p>{html.escape(line)}</p>" for line in lines
-        )
+        lines = self.warnings
+        with suppress(NoRowsError):
+            lines = [self.verdict.sentence(), *lines]
+        paragraphs = (f"<p>{html.escape(line)}</p>" for line in lines)
+        return scores_html(self.parts.known_scores) + "".join(paragraphs)
 
     def without(self, *names: str) -> "Ensemble":
         """The same model with some members left out. Nothing is retrained.
@@ -415,11 +426,13 @@ class Ensemble:
         return self.parts.words(*self._one_row(row), column, self.parts.output(label))
 
 
-def load(file: source.Source) -> Ensemble:
+def load(file: source.Source, table: Table | None = None) -> Ensemble:
     """Open a .ensemble file. Nothing in it is run.
 
     Parameters
     ----------
     file : path, bytes or open file
+    table : DataFrame, optional
+        The table that it was trained on. With it, any other blend can be scored.
     """
-    return Ensemble(open_model(*source.fetch(file)))
+    return Ensemble(open_model(*source.fetch(file), table))

@@ -10,7 +10,7 @@ import pandas as pd
 from msgspec import structs
 
 from ensemble_core.base.caching import cached_property
-from ensemble_core.base.errors import InputError
+from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.methods import BlendMethod, LearntBlend
 from ensemble_core.dataset.columns import Rows, decode_rows, position_of
@@ -18,12 +18,12 @@ from ensemble_core.dataset.new_rows import read_outcomes
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble.saving import row_data
 from ensemble_core.ensemble.trained_models import SET_ASIDE, Run, TrainedModels
-from ensemble_core.evaluation import weak_spots
-from ensemble_core.evaluation.drift import Check, check_rows
+from ensemble_core.evaluation import curves, weak_spots
+from ensemble_core.evaluation.binned import Binned, BinnedTables, binned
+from ensemble_core.evaluation.drift import Check, Expected, check_rows
 from ensemble_core.evaluation.evaluation import Evaluation
-from ensemble_core.evaluation.fit import cross_fitted_ranges, range_coverage
+from ensemble_core.evaluation.fit import cross_fitted_ranges, range_coverage, usefulness
 from ensemble_core.evaluation.groups import groups_table
 from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
 from ensemble_core.evaluation.verdict import Verdict
@@ -44,8 +44,6 @@ from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.predictor import Predictor
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ranges, Ratios
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.storage.model_file import ModelFile, model_bytes, proof_of
-from ensemble_core.storage.summary import Scores, Summary
 from ensemble_core.tables.cells import Cells
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.number_columns import DecimalHint
@@ -95,7 +93,7 @@ class FittedEnsemble(SendsFieldsOnly):
         spreads = self.models.spreads(self.run)
         evaluation = self.evaluation
         ratios = Ratios.of(evaluation.targets, evaluation.predictions[:, 0], spreads.out_of_fold)
-        return structs.replace(self.predictor, ranges=Ranges(spreads.spread, ratios))
+        return structs.replace(self.predictor, ranges=Ranges(spreads.spread, ratios.rounded()))
 
     @cached_property
     def with_rows(self) -> Evaluation:
@@ -116,8 +114,8 @@ class FittedEnsemble(SendsFieldsOnly):
     def verdict(self) -> Verdict:
         return self.evaluation.verdict
 
-    def notes(self, *, shareable: bool = False) -> list[str]:
-        profile = self.models.profile.shareable() if shareable else self.models.profile
+    def notes(self) -> list[str]:
+        profile = self.models.profile
         return [
             *(note.text for note in profile.notes),
             *(leak.text for leak in profile.leaks),
@@ -142,18 +140,16 @@ class FittedEnsemble(SendsFieldsOnly):
             *failures,
         ]
 
-    def _test_blended(self) -> np.ndarray:
+    def test_blended(self) -> np.ndarray:
         test = self.models.test_predictions(self.run)
         blend = self.evaluation.blend
         if blend.reads_rows and test.rows is None:
-            raise InputError(
-                "This blend reads the test rows' columns, which a model file does not hold."
-            )
+            raise NoRowsError
         return blend(test.predictions, test.rows or Rows(np.empty((len(test.targets), 0))), TEST)
 
     def test_scores(self) -> pd.DataFrame:
         return self.evaluation.test_scores(
-            self.models.test_predictions(self.run), self._test_blended()
+            self.models.test_predictions(self.run), self.test_blended()
         )
 
     def ladder(self, methods: Sequence[BlendMethod] = ()) -> pd.DataFrame:
@@ -218,7 +214,7 @@ class FittedEnsemble(SendsFieldsOnly):
         answers = self._answers(perturbation)
         return perturbation.table(self.predictor, self.evaluation.metric, answers)
 
-    def _anchors(self) -> Anchors | None:
+    def anchors(self) -> Anchors | None:
         if not self.models.can_explain:
             return None
         perturbation = self._importance_perturbation()
@@ -237,6 +233,8 @@ class FittedEnsemble(SendsFieldsOnly):
         )
 
     def coverage(self, coverage: float = USUAL_COVERAGE) -> pd.DataFrame:
+        if self.bins and not self.target.classes:
+            return self.bins.coverage(coverage)
         return range_coverage(self.evaluation, self.scored_ranges(coverage), coverage)
 
     def check(
@@ -256,41 +254,41 @@ class FittedEnsemble(SendsFieldsOnly):
             actual = Targets(self.target, y, weights)
             predictions = predictor.blended(rows[known], NEW if fold is None else fold[known])
         profile = self.models.profile
-        return check_rows(profile, predictor, self.evaluation, rows, actual, predictions)
+        metric = self.evaluation.metric
+        expected = None if actual is None else self.expected()
+        return check_rows(profile, predictor, metric, expected, rows, actual, predictions)
 
-    def summary(self) -> Summary:
-        test_scores = spots = None
-        with suppress(InputError):  # What an opened file cannot work out, it cannot pass on.
-            test_scores = Scores.of(self.test_scores())
-        with suppress(InputError):
-            if self.models.can_explain:
-                spots = tuple(self.weak_spots().itertuples(index=False, name=None))
-        return Summary(
-            self.models.profile.shareable(),
-            self.models.absent,
-            Scores.of(self.leaderboard),
-            self.verdict,
-            test_scores,
-            spots,
-            self._anchors(),
-        )
+    def expected(self) -> Expected | None:
+        return Expected.of(self.evaluation)
 
-    def to_bytes(self, rows: bool = False) -> bytes:
-        self.models.require_plain()
-        test_blended = None
+    def binned(self) -> Binned | None:
+        coverage = timed = None
         with suppress(InputError):
-            test_blended = self._test_blended()
-        evaluation = self.evaluation
-        recipe = structs.replace(
-            self.recipe.without_estimators(),  # Any that are left are no members.
-            blend=evaluation.method,
-            metric=self.recipe.metric if evaluation.metric.is_built_in else None,
-        )
-        predictor = self.ranged_predictor if rows else self.ranged_predictor.shareable()
-        summary = self.summary()
-        kept = row_data(self.models, evaluation.fitted, test_blended, self.run, with_sample=rows)
-        proof = proof_of(predictor, summary.profile)
-        return model_bytes(ModelFile(predictor, summary, recipe, kept, proof))
+            coverage = self.coverage()
+        if (dataset := self.models.dataset) and dataset.time_column and self.target.outputs <= 2:
+            timed = (self.with_rows, *dataset.scored_column(dataset.time_column))
+        return binned(self.evaluation, coverage, timed)
+
+    @property
+    def bins(self) -> BinnedTables | None:
+        """What charts are drawn from, if not from rows."""
+        return None
+
+    @property
+    def usefulness(self) -> str:
+        return usefulness(self.evaluation)
+
+    @property
+    def fair_score(self) -> float:
+        return self.evaluation.fair_score
+
+    def gains(self, output: int | None = None) -> pd.DataFrame:
+        return self.bins.gains(output) if self.bins else curves.gains(self.evaluation, output)
+
+    @property
+    def known_scores(self) -> pd.DataFrame:
+        """The leaderboard, without the blend if that cannot be scored."""
+        return self.leaderboard
 
     def listed_rows(self, positions: np.ndarray, first: Sequence[str] = ()) -> pd.DataFrame:
         """Some scored rows with their outcomes and predictions, and the named columns in front."""

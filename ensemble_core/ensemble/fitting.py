@@ -20,11 +20,13 @@ from ensemble_core.blends.methods import BlendMethod, as_method
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.profile import Doubt
+from ensemble_core.dataset.python_tables import read_python_table
 from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.splits import Split
-from ensemble_core.dataset.target import Task, guess_task
+from ensemble_core.dataset.target import Task
 from ensemble_core.ensemble.blending import blend as blend_models
 from ensemble_core.ensemble.ensemble import Ensemble
+from ensemble_core.ensemble.outside import outside_models
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer, train
 from ensemble_core.jobs import local
@@ -36,14 +38,10 @@ from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.frames import (
     Table,
     as_frame,
-    as_given,
     column_names,
-    named_columns,
-    read_frame,
 )
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.options import Kind
-from ensemble_core.tables.reading import Reading
 
 
 def fit(
@@ -204,23 +202,6 @@ def _how_to_answer(doubt: Doubt, dataset: Dataset) -> str:
     )
 
 
-def read_python_table(table: Table, setup: Setup) -> Reading:
-    """Labels of the target that were text stay text, even if they look like numbers."""
-    reading, given = (
-        read_frame(table, setup.kinds),
-        named_columns(as_frame(table)).get(setup.target),
-    )
-    if (
-        given is not None
-        and given.dtype.kind not in "iufb"
-        and reading.table[setup.target].dtype.kind in "iufb"
-        and (setup.task or guess_task(reading.table, setup.target)) == "classification"
-    ):
-        labels = as_given(reading.table[setup.target].reset_index(drop=True), given)
-        reading.table[setup.target] = labels.array
-    return reading
-
-
 def _with_target(table: Table, target: Any) -> tuple[pd.DataFrame, str]:
     frame = as_frame(table)
     if isinstance(target, tuple) or not pd.api.types.is_list_like(target):
@@ -243,3 +224,35 @@ def _as_split(split: Any, groups: str | None) -> tuple[Split | None, Any]:
             "scikit-learn splitter."
         )
     return Split("custom", groups), split
+
+
+def blend_predictions(
+    table: pd.DataFrame,
+    target: str,
+    *,
+    drop: Sequence[str] = (),
+    task: Task | None = None,
+    positive: Any = None,
+    metric: Any = None,
+    weight: str | None = None,
+    seed: int = 0,
+) -> Ensemble:
+    """Blend a table of out-of-fold predictions: the target, and a column for each model.
+
+    With two classes a column is the positive class's probability. With more, each model has a
+    column for each class, named `model: label` or `model_label`. `predict` then takes a table
+    with the same model columns.
+
+    Parameters
+    ----------
+    table : DataFrame
+    target : str
+    drop : list of str, optional
+        Numeric columns that are no model's predictions.
+    task, positive, metric, weight, seed : optional
+        As for `fit`.
+    """
+    setup = Setup(str(target), task, positive, column_names(drop), seed=seed, weight=weight)
+    models = outside_models(read_python_table(table, setup), setup)
+    ensemble = Ensemble(blend_models(models, Recipe(models.rows.setup)))
+    return ensemble if metric is None else ensemble.with_blend(metric=metric)

@@ -1,80 +1,27 @@
-"""Models from a file. Where training would work something out, these look it up."""
+"""Ensembles from a file. Where training would work something out, these look it up."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
 from ensemble_core.base.caching import cached_property
-from ensemble_core.base.errors import InputError
+from ensemble_core.base.errors import NoRowsError
 from ensemble_core.blends.method import FittedBlend
-from ensemble_core.blends.out_of_fold import OutOfFold
-from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.dataset import Dataset, directions
-from ensemble_core.dataset.profile import Doubt, Leak, Profile
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
-from ensemble_core.ensemble.trained_models import Run, TrainedModels
-from ensemble_core.evaluation.evaluation import TestPredictions
+from ensemble_core.ensemble.opened_models import OpenedModels
+from ensemble_core.ensemble.trained_models import Run
+from ensemble_core.evaluation.binned import Binned, BinnedTables
+from ensemble_core.evaluation.drift import Expected
+from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.importance import Anchors, importance_table
-from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.metric import Metric
-from ensemble_core.metrics.scores import METRICS, usual_metric
-from ensemble_core.metrics.targets import Targets
+from ensemble_core.metrics.scores import METRICS
+from ensemble_core.models.families import BLEND
 from ensemble_core.pipeline.predictor import Predictor
-from ensemble_core.pipeline.ranges import Spreads
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.storage.model_file import ModelFile
-
-
-@dataclass(frozen=True)
-class OpenedModels(TrainedModels):
-    file: ModelFile = field(kw_only=True)
-
-    @property
-    def profile(self) -> Profile:
-        return self.file.summary.profile
-
-    @property
-    def leaks(self) -> tuple[Leak, ...]:
-        return self.profile.leaks
-
-    @property
-    def doubts(self) -> tuple[Doubt, ...]:
-        return self.profile.doubts
-
-    @property
-    def row_ids(self) -> pd.Index:
-        return pd.RangeIndex(len(self.out_of_fold))
-
-    @property
-    def can_train(self) -> bool:
-        return False
-
-    @cached_property
-    def key(self) -> str:
-        return key_of([member.key for member in self.members])  # They cover the whole file.
-
-    @cached_property
-    def order(self) -> np.ndarray:
-        return np.arange(len(self.out_of_fold))
-
-    def spreads(self, run: Run) -> Spreads:
-        ranges = self.file.predictor.ranges
-        if ranges is None or self.file.rows.spreads is None:  # Format version 1 had no ranges.
-            return super().spreads(run)
-        return Spreads(ranges.spread, self.file.rows.spreads)
-
-    def _test_predictions(self, run: Run) -> TestPredictions:
-        if (test := self.file.rows.test) is None:
-            raise InputError("This model file has test scores only for the blend that was saved.")
-        targets = Targets(self.target, test.y, test.weights)
-        return TestPredictions(test.predictions, targets, test.typical)
-
-    def without(self, names: Collection[str]) -> TrainedModels:
-        raise InputError("A model file's members stay together. Give them no weight instead.")
 
 
 @dataclass(frozen=True)
@@ -83,27 +30,51 @@ class OpenedEnsemble(FittedEnsemble):
 
     models: OpenedModels
 
+    @property
+    def _has_saved_blend(self) -> bool:
+        return self.predictor.blend is self.models.file.predictor.blend
+
+    @cached_property
+    def ranged_predictor(self) -> Predictor:
+        saved = self.models.file.predictor
+        if self.models.has_scored_rows or self.predictor.ranges or not saved.ranges:
+            return super().ranged_predictor
+        ranges = structs.replace(
+            saved.ranges, measured_for=saved.ranges.measured_for or saved.blend
+        )
+        return structs.replace(self.predictor, ranges=ranges)
+
+    @property
+    def known_scores(self) -> pd.DataFrame:
+        try:
+            return self.leaderboard
+        except NoRowsError:
+            return self.models.file.summary.leaderboard.table().drop(BLEND, errors="ignore")
+
+    def expected(self) -> Expected | None:
+        return super().expected() if self.models.has_scored_rows else None
+
     def importance(self) -> pd.DataFrame:
-        if self.models.dataset or (anchors := self._anchors()) is None:
+        if self.models.dataset or (anchors := self.anchors()) is None:
             return super().importance()
         # Without rows, it stays in the metric that it was measured in.
         metric = METRICS.get(anchors.metric) or Metric(float, name=anchors.metric)
         return importance_table(anchors.rises, self.predictor, metric)
 
-    def _anchors(self) -> Anchors | None:
+    def anchors(self) -> Anchors | None:
         if self.models.dataset:
-            return super()._anchors()
+            return super().anchors()
         anchors = self.models.file.summary.importance
         shares = self.predictor.blend.average_shares
-        if anchors is None or self.predictor.blend is self.models.file.predictor.blend:
+        if anchors is None or self._has_saved_blend:
             return anchors
         return structs.replace(anchors, rises=anchors.for_shares(shares)) if shares else None
 
-    def _test_blended(self) -> np.ndarray:
-        file = self.models.file
-        if file.rows.test and self.predictor.blend is file.predictor.blend:
-            return file.rows.test.blended
-        return super()._test_blended()
+    def test_blended(self) -> np.ndarray:
+        rows = self.models.file.rows
+        if rows and rows.test and self._has_saved_blend:
+            return rows.test.blended
+        return super().test_blended()
 
 
 @dataclass(frozen=True)
@@ -116,16 +87,19 @@ class SavedEnsemble(OpenedEnsemble):
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        return self.models.file.summary.leaderboard.table()
+        table = self.models.file.summary.leaderboard.table()
+        return table if BLEND in table.index else super().leaderboard
 
     @property
-    def _has_saved_metric(self) -> bool:
-        """A user's own metric stays behind, and only its scores are in the file."""
-        return self.models.file.summary.leaderboard.metrics[0] == self.evaluation.metric.name
+    def _is_judged_as_saved(self) -> bool:
+        """A user's own metric stays behind. Earlier releases stored its verdict and weak spots."""
+        summary = self.models.file.summary
+        return bool(summary.binned) or summary.leaderboard.metrics[0] == self.evaluation.metric.name
 
     @property
     def verdict(self) -> Verdict:
-        return self.models.file.summary.verdict if self._has_saved_metric else super().verdict
+        verdict = self.models.file.summary.verdict
+        return verdict if verdict and self._is_judged_as_saved else super().verdict
 
     def test_scores(self) -> pd.DataFrame:
         scores = self.models.file.summary.test_scores
@@ -133,87 +107,77 @@ class SavedEnsemble(OpenedEnsemble):
 
     def weak_spots(self) -> pd.DataFrame:
         spots = self.models.file.summary.weak_spots
-        if spots is None or not self._has_saved_metric:
+        if spots is None or not self._is_judged_as_saved:
             return super().weak_spots()
         evaluation = self.evaluation
         table = pd.DataFrame(spots, columns=["columns", "slice", "rows", evaluation.metric.name])
-        return evaluation.described(table, overall=evaluation.score)
+        overall = self.bins.binned.expected.scores[0] if self.bins else evaluation.score
+        return evaluation.described(table, overall=float(overall))
+
+    @property
+    def bins(self) -> BinnedTables | None:
+        found = None if self.models.has_scored_rows else self.binned()
+        return BinnedTables(found, self.evaluation) if found else None
+
+    def binned(self) -> Binned | None:
+        found = self.models.file.summary.binned
+        return super().binned() if not found and self.models.has_scored_rows else found
+
+    def expected(self) -> Expected | None:
+        return self.bins.binned.expected if self.bins else super().expected()
+
+    @property
+    def usefulness(self) -> str:
+        return self.bins.binned.usefulness if self.bins else super().usefulness
+
+    @property
+    def fair_score(self) -> float:
+        return self.bins.binned.fair_score if self.bins else super().fair_score
 
 
 def opened_ensemble(
     models: OpenedModels, recipe: Recipe, run: Run | None, learnt: FittedBlend | None
 ) -> FittedEnsemble:
     file = models.file
-    asked, saved = (
-        models.learning_work(models.judged(choice), choice.blend).key
-        for choice in (recipe, file.recipe)
-    )
-    if learnt is None and asked == saved:
-        scored = file.rows.scored
-        learnt = FittedBlend(file.predictor.blend, scored.cross_fitted, scored.blended)
-    evaluation = models.evaluate(recipe, run, learnt)
+    if models.has_scored_rows:
+        evaluation = models.evaluate(recipe, run, learnt or _stored_blend(models, recipe))
+    else:
+        evaluation = _without_rows(models, recipe)
     if structs.replace(recipe, setup=file.recipe.setup) != file.recipe:
         return OpenedEnsemble(models, recipe, evaluation, run)
     evaluation = replace(evaluation, known_threshold=file.predictor.threshold)
     return SavedEnsemble(models, recipe, evaluation, run)
 
 
-def opened_models(file: ModelFile) -> OpenedModels:
-    predictor = file.predictor
-    scored = file.rows.scored
-    setup = file.recipe.setup
-    features = predictor.feature_map.columns(predictor.inputs)
-    dataset = _sample_as_dataset(file)
-    has_every_row = dataset is not None and len(dataset.y) == len(scored.y)
-    out_of_fold = OutOfFold(
-        tuple(predictor.slots),
-        scored.predictions,
-        Targets(predictor.target, scored.y, scored.weights),
-        scored.fold,
-        usual_metric(predictor.target),
-        scored.blocks,
-        scored.typical,
-        features,
-        scored.is_timed,
-        setup.seed,
-        directions(setup, predictor.target, features),
-        predictor.slots,
-        dataset.training_set() if dataset and has_every_row else None,
+def _is_saved_blend(models: OpenedModels, recipe: Recipe) -> bool:
+    asked, saved = (
+        models.learning_work(models.judged(choice), choice.blend).key
+        for choice in (recipe, models.file.recipe)
     )
-    can_retrain = dataset and predictor.members[0].by_fold[0].reads is None
-    lineup = file.recipe.lineup(dataset).values() if dataset and can_retrain else ()
-    return OpenedModels(
-        predictor.members,
-        predictor.inputs,
-        predictor.feature_map,
-        out_of_fold,
-        dataset,
-        file.summary.absent,
-        specs={model.label: model for model in lineup},
-        file=file,
-    )
+    return asked == saved
 
 
-def _sample_as_dataset(file: ModelFile) -> Dataset | None:
-    if (sample := file.rows.sample) is None:
+def _stored_blend(models: OpenedModels, recipe: Recipe) -> FittedBlend | None:
+    if not (models.file.rows and _is_saved_blend(models, recipe)):
         return None
-    predictor = file.predictor
-    profile = file.summary.profile
-    first = np.arange(len(sample.ids))
-    weights = file.rows.scored.weights
-    return Dataset(
-        file.recipe.setup,
-        profile.split,
-        predictor.target,
-        predictor.inputs,
-        Rows(sample.values, np.array(sample.texts, object)),
-        predictor.feature_map,
-        y=file.rows.scored.y[first],
-        fold=file.rows.scored.fold[first],
-        groups=first,
-        ids=pd.Index(sample.ids),
-        table_rows=first,
-        shuffled=first,
-        weights=None if weights is None else weights[first],
-        left_out=profile.left_out,
-    )
+    scored = models.file.rows.scored
+    return FittedBlend(models.file.predictor.blend, scored.cross_fitted, scored.blended)
+
+
+def _without_rows(models: OpenedModels, recipe: Recipe) -> Evaluation:
+    """Nothing can be learnt, so a blend or a threshold is the saved one, or is given outright."""
+    file = models.file
+    method = recipe.blend
+    out_of_fold = models.judged(recipe)
+    nothing = out_of_fold.predictions[0]
+    if _is_saved_blend(models, structs.replace(recipe, threshold=file.recipe.threshold)):
+        fitted = FittedBlend(file.predictor.blend, nothing, nothing)
+    elif method.is_by_hand or method.cost == "none":
+        fitted = models.evaluate(recipe, models.run, None).fitted
+    else:
+        raise NoRowsError
+    rule = out_of_fold.targets.threshold
+    if not (isinstance(rule, float) or rule == models.judged(file.recipe).targets.threshold):
+        raise NoRowsError
+    threshold = rule if isinstance(rule, float) else file.predictor.threshold
+    return Evaluation(out_of_fold, method, fitted, threshold)

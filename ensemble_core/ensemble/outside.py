@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,54 +14,17 @@ from ensemble_core.dataset.building import build_dataset
 from ensemble_core.dataset.columns import position_of
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
-from ensemble_core.dataset.target import MAX_CLASSES, TARGET_NAMES, Target, Task, could_be_codes
-from ensemble_core.ensemble.blending import blend
-from ensemble_core.ensemble.ensemble import Ensemble
-from ensemble_core.ensemble.fitting import read_python_table
+from ensemble_core.dataset.target import MAX_CLASSES, TARGET_NAMES, Target, could_be_codes
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.jobs.work import key_of
 from ensemble_core.models.families import BASELINE, BLEND, MOST_MODELS
 from ensemble_core.models.given import GivenModel
 from ensemble_core.models.member import Member, Trained
-from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables import roles
-from ensemble_core.tables.frames import column_names
 from ensemble_core.tables.kinds import kind_of
 from ensemble_core.tables.reading import Reading
 
 FOLD_NAMES = ("fold", "kfold")
-
-
-def blend_predictions(
-    table: pd.DataFrame,
-    target: str,
-    *,
-    drop: Sequence[str] = (),
-    task: Task | None = None,
-    positive: Any = None,
-    metric: Any = None,
-    weight: str | None = None,
-    seed: int = 0,
-) -> Ensemble:
-    """Blend a table of out-of-fold predictions: the target, and a column for each model.
-
-    With two classes a column is the positive class's probability. With more, each model has a
-    column for each class, named `model: label` or `model_label`. `predict` then takes a table
-    with the same model columns.
-
-    Parameters
-    ----------
-    table : DataFrame
-    target : str
-    drop : list of str, optional
-        Numeric columns that are no model's predictions.
-    task, positive, metric, weight, seed : optional
-        As for `fit`.
-    """
-    setup = Setup(str(target), task, positive, column_names(drop), seed=seed, weight=weight)
-    models = outside_models(read_python_table(table, setup), setup)
-    ensemble = Ensemble(blend(models, Recipe(models.rows.setup)))
-    return ensemble if metric is None else ensemble.with_blend(metric=metric)
 
 
 def guess_truth(table: pd.DataFrame) -> str | None:

@@ -1,46 +1,135 @@
-"""What a model file holds of single rows."""
+"""What leaves in a model file or a report. A report is written from the file's content."""
 
-import numpy as np
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import TypeVar
 
-from ensemble_core.blends.method import FittedBlend
-from ensemble_core.ensemble.trained_models import SAMPLE_ROWS, Run, TrainedModels
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
+from ensemble_core.ensemble.blending import blend
+from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.opened_models import OpenedModels, opened_models
+from ensemble_core.ensemble.trained_models import SAMPLE_ROWS, TrainedModels
+from ensemble_core.jobs.work import key_of
+from ensemble_core.storage.anonymous import without_cells, without_labels
 from ensemble_core.storage.model_file import (
+    ModelFile,
     Outcomes,
     RowData,
     Sample,
     ScoredOutcomes,
+    model_bytes,
+    proof_of,
 )
+from ensemble_core.storage.old_cells import with_rounded_cells
+from ensemble_core.storage.summary import Scores, Summary
+
+WITHOUT_ROWS_NOTICE = "The file holds nothing of any single row, and hides personal labels."
+Value = TypeVar("Value")
 
 
 def with_rows_notice(models: TrainedModels) -> str:
-    kept, rows = min(SAMPLE_ROWS, len(models.rows.scored)), models.profile.training_rows
-    which = (
-        f"all {rows:,} training rows"
-        if kept == rows
-        else f"a random {kept:,} of the {rows:,} training rows"
+    rows = models.profile.training_rows
+    kept = min(SAMPLE_ROWS, len(models.rows.scored)) if models.dataset else 0
+    which = f"all {rows:,}" if kept == rows else f"a random {kept:,} of the {rows:,}"
+    sample = f"{which} training rows with their ids, " * bool(kept)
+    return f"The file contains {sample}every row's target, and every label."
+
+
+def to_bytes(ensemble: FittedEnsemble, rows: bool = False, hide: Collection[str] = ()) -> bytes:
+    ensemble.models.require_plain()
+    if rows and hide:
+        raise InputError("A file with rows hides nothing. Leave out either rows or hide.")
+    content = _content(ensemble, keeps_own_metric=False)
+    if rows:
+        content = structs.replace(content, rows=_row_data(ensemble))
+    else:
+        content = _anonymous(content, ensemble.models, hide)
+    proof = proof_of(content.predictor, content.summary.profile)
+    recipe = content.recipe.without_estimators()  # Any that are left are no members.
+    return model_bytes(structs.replace(content, recipe=recipe, proof=proof))
+
+
+def as_shared(ensemble: FittedEnsemble, hide: Collection[str] = ()) -> FittedEnsemble:
+    """As someone would have it who opened its file."""
+    content = _anonymous(_content(ensemble, keeps_own_metric=True), ensemble.models, hide)
+    return blend(opened_models(content), content.recipe)
+
+
+def hidden_labels(models: TrainedModels, hide: Collection[str] = ()) -> dict[str, list[int]]:
+    """By column, the positions of the levels that are hidden on the way out."""
+    levels = {column.name: column.levels for column in models.inputs}
+    if unknown := [name for name in hide if name not in {*levels, *models.profile.left_out}]:
+        choices = listed((name for name in levels if levels[name]), 12) or "none: it has no labels"
+        raise InputError(f"There is no column {listed(unknown)} to hide. Choose from {choices}.")
+    return models.personal_labels | {name: [*range(len(levels.get(name, ())))] for name in hide}
+
+
+def readable_labels(models: TrainedModels, hide: Collection[str] = ()) -> dict[str, list[str]]:
+    hidden = hidden_labels(models, hide)
+    found = {}
+    for column in models.inputs:
+        if column.levels:
+            gone = {column.levels[position] for position in hidden.get(column.name, ())}
+            found[column.name] = [label for label in column.readable_levels if label not in gone]
+    return found
+
+
+def _content(ensemble: FittedEnsemble, *, keeps_own_metric: bool) -> ModelFile:
+    """A user's own metric stays behind, so what is stored is then judged by the usual one."""
+    models = ensemble.models
+    evaluation = ensemble.evaluation
+    recipe = structs.replace(ensemble.recipe, blend=evaluation.method)
+    judged = ensemble
+    if not (keeps_own_metric or evaluation.metric.is_built_in):
+        recipe = structs.replace(recipe, metric=None)
+        evaluation = replace(
+            evaluation, out_of_fold=models.judged(recipe), known_threshold=evaluation.threshold
+        )
+        judged = replace(ensemble, recipe=recipe, evaluation=evaluation)
+    spots = _if_known(judged.weak_spots) if models.can_explain else None
+    summary = Summary(
+        models.profile.shareable(),
+        models.absent,
+        Scores.of(ensemble.known_scores),
+        _if_known(lambda: judged.verdict),
+        _if_known(lambda: Scores.of(ensemble.test_scores())),
+        None if spots is None else tuple(spots.itertuples(index=False, name=None)),
+        ensemble.anchors(),
+        _if_known(judged.binned),
+        models.rows_digest,
     )
-    return f"The file contains {which}, with their ids and targets."
+    holds_cells = isinstance(models, OpenedModels) and models.file.holds_cells
+    return ModelFile(ensemble.ranged_predictor, summary, recipe, None, None, holds_cells)
 
 
-WITHOUT_ROWS_NOTICE = "The file holds no training row, id or free text."
+def _if_known(make: Callable[[], Value]) -> Value | None:
+    """What an opened file cannot work out, it cannot pass on."""
+    try:
+        return make()
+    except InputError:
+        return None
 
 
-def row_data(
-    models: TrainedModels,
-    fitted: FittedBlend,
-    test_blended: np.ndarray | None,
-    run: Run,
-    *,
-    with_sample: bool,
-) -> RowData:
-    # The usual order follows from the seed, and would lead back to the table's rows.
-    secret = np.random.default_rng(int(models.key, 16))
-    order = secret.permutation(len(models.out_of_fold))
+def _anonymous(content: ModelFile, models: TrainedModels, hide: Collection[str]) -> ModelFile:
+    if content.holds_cells:
+        content = with_rounded_cells(content)
+    salt = key_of("salt", models.key)[:16]
+    hidden = hidden_labels(models, hide)
+    predictor, summary = without_labels(content.predictor, content.summary, hidden, salt)
+    return structs.replace(content, predictor=without_cells(predictor, salt), summary=summary)
+
+
+def _row_data(ensemble: FittedEnsemble) -> RowData:
+    models = ensemble.models
+    fitted = ensemble.evaluation.fitted
+    models.out_of_fold.require_rows()
+    order = models.order
     sample = None
-    if with_sample:
-        dataset = models.rows
+    if dataset := models.dataset:
         rows = models.explain_sample.rows
-        order = np.append(models.order[: len(rows)], secret.permutation(models.order[len(rows) :]))
         ids = dataset.ids[dataset.scored[order[: len(rows)]]]
         sample = Sample(rows.values, tuple(rows.texts), tuple(map(str, ids)))
     shuffled = models.out_of_fold[order]
@@ -56,12 +145,10 @@ def row_data(
         shuffled.is_timed,
     )
     test = None
-    if test_blended is not None:
-        held = models.test_predictions(run)
-        test_order = secret.permutation(len(held.targets))
-        targets = held.targets[test_order]
-        predictions = held.predictions[:, test_order]
-        blended = test_blended[test_order]
-        test = Outcomes(predictions, targets.y, targets.weights, held.typical, blended)
-    spreads = None if models.target.classes else models.spreads(run).out_of_fold[order]
+    if (blended := _if_known(ensemble.test_blended)) is not None:
+        held = models.test_predictions(ensemble.run)
+        test = Outcomes(
+            held.predictions, held.targets.y, held.targets.weights, held.typical, blended
+        )
+    spreads = None if models.target.classes else models.spreads(ensemble.run).out_of_fold[order]
     return RowData(scored, test, spreads, sample)

@@ -9,13 +9,14 @@ import pandas as pd
 from msgspec import structs
 
 from ensemble_core.base.caching import Cache, cached_property
-from ensemble_core.base.errors import InputError
+from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.method import FittedBlend, Method
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
+from ensemble_core.dataset.personal_labels import personal_labels
 from ensemble_core.dataset.profile import Doubt, Leak, Profile
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
@@ -98,16 +99,40 @@ class TrainedModels(SendsFieldsOnly):
     @property
     def rows(self) -> Dataset:
         if self.dataset is None:
-            raise InputError(
-                "This needs training rows, and the model file holds none. Train on the table "
-                "again, or save the model with a sample of rows (rows=True)."
-            )
+            raise NoRowsError
         return self.dataset
 
     @property
     def row_ids(self) -> pd.Index:
         """Of the scored rows."""
         return self.rows.ids[self.rows.scored]
+
+    @property
+    def has_scored_rows(self) -> bool:
+        """Whether any blend can be scored. A model file may hold its saved blend's scores only."""
+        return bool(len(self.out_of_fold))
+
+    def solo_scores(self, judged: OutOfFold) -> np.ndarray:
+        return judged.solo_scores
+
+    @property
+    def rows_digest(self) -> str:
+        return self.rows.rows_digest
+
+    @cached_property
+    def personal_labels(self) -> dict[str, list[int]]:
+        """By column, the positions of the levels that could point at a person."""
+        rows = self.profile.training_rows
+        found = {}
+        for position, column in enumerate(self.inputs):
+            if column.levels:
+                is_personal = personal_labels(column, self._level_counts(position), rows)
+                found[column.name] = np.flatnonzero(is_personal).tolist()
+        return found
+
+    def _level_counts(self, position: int) -> np.ndarray:
+        codes = self.rows.input_rows.values[self.rows.fold != TEST, position]
+        return np.bincount(codes[codes >= 0].astype(int), None, len(self.inputs[position].levels))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.dataset.target import Target
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.for_classes import FLOOR
 from ensemble_core.metrics.targets import scored_outputs
@@ -11,79 +12,102 @@ from ensemble_core.metrics.threshold import sweep
 
 CURVE_POINTS = 200
 CALIBRATION_BANDS = 10
+RATES = ("recall", "false_alarms", "precision")
 
 
-def _one_class(evaluation: Evaluation, output: int | None) -> tuple[np.ndarray, np.ndarray, str]:
-    target = evaluation.target
+def class_of(target: Target, output: int | None) -> tuple[int, str]:
+    """The output, which is by default the positive class, and its name."""
     if not target.classes:
         raise InputError(f"This is for classes, but '{target.name}' is a number.")
     output = target.positive if output is None else output
-    return (
-        evaluation.targets.y == output,
-        evaluation.predictions[:, output],
-        f"{target.name} = {target.classes[output]}",
-    )
+    return output, f"{target.name} = {target.classes[output]}"
+
+
+def total_of(target: Target, output: int | None) -> tuple[int, str]:
+    """As `class_of`, but a number will do if its values add up."""
+    if target.classes:
+        return class_of(target, output)
+    if target.sign <= 0:
+        raise InputError(
+            f"'{target.name}' has negative values, so it has no total to find shares of."
+        )
+    return 0, target.name
 
 
 def rates(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
     """Recall, false alarms and precision at each threshold: the ROC and precision-recall curves."""
-    is_positive, chances, label = _one_class(evaluation, output)
-    cuts, true, false = sweep(is_positive, chances, evaluation.targets.weights)
-    now = max(0, int((cuts >= evaluation.threshold).sum()) - 1)
-    recall, alarms = true / (true[-1] or 1), false / (false[-1] or 1)
+    output, label = class_of(evaluation.target, output)
+    targets = evaluation.targets
+    swept = sweep(targets.y == output, evaluation.predictions[:, output], targets.weights)
+    table = rates_table(*swept)
+    now = table.iloc[max(0, int((swept[0] >= evaluation.threshold).sum()) - 1)]
+    area = np.trapezoid(np.append(0, table["recall"]), np.append(0, table["false_alarms"]))
+    kept = table.iloc[np.linspace(0, len(table) - 1, CURVE_POINTS).astype(int)]
+    return evaluation.described(kept, label=label, auc=float(area), now=now.to_dict())
+
+
+def rates_table(cuts: np.ndarray, true: np.ndarray, false: np.ndarray) -> pd.DataFrame:
+    """From the running totals of true and false positives, as the threshold falls."""
     precision = true / np.maximum(true + false, FLOOR)
-    kept = np.linspace(0, len(cuts) - 1, CURVE_POINTS).astype(int)
-    columns = {"recall": recall, "false_alarms": alarms, "precision": precision}
-    table = pd.DataFrame(
-        {name: one[kept] for name, one in columns.items()}, pd.Index(cuts[kept], name="threshold")
-    )
-    area = float(np.trapezoid(np.append(0, recall), np.append(0, alarms)))
-    return evaluation.described(
-        table, label=label, auc=area, now={name: float(one[now]) for name, one in columns.items()}
-    )
+    lines = np.column_stack([true / (true[-1] or 1), false / (false[-1] or 1), precision])
+    return pd.DataFrame(lines, pd.Index(cuts, name="threshold"), RATES)
 
 
 def calibration(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
     """In each band of probability: how many rows, what was promised, and what happened."""
-    is_positive, chances, label = _one_class(evaluation, output)
-    bands = np.minimum((chances * CALIBRATION_BANDS).astype(int), CALIBRATION_BANDS - 1)
-    _, bands, sizes = np.unique(bands, return_inverse=True, return_counts=True)
-    shares = evaluation.targets.shares + 1e-300
-    promised, happened = (
-        np.bincount(bands, one * shares) / np.bincount(bands, shares)
-        for one in (chances, is_positive)
+    output, label = class_of(evaluation.target, output)
+    targets = evaluation.targets
+    table = calibration_table(
+        evaluation.predictions[:, output], targets.y == output, targets.shares + 1e-300
     )
-    table = pd.DataFrame({"rows": sizes, "predicted": promised, "happened": happened})
     return evaluation.described(table, label=label)
+
+
+def calibration_table(
+    chances: np.ndarray, outcomes: np.ndarray, shares: np.ndarray, rows: np.ndarray | None = None
+) -> pd.DataFrame:
+    """From single rows, or from bins of so many `rows`."""
+    bands = np.minimum((chances * CALIBRATION_BANDS).astype(int), CALIBRATION_BANDS - 1)
+    bands = np.unique(bands, return_inverse=True)[1]
+    promised, happened = (
+        np.bincount(bands, line * shares) / np.bincount(bands, shares)
+        for line in (chances, outcomes)
+    )
+    sizes = np.bincount(bands, rows).astype(int)
+    return pd.DataFrame({"rows": sizes, "predicted": promised, "happened": happened})
 
 
 def confusion(evaluation: Evaluation) -> pd.DataFrame:
     """Rows by actual class, and across by the class that they are called."""
-    _one_class(evaluation, None)
     target = evaluation.target
+    class_of(target, None)
     counts = evaluation.targets.confusion(scored_outputs(target, evaluation.predictions))
+    return confusion_table(target, counts)
+
+
+def confusion_table(target: Target, counts: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         counts, pd.Index(target.classes, name="actual"), pd.Index(target.classes, name="predicted")
     )
 
 
 def gains(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
-    """Take the rows from the highest prediction down: how much of the target does each share
-    find?"""
-    targets, target = evaluation.targets, evaluation.target
-    if target.classes:
-        outcomes, scores, label = _one_class(evaluation, output)
-    elif target.sign > 0:
-        outcomes, scores, label = targets.y, evaluation.predictions[:, 0], target.name
-    else:
-        raise InputError(
-            f"'{target.name}' has negative values, so it has no total to find shares of."
-        )
-    order = np.argsort(-scores, kind="stable")
-    chosen, found = (
-        np.append(0, np.cumsum(one[order])) for one in (targets.shares, targets.shares * outcomes)
-    )
+    """From the highest prediction down: how much of the target does each share of rows find?"""
+    targets = evaluation.targets
+    output, label = total_of(evaluation.target, output)
+    outcomes = targets.y == output if evaluation.target.classes else targets.y
+    order = np.argsort(-evaluation.predictions[:, output], kind="stable")
+    return gains_table(evaluation, label, targets.shares[order], outcomes[order])
+
+
+def gains_table(
+    evaluation: Evaluation, label: str, shares: np.ndarray, outcomes: np.ndarray
+) -> pd.DataFrame:
+    """From rows or bins, the highest prediction first."""
+    chosen, found = (np.append(0, np.cumsum(line)) for line in (shares, shares * outcomes))
     grid = np.arange(1, 101) / 100
-    shares = np.interp(grid, chosen, found) / (found[-1] or 1)
-    table = pd.DataFrame({"share_chosen": grid, "share_found": shares, "lift": shares / grid})
+    share_found = np.interp(grid, chosen, found) / (found[-1] or 1)
+    table = pd.DataFrame(
+        {"share_chosen": grid, "share_found": share_found, "lift": share_found / grid}
+    )
     return evaluation.described(table, label=label, mean=float(found[-1]))

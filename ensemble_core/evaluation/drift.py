@@ -6,13 +6,16 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+from msgspec import Struct
 
+from ensemble_core.base.validation import require, require_array
 from ensemble_core.base.wording import counted, rough
 from ensemble_core.blends.out_of_fold import MOST_BLOCKS
 from ensemble_core.dataset.columns import Rows, position_of
 from ensemble_core.dataset.profile import Profile
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.evaluation.verdict import standard_error
+from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import all_scores
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.families import BLEND
@@ -54,10 +57,39 @@ class Check:
         return not (self.got_worse or self.drift["drifted"].any())
 
 
+class Expected(Struct, frozen=True):
+    """The scores that new rows should get. The metric that is judged by comes first."""
+
+    names: tuple[str, ...]
+    scores: np.ndarray
+    error: float  # The first one's standard error.
+
+    def __post_init__(self) -> None:
+        require_array(self.scores, np.float64, (len(self.names),))
+        require(self.names)
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> "Expected":
+        side = (evaluation.metric, evaluation.targets, evaluation.predictions)
+        scores = _scores(*side)
+        error = float(np.nan_to_num(_error(*side)))
+        return cls(tuple(scores), np.array(list(scores.values()), float), error)
+
+
+def _scores(metric: Metric, targets: Targets, predictions: np.ndarray) -> dict[str, float]:
+    return all_scores(targets, predictions, metric) | _bias(targets, predictions)
+
+
+def _error(metric: Metric, targets: Targets, predictions: np.ndarray) -> float:
+    blocks = np.arange(len(targets)) % MOST_BLOCKS
+    return standard_error(metric, targets, metric.reduce(targets, predictions), blocks)
+
+
 def check_rows(
     profile: Profile,
     predictor: Predictor,
-    evaluation: Evaluation,
+    metric: Metric,
+    promised: Expected | None,
     rows: Rows,
     actual: Targets | None,
     predictions: np.ndarray,
@@ -80,40 +112,40 @@ def check_rows(
     if actual is None:
         return Check(drift, None, False, distributions, tuple(sentences))
     actual = replace(actual, threshold=predictor.threshold)
-    metric, target = evaluation.metric, predictor.target
-    sides = {BLEND: (actual, predictions), EXPECTED: (evaluation.targets, evaluation.predictions)}
-    lines = {name: all_scores(*side, metric) | _bias(*side) for name, side in sides.items()}
-    real, expected = (line[metric.name] for line in lines.values())
-    errors = [
-        standard_error(
-            metric, targets, metric.reduce(targets, one), np.arange(len(targets)) % MOST_BLOCKS
-        )
-        for targets, one in sides.values()
-    ]
-    room = (
-        expected
-        if metric.sign > 0
-        else 1 - min(expected, 1)
-        if metric.is_built_in
-        else abs(expected)
-    )
-    margin = max(3 * math.hypot(*errors), 0.1 * abs(room))
-    got_worse = bool(metric.sign * (real - expected) > margin)
+    target = predictor.target
+    lines = {BLEND: _scores(metric, actual, predictions)}
+    real = lines[BLEND][metric.name]
     says = (
         f"On {counted(len(actual), 'row')} with a known {target.name}, {metric.title} is "
-        f"{metric.show(real)}, against {metric.show(expected)} expected"
+        f"{metric.show(real)}"
     )
-    if got_worse:
-        says += ": clearly worse."
-    elif metric.sign * (expected - real) > margin:
-        says += ": clearly better, as it would be if the model had learnt from these rows."
+    got_worse = False
+    if promised is None:
+        says += ". The model file has no score for this blend to compare it with."
     else:
-        says += "."
+        lines[EXPECTED] = dict(zip(promised.names, promised.scores.tolist(), strict=True))
+        expected = float(promised.scores[0])
+        gap = metric.sign * (real - expected)
+        error = math.hypot(_error(metric, actual, predictions), promised.error)
+        margin = max(3 * error, 0.1 * abs(_room(metric, expected)))
+        got_worse = bool(gap > margin)
+        says += f", against {metric.show(expected)} expected"
+        if got_worse:
+            says += ": clearly worse."
+        elif -gap > margin:
+            says += ": clearly better, as it would be if the model had learnt from these rows."
+        else:
+            says += "."
     if (bias := lines[BLEND].get("bias")) is not None:
         size = f"{100 * abs(bias):.1f} points" if target.classes else rough(abs(bias), 2)
         says += f" Predictions run {size} too {'high' if bias > 0 else 'low'} on average."
     scores = pd.DataFrame.from_dict(lines, "index").rename_axis("model")
     return Check(drift, scores, got_worse, distributions, (says, *sentences))
+
+
+def _room(metric: Metric, score: float) -> float:
+    """How far a score is from a perfect one."""
+    return 1 - min(score, 1) if metric.sign < 0 and metric.is_built_in else score
 
 
 def _bias(targets: Targets, predictions: np.ndarray) -> dict[str, float]:

@@ -61,6 +61,7 @@ class Evaluation(SendsFieldsOnly):
     @property
     def predictions(self) -> np.ndarray:
         """The blend's, cross-fitted: the ones that may be scored."""
+        self.out_of_fold.require_rows()
         return self.fitted.cross_fitted
 
     @property
@@ -80,6 +81,7 @@ class Evaluation(SendsFieldsOnly):
         return self.under(self.rule)
 
     def under(self, rule: Threshold) -> Targets:
+        self.out_of_fold.require_rows()
         targets = replace(self.out_of_fold.targets, threshold=rule)
         if isinstance(rule, float) or not self.target.is_binary:
             return targets
@@ -92,6 +94,7 @@ class Evaluation(SendsFieldsOnly):
 
     @property
     def tuning_score(self) -> float:
+        self.out_of_fold.require_rows()
         return self.metric.score(self.out_of_fold.targets, self.fitted.blended)
 
     @cached_property

@@ -7,6 +7,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import percent, rough
 from ensemble_core.dataset.columns import Column
 from ensemble_core.dataset.segments import cut_points
+from ensemble_core.dataset.target import Target
 from ensemble_core.evaluation.curves import gains
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.for_numbers import weighted_median
@@ -15,7 +16,7 @@ from ensemble_core.metrics.targets import actual_class_output, scored_outputs
 from ensemble_core.pipeline.ranges import Ratios
 
 TIME_BINS = 120
-RANGE_POINTS = 300
+THIRDS = ("Lowest third", "Middle third", "Highest third")
 
 
 def usefulness(evaluation: Evaluation) -> str:
@@ -93,10 +94,7 @@ def over_time(evaluation: Evaluation, column: Column, times: np.ndarray) -> pd.D
     """The mean outcome and the mean prediction in each stretch of time."""
     targets, target = evaluation.targets, evaluation.target
     known = np.flatnonzero(~np.isnan(times))
-    count = int(np.clip(len(known) // (30 if target.classes else 4), 2, TIME_BINS))
-    bins = np.unique(np.searchsorted(cut_points(times, count), times[known]), return_inverse=True)[
-        1
-    ]
+    bins = time_bins(times[known], target)
     shares = targets.shares[known] + 1e-300
     lines = (
         times,
@@ -106,10 +104,24 @@ def over_time(evaluation: Evaluation, column: Column, times: np.ndarray) -> pd.D
     when, actual, predicted = (
         np.bincount(bins, one[known] * shares) / np.bincount(bins, shares) for one in lines
     )
-    table = pd.DataFrame(
-        {"actual": actual, "predicted": predicted},
-        pd.Index([column.value(one) for one in when], name=column.name),
-    )
+    return time_table(evaluation, column, when, actual, predicted)
+
+
+def time_bins(times: np.ndarray, target: Target) -> np.ndarray:
+    count = int(np.clip(len(times) // (30 if target.classes else 5), 2, TIME_BINS))
+    return np.unique(np.searchsorted(cut_points(times, count), times), return_inverse=True)[1]
+
+
+def time_table(
+    evaluation: Evaluation,
+    column: Column,
+    times: np.ndarray,
+    actual: np.ndarray,
+    predicted: np.ndarray,
+) -> pd.DataFrame:
+    target = evaluation.target
+    index = pd.Index([column.value(time) for time in times], name=column.name)
+    table = pd.DataFrame({"actual": actual, "predicted": predicted}, index)
     return evaluation.described(
         table, unit=target.unit(target.positive), is_chance=bool(target.classes)
     )
@@ -134,22 +146,16 @@ def range_coverage(evaluation: Evaluation, ends: np.ndarray, coverage: float) ->
             "There are too few blocks of time to measure the ranges on. Use more folds."
         )
     ordered = known[np.argsort(evaluation.predictions[known, 0], kind="stable")]
-    parts = dict(
-        zip(
-            ("Lowest third", "Middle third", "Highest third"),
-            np.array_split(ordered, 3),
-            strict=True,
-        )
-    )
-    lines = {}
-    for name, rows in ({"All rows": known} | parts).items():
-        targets, (low, high) = evaluation.targets[rows], ends[rows].T
-        lines[name] = (
-            len(rows),
-            float(targets.mean((low <= targets.y) & (targets.y <= high))),
-            float(targets.mean(high - low)),
-        )
-    table = pd.DataFrame.from_dict(
-        lines, "index", columns=["rows", "covered", "width"]
-    ).rename_axis("predictions")
+    lines = []
+    for rows in (known, *np.array_split(ordered, len(THIRDS))):
+        targets = evaluation.targets[rows]
+        low, high = ends[rows].T
+        is_covered = (low <= targets.y) & (targets.y <= high)
+        lines.append((len(rows), targets.mean(is_covered), targets.mean(high - low)))
+    return coverage_table(evaluation, np.array(lines), coverage)
+
+
+def coverage_table(evaluation: Evaluation, lines: np.ndarray, coverage: float) -> pd.DataFrame:
+    index = pd.Index(["All rows", *THIRDS], name="predictions")
+    table = pd.DataFrame(lines, index, ["rows", "covered", "width"]).astype({"rows": int})
     return evaluation.described(table, coverage=coverage)

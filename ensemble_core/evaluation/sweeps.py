@@ -79,20 +79,20 @@ def winners(evaluation: Evaluation) -> pd.DataFrame:
     return evaluation.described(table.rename_axis(column.name))
 
 
-def stacked_layers(evaluation: Evaluation) -> pd.DataFrame:
+def stacked_layers(evaluation: Evaluation, solo_scores: np.ndarray, score: float) -> pd.DataFrame:
     """Each model of a stack with its out-of-fold score, from the members up to the blend."""
     if not isinstance(evaluation.blend, Layers):
         raise InputError("This chart needs stacking or a StackNet.")
     out_of_fold = evaluation.out_of_fold
     blend = evaluation.blend
-    lines = [(0, *one) for one in zip(out_of_fold.names, out_of_fold.solo_scores, strict=True)]
+    lines = [(0, *one) for one in zip(out_of_fold.names, solo_scores, strict=True)]
     lines += [(0, "Raw columns", np.nan)] * blend.restack
     lines += [
         (depth, node.name, node.loss)
         for depth, layer in enumerate(blend.layers, 1)
         for node in layer
     ]
-    lines.append((len(blend.layers) + 1, BLEND, evaluation.tuning_score))
+    lines.append((len(blend.layers) + 1, BLEND, score))
     return evaluation.described(
         pd.DataFrame(lines, columns=["layer", "model", "score"]), restack=blend.restack
     )

@@ -15,6 +15,7 @@ from ensemble_core.blends.stacking import Layers
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation import curves, fit, sweeps
+from ensemble_core.evaluation.binned import BinnedTables
 from ensemble_core.figures import decisions
 from ensemble_core.figures.blend import (
     draw_error_correlation,
@@ -55,6 +56,14 @@ def _of(function: Callable[..., pd.DataFrame]) -> Callable[..., pd.DataFrame]:
     return lambda ensemble, *more: function(ensemble.evaluation, *more)
 
 
+def _of_rows_or_bins(
+    of_rows: Callable[..., pd.DataFrame], of_bins: Callable[..., pd.DataFrame]
+) -> Callable[..., pd.DataFrame]:
+    return lambda ensemble, *more: (
+        of_bins(ensemble.bins, *more) if ensemble.bins else of_rows(ensemble.evaluation, *more)
+    )
+
+
 def _is(kind: type[Blend]) -> Callable[[FittedEnsemble], bool]:
     return lambda ensemble: (
         isinstance(ensemble.evaluation.blend, kind) and len(ensemble.models.names) > 1
@@ -66,22 +75,35 @@ def _has_classes(ensemble: FittedEnsemble) -> bool:
 
 
 def _has_time(ensemble: FittedEnsemble) -> bool:
+    if ensemble.bins:
+        return ensemble.bins.binned.over_time is not None
     dataset = ensemble.models.dataset
     return bool(dataset and dataset.time_column and ensemble.target.outputs <= 2)
 
 
 def _points(ensemble: FittedEnsemble) -> pd.DataFrame:
+    if ensemble.bins:
+        return ensemble.bins.predicted_vs_actual()
     ends = None if ensemble.target.classes else ensemble.scored_ranges()
     return fit.predicted_vs_actual(ensemble.evaluation, ensemble.models.order[:POINTS], ends)
 
 
+def _layers(ensemble: FittedEnsemble) -> pd.DataFrame:
+    evaluation = ensemble.evaluation
+    solos = ensemble.models.solo_scores(evaluation.out_of_fold)
+    return sweeps.stacked_layers(evaluation, solos, ensemble.fair_score)
+
+
 def _by_time(ensemble: FittedEnsemble) -> pd.DataFrame:
+    if ensemble.bins:
+        return ensemble.bins.over_time()
     dataset = ensemble.models.rows
     if dataset.time_column is None:
         raise InputError("This chart needs a date column, or a time split.")
     return fit.over_time(ensemble.with_rows, *dataset.scored_column(dataset.time_column))
 
 
+_rates = _of_rows_or_bins(curves.rates, BinnedTables.rates)
 weight_sweep = Diagnostic(
     "One weight", "blend", _is(Weights), _of(sweeps.weight_sweep), draw_weight_sweep
 )
@@ -95,7 +117,7 @@ winners = Diagnostic(
     _of(sweeps.winners),
     draw_winners,
 )
-stacknet = Diagnostic("Layers", "blend", _is(Layers), _of(sweeps.stacked_layers), draw_layers)
+stacknet = Diagnostic("Layers", "blend", _is(Layers), _layers, draw_layers)
 error_correlation = Diagnostic(
     "Shared errors",
     "blend",
@@ -106,7 +128,7 @@ error_correlation = Diagnostic(
 predicted_vs_actual = Diagnostic(
     "Predicted against actual",
     "fit",
-    lambda _: True,
+    lambda one: not (one.bins and one.target.classes),  # In bins, that is the calibration.
     _points,
     draw_predicted_vs_actual,
     is_weighted_sum=True,
@@ -114,13 +136,19 @@ predicted_vs_actual = Diagnostic(
 over_time = Diagnostic(
     "Over time", "fit", _has_time, _by_time, draw_over_time, is_weighted_sum=True
 )
-confusion = Diagnostic("Confusion", "fit", _has_classes, _of(curves.confusion), draw_confusion)
-roc = Diagnostic("ROC", "fit", _has_classes, _of(curves.rates), draw_roc, per_class=True)
+confusion = Diagnostic(
+    "Confusion",
+    "fit",
+    _has_classes,
+    _of_rows_or_bins(curves.confusion, BinnedTables.confusion),
+    draw_confusion,
+)
+roc = Diagnostic("ROC", "fit", _has_classes, _rates, draw_roc, per_class=True)
 precision_recall = Diagnostic(
     "Precision-recall",
     "fit",
     _has_classes,
-    _of(curves.rates),
+    _rates,
     draw_precision_recall,
     per_class=True,
 )
@@ -128,7 +156,7 @@ calibration = Diagnostic(
     "Calibration",
     "probabilities",
     _has_classes,
-    _of(curves.calibration),
+    _of_rows_or_bins(curves.calibration, BinnedTables.calibration),
     draw_calibration,
     per_class=True,
 )
@@ -139,7 +167,7 @@ gains_curve = Diagnostic(
     "Gains",
     "gains",
     lambda one: one.target.is_binary or one.target.sign > 0,
-    _of(curves.gains),
+    FittedEnsemble.gains,
     decisions.gains,
 )
 

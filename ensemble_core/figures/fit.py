@@ -14,6 +14,8 @@ WHISKERED_POINTS = 60
 
 def draw_predicted_vs_actual(table: pd.DataFrame, marked: int | None = None) -> go.Figure:
     """Each point's `customdata` is its position among the scored rows."""
+    if table.attrs.get("is_binned"):
+        return _draw_bins(table)
     facts, positions = table.attrs, table.index.to_numpy()
     actual, predicted = table["actual"].to_numpy(), table["predicted"].to_numpy()
     traces = []
@@ -70,6 +72,19 @@ def draw_predicted_vs_actual(table: pd.DataFrame, marked: int | None = None) -> 
         theme.dots(x[chosen], y[chosen], "chosen", theme.RAISES, 15, marker=ring, hoverinfo="skip")
     )
     return figure(traces, *axes, says, shapes=shapes)
+
+
+def _draw_bins(table: pd.DataFrame) -> go.Figure:
+    predicted, unit = table["predicted"], shortened(table.attrs["unit"], 32)
+    whiskers = theme.whiskers(table["spread"])
+    dots = theme.dots(predicted, table["actual"], "bins", theme.BLENDED, 7, error_y=whiskers)
+    says = (
+        f"Each dot is the mean of {table['rows'].min():,} or more rows with similar predictions. "
+        "Its line reaches one standard deviation of their actual values to each side."
+    )
+    ends = [predicted.min()] * 2 + [predicted.max()] * 2
+    axes = axis(f"predicted {unit}"), axis("actual")
+    return figure([dots], *axes, says, shapes=[theme.guide(*ends)])
 
 
 def draw_over_time(table: pd.DataFrame) -> go.Figure:

@@ -1,6 +1,6 @@
 """One self-contained HTML file that says what was built and how good it is."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from html import escape
 from os import PathLike
@@ -17,13 +17,12 @@ from ensemble_core.base.wording import counted
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
-from ensemble_core.evaluation.fit import usefulness
+from ensemble_core.ensemble.saving import as_shared
 from ensemble_core.evaluation.score_table import scores_html
-from ensemble_core.evaluation.sweeps import stacked_layers
 from ensemble_core.evaluation.weak_spots import PREDICTION
-from ensemble_core.figures.blend import draw_layers
-from ensemble_core.figures.diagnostics import diagnostics_for
+from ensemble_core.figures.diagnostics import diagnostics_for, stacknet
 from ensemble_core.models.families import BASELINE, BLEND
+from ensemble_core.tables.frames import column_names
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2430; max-width: 43rem }
@@ -46,6 +45,10 @@ table { break-inside: avoid }
 @media print { body { margin: 0; font-size: 13px }
   h2 { margin: .7rem 0 .2rem } figure { margin: .3rem 0 } }
 """
+UNSCORED = (
+    "This blend has no score to show: it was chosen without the training rows, or there are too "
+    "few of them."
+)
 # The page can reach nothing, whatever the data holds.
 POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; "
@@ -53,27 +56,34 @@ POLICY = (
 )
 
 
-def write_report(ensemble: Ensemble, path: str | PathLike[str], title: str | None = None) -> None:
-    """Write one HTML file that works offline. It shows the test scores, and no training row.
+def write_report(
+    ensemble: Ensemble,
+    path: str | PathLike[str],
+    title: str | None = None,
+    *,
+    hide: Sequence[str] = (),
+) -> None:
+    """Write one HTML file that works offline. It shows the test scores, and no single row.
 
     Parameters
     ----------
     ensemble : Ensemble
     path : path
     title : str, optional
+    hide : list of str, optional
+        Columns whose labels must not be readable, besides those that look personal.
     """
-    page = report(ensemble.parts, title)
+    page = report(ensemble.parts, title, column_names(hide))
     with atomic(path) as file:
         file.write(page.encode())
 
 
-def report(ensemble: FittedEnsemble, title: str | None = None) -> str:
+def report(ensemble: FittedEnsemble, title: str | None = None, hide: Sequence[str] = ()) -> str:
     """One page for whoever must decide, and then an appendix for whoever must check."""
+    ensemble = as_shared(ensemble, hide)
     title = escape(title or f"Predicting {ensemble.target.name}")
-    importance, spots = (
-        _if_known(ensemble, ensemble.importance),
-        _if_known(ensemble, ensemble.weak_spots),
-    )
+    importance = _if_known(ensemble, ensemble.importance)
+    spots = _if_known(ensemble, ensemble.weak_spots)
     body = [
         f'<h1 contenteditable spellcheck="false">{title}</h1>',
         *_summary(ensemble, importance, spots),
@@ -109,7 +119,7 @@ def _summary(
     )
     yield from (_paragraph(f"Warning: {text}", "warning") for text in ensemble.warnings)
     yield "<h2>How good it is</h2>"
-    yield _paragraph(usefulness(ensemble.evaluation), "lead")
+    yield _paragraph(ensemble.usefulness if ensemble.bins else UNSCORED, "lead")
     with suppress(InputError, KeyError):
         tested, expected = ensemble.test_scores()[metric.name], ensemble.leaderboard[metric.name]
         yield _paragraph(
@@ -119,7 +129,7 @@ def _summary(
             f"{metric.show(tested[BASELINE])} with no model ({metric.direction})."
         )
     gains = next(iter(diagnostics_for(ensemble, "gains").values()), None)
-    charts = {"The gain": gains.draw(gains.frame(ensemble))} if gains else {}
+    charts = {"The gain": gains.draw(gains.frame(ensemble))} if gains and ensemble.bins else {}
     if importance is not None:
         charts["The main drivers"] = figures.importance(importance, top=5).update_xaxes(
             title_text="importance"
@@ -156,22 +166,22 @@ def _appendix(
         f"split {profile.split.describe()} into folds, and {profile.test_rows:,} were locked "
         "away for testing."
     )
-    yield _list(ensemble.notes(shareable=True))
+    yield _list(ensemble.notes())
     yield "<h2>Leaderboard</h2>"
     yield _paragraph(
         "Out of fold means that each row was predicted by models that never saw it. "
         f"{evaluation.threshold_notice()}"
     )
-    yield scores_html(ensemble.leaderboard)
-    yield _chart(figures.leaderboard(ensemble.leaderboard, ensemble.predictor.slots), 300)
+    yield scores_html(ensemble.known_scores)
+    yield _chart(figures.leaderboard(ensemble.known_scores, ensemble.predictor.slots), 300)
     yield "<h2>Blend</h2>"
     yield _paragraph(f"Method: {evaluation.method.title}.")
-    if len(models.names) > 1:
+    if len(models.names) > 1 and ensemble.bins:
         yield _paragraph(
             f"{ensemble.verdict.sentence()} {ensemble.verdict.detail(evaluation.metric)}"
         )
     yield _blend(ensemble)
-    yield "<h2>Fit</h2>"
+    yield "<h2>Fit</h2>" * bool(ensemble.bins)
     for one in diagnostics_for(ensemble, "fit", "probabilities", "ranges").values():
         with suppress(InputError):
             yield _chart(one.draw(one.frame(ensemble)), 320)
@@ -180,9 +190,9 @@ def _appendix(
     yield "<h2>Test score</h2>"
     try:
         yield scores_html(ensemble.test_scores())
-    except InputError as error:
+    except InputError:
         yield _paragraph(
-            str(error)
+            "This blend was not scored on the test rows."
             if profile.test_rows
             else "Every row was used for training, so there is no test score."
         )
@@ -204,7 +214,7 @@ def _appendix(
 def _blend(ensemble: FittedEnsemble) -> str:
     evaluation = ensemble.evaluation
     if (sliders := evaluation.blend.sliders) is None:
-        return _chart(draw_layers(stacked_layers(evaluation)))
+        return _chart(stacknet.draw(stacknet.frame(ensemble)))
     headings = ["share"]
     if sliders.gate:
         headings = list(sliders.gate.column(evaluation.out_of_fold).sides(sliders.cut))

@@ -63,7 +63,7 @@ class Rmsle(Rmse):
 
     def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
         return super().unsupported_reason(target, y) or (
-            "it has negative values" if y.min() < 0 else None
+            "it has negative values" if (y < 0).any() else None
         )
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:
@@ -108,7 +108,7 @@ class Poisson(ForNumbers):
 
     def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
         return super().unsupported_reason(target, y) or (
-            "it has negative values" if y.min() < 0 else None
+            "it has negative values" if (y < 0).any() else None
         )
 
     def row_losses(self, targets: Targets, values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from ensemble_core.base.validation import require
 from ensemble_core.blends.methods import LearntBlend
@@ -84,8 +84,10 @@ class Predictor(Struct, frozen=True):
         predictions = self._member_predictions(features, fold, True)
         predicted = self.blend(predictions, features, fold)[:, 0]
         spreads = self.ranges.spread(predictions, features)
-        ends = self.ranges.ratios.around(self.target, predicted, spreads, coverage)
-        return np.column_stack([predicted, ends])
+        measured_for = self.ranges.measured_for
+        centres = measured_for(predictions, features, fold)[:, 0] if measured_for else predicted
+        low, high = self.ranges.ratios.around(self.target, centres, spreads, coverage).T
+        return np.column_stack([predicted, np.minimum(low, predicted), np.maximum(high, predicted)])
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Numbers, or the original labels, for (rows, outputs)."""
@@ -106,11 +108,6 @@ class Predictor(Struct, frozen=True):
             numbers = self.with_range(new.rows, USUAL_COVERAGE, fold)
             columns = dict(zip(names, numbers.T, strict=True))
         return pd.DataFrame(columns | {WARNING: new.warnings()})
-
-    def shareable(self) -> "Predictor":
-        """Without rare labels, which it only displays."""
-        inputs = tuple(structs.replace(column, rare=()) for column in self.inputs)
-        return structs.replace(self, inputs=inputs)
 
     @property
     def slots(self) -> dict[str, int]:

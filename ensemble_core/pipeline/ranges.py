@@ -12,9 +12,11 @@ from msgspec import Struct
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.blends.blend import weighted_average
+from ensemble_core.blends.methods import LearntBlend
 from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.blends.search import best_weights
 from ensemble_core.dataset.columns import Column, Rows, text_positions
+from ensemble_core.dataset.rounding import rounded
 from ensemble_core.dataset.target import Target, clip_to_sign
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.jobs import local
@@ -105,6 +107,10 @@ class Ratios(Struct, frozen=True):
         knots = np.interp(np.linspace(0, 1, KNOTS), shares.cumsum() - shares / 2, ratios[order])
         return cls(knots, len(known))
 
+    def rounded(self) -> "Ratios":
+        """With few rows, a knot is one row's own."""
+        return Ratios(rounded(self.knots, gap=0), self.rows)
+
     def ends(self, coverage: float) -> np.ndarray:
         if not 0 < coverage < 1:
             raise InputError(
@@ -127,3 +133,5 @@ class Ratios(Struct, frozen=True):
 class Ranges(Struct, frozen=True):
     spread: Spread
     ratios: Ratios
+    # The blend that the ratios were measured for, if there are no rows to measure another on.
+    measured_for: LearntBlend | None = None

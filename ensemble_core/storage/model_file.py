@@ -22,7 +22,7 @@ from ensemble_core.storage.summary import Summary
 
 
 class Outcomes(Struct, frozen=True):
-    """Shuffled rows with no ids and no columns: what the members said, and what happened."""
+    """Rows in a random order: what the members said, and what happened."""
 
     predictions: np.ndarray
     y: np.ndarray
@@ -47,7 +47,7 @@ class Sample(Struct, frozen=True):
 
 
 class RowData(Struct, frozen=True):
-    """What lets another blend be scored."""
+    """What lets another blend be scored. It is saved only on request."""
 
     scored: ScoredOutcomes
     test: Outcomes | None
@@ -59,8 +59,9 @@ class ModelFile(Struct, frozen=True):
     predictor: Predictor
     summary: Summary
     recipe: Recipe
-    rows: RowData
+    rows: RowData | None
     proof: np.ndarray | None  # What `proof_of` gave when it was saved.
+    holds_cells: bool = False  # Its models are from a release that did not round what they keep.
 
 
 def proof_of(predictor: Predictor, profile: Profile) -> np.ndarray | None:
@@ -97,7 +98,8 @@ def read_model(data: bytes, limited: bool) -> ModelFile:
     content = structs.replace(content, predictor=predictor)
     try:
         _check_summary(predictor, content.summary)
-        _check_rows(predictor, content.rows)
+        if content.rows:
+            _check_rows(predictor, content.rows)
         _check_predictions(content)
     except DAMAGE as error:
         raise damaged() from error
@@ -121,7 +123,12 @@ def _check_summary(predictor: Predictor, summary: Summary) -> None:
         require_array(anchors.mixes, np.float64, (len(anchors.shares), 2, len(inputs)))
         require(len(anchors.shares) < 100)
     for scores in filter(None, (summary.leaderboard, summary.test_scores)):
-        require(scores.metrics and set(scores.table().index) == {*predictor.slots, BLEND, BASELINE})
+        require(
+            scores.metrics and {*scores.table().index, BLEND} == {*predictor.slots, BLEND, BASELINE}
+        )
+    if summary.binned:
+        summary.binned.check(predictor.target.outputs)
+    require(not summary.verdict or BLEND in summary.leaderboard.models)
 
 
 def _check_rows(predictor: Predictor, rows: RowData) -> None:
@@ -162,12 +169,12 @@ def _check_outcomes(predictor: Predictor, outcomes: Outcomes) -> None:
 def _check_predictions(content: ModelFile) -> None:
     predictor = content.predictor
     members = predictor.members
-    scored = content.rows.scored
     profile = content.summary.profile
     features = predictor.feature_map(Rows(profile.typical[:1]))
     folds = np.zeros(1, int)
-    predictions = scored.predictions[:, :1]
-    if sample := content.rows.sample:
+    predictions = np.full((len(members), 1, predictor.target.outputs), 1 / predictor.target.outputs)
+    if content.rows and (sample := content.rows.sample):
+        scored = content.rows.scored
         folds, positions = np.unique(scored.fold[: len(sample.ids)], return_index=True)
         rows = Rows(sample.values[positions], np.array(sample.texts, object))
         features = predictor.feature_map(rows)
@@ -185,3 +192,5 @@ def _check_predictions(content: ModelFile) -> None:
         require(blended.shape == predictions.shape[1:] and np.isfinite(blended).all())
     if predictor.ranges:
         require(np.isfinite(predictor.ranges.spread(predictions, features)).all())
+        if measured_for := predictor.ranges.measured_for:
+            require(measured_for(predictions, features).shape == predictions.shape[1:])

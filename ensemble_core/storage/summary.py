@@ -5,6 +5,7 @@ import pandas as pd
 from msgspec import Struct
 
 from ensemble_core.dataset.profile import Profile
+from ensemble_core.evaluation.binned import Binned
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.importance import Anchors
 
@@ -32,7 +33,9 @@ class Summary(Struct, frozen=True):
     profile: Profile
     absent: dict[str, str]  # Models that are no members, and why.
     leaderboard: Scores
-    verdict: Verdict
+    verdict: Verdict | None  # Weights that were set without rows have none, and no `binned`.
     test_scores: Scores | None
     weak_spots: tuple[tuple[tuple[str, ...], str, int, float], ...] | None
     importance: Anchors | None
+    binned: Binned | None = None
+    rows_digest: str = ""  # It tells the table that the models were trained on.

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import ensemble_core as ec
+from ensemble_core.ensemble.saving import to_bytes
 from ensemble_core.jobs import scheduler as scheduling
 from ensemble_core.jobs.backends import Backend
 from ensemble_core.jobs.footprint import size_of
@@ -124,6 +125,6 @@ def test_what_is_pinned_stays_and_pushes_the_rest_out():
 
 @pytest.mark.parametrize("rows", [False, True])
 def test_an_opened_model_counts_as_what_it_holds(fitted, rows):
-    data = fitted["regression"].parts.to_bytes(rows)
+    data = to_bytes(fitted["regression"].parts, rows)
     arrays = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
     assert size_of(ec.load(data).parts.models) == pytest.approx(arrays, rel=0.25)

@@ -13,7 +13,7 @@ import pytest
 import ensemble_core as ec
 from ensemble_core.blends.methods import LADDER
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.ensemble.saving import with_rows_notice
+from ensemble_core.ensemble.saving import to_bytes, with_rows_notice
 from ensemble_core.figures import report
 from ensemble_core.models.families import FAMILIES
 from ensemble_core.pipeline.recipe import Recipe
@@ -25,7 +25,7 @@ OLD = FIXTURES / "version-1"
 
 
 def test_a_saved_model_predicts_and_explains_identically(blended, make_table):
-    opened, rows = ec.load(blended.parts.to_bytes()), make_table(seed=4)
+    opened, rows = ec.load(to_bytes(blended.parts)), make_table(seed=4)
     np.testing.assert_array_equal(outputs(opened, rows), outputs(blended, rows))
     assert opened.explain(rows[:1]).contributions.equals(blended.explain(rows[:1]).contributions)
     pd.testing.assert_frame_equal(opened.leaderboard, blended.leaderboard)
@@ -50,7 +50,7 @@ def rewritten(data, change):
 
 
 def test_a_newer_or_foreign_file_is_refused(fitted):
-    data = fitted["binary"].parts.to_bytes()
+    data = to_bytes(fitted["binary"].parts)
     with pytest.raises(ec.InputError, match="format version 4"):
         ec.load(rewritten(data, lambda _, content: content.replace(b'"version":3', b'"version":4')))
     for broken in (b"", b"a,b\n1,2\n", data[: len(data) // 2]):
@@ -119,19 +119,6 @@ def test_a_large_table_leaves_only_a_sample_in_the_file_and_only_on_request(make
             model.explain(table[:1]).contributions
         )
         pd.testing.assert_frame_equal(opened.importance(), model.importance())
-
-
-def test_an_opened_models_weights_can_be_moved_and_saved_again(model, make_table):
-    weights, rows = {"Random forest": 2, "Neural net": 1, "Linear model": 1}, make_table(seed=4)
-    expected, moved = model.with_blend(weights), reopened(model).with_blend(weights)
-    for one in (moved, reopened(moved)):
-        np.testing.assert_array_equal(outputs(one, rows), outputs(expected, rows))
-        pd.testing.assert_frame_equal(one.leaderboard, expected.leaderboard)
-        pd.testing.assert_frame_equal(one.test_scores(), expected.test_scores())
-        assert one.verdict.low == pytest.approx(expected.verdict.low)
-        found, measured = (side.importance()["importance"].sort_index() for side in (one, expected))
-        np.testing.assert_allclose(found, measured, atol=0.1 * measured.max())
-    assert not np.array_equal(moved.out_of_fold()["y"], expected.out_of_fold()["y"])
 
 
 def test_what_is_shared_gives_nobody_away(tmp_path):

@@ -12,7 +12,7 @@ import ensemble_core as ec
 from ensemble_core.figures.report import report
 from ensemble_core.room import challenge
 from ensemble_core.storage.workspace import Folder
-from tests.helpers import reopened, run
+from tests.helpers import outputs, reopened, run
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "version-2"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -27,7 +27,7 @@ def old_home(tmp_path):
 
 def as_found_and_saved_again(name):
     model = ec.load(FOLDER / f"{name}.ensemble")
-    return model, reopened(model)
+    return model, reopened(model, rows=True)
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -42,6 +42,17 @@ def test_a_model_predicts_as_it_did(name):
             np.testing.assert_allclose(model.predict(rows), expected["predictions"])
         for coverage, ends in expected.get("ranges", {}).items():
             np.testing.assert_allclose(model.predict_range(rows, float(coverage)), ends)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_that_is_shared_again_is_rounded_and_predicts_nearly_as_it_did(name):
+    rows = ec.read_table(FOLDER / "new-rows.csv")
+    model = ec.load(FOLDER / f"{name}.ensemble")
+    shared = reopened(model)
+    before = outputs(model, rows)
+    np.testing.assert_allclose(outputs(shared, rows), before, atol=0.01 * before.std())
+    pd.testing.assert_frame_equal(shared.leaderboard, model.leaderboard)
+    assert not shared.parts.models.has_scored_rows
 
 
 @pytest.mark.parametrize("name", EXPECTED)

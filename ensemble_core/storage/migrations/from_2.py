@@ -67,6 +67,7 @@ def model(old: Json, arrays: Arrays) -> Json:
         "recipe": old["recipe"],
         "rows": rows | {"spreads": spreads and spreads["out_of_fold"]},
         "proof": old["proof"],
+        "holds_cells": True,
     }
 
 

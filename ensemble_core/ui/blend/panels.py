@@ -12,6 +12,7 @@ import streamlit as st
 from ensemble_core import figures
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.opened_models import OpenedModels
 from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
 from ensemble_core.figures.diagnostics import diagnostics_for
 from ensemble_core.jobs.work import key_of
@@ -38,6 +39,24 @@ def verdict(board: Board) -> None:
         _verdict_with_advice,
         style="strong",
         more=lambda one: one.verdict.detail(one.evaluation.metric),
+    )
+
+
+def without_rows(board: Board) -> None:
+    """For a model file, which predicts under any weights but can score only its own."""
+    assert isinstance(board.models, OpenedModels)
+    saved = board.models.file.recipe
+    st.info(
+        "This model file holds no rows. Weights that you set are used to predict and explain, but "
+        "have no score. To score them, open the table that it was trained on, on the Data page, "
+        "and then choose this model again. Or save the model with rows."
+    )
+    st.button(
+        "Back to the saved blend",
+        on_click=state.change_recipe,
+        args=("going back",),
+        kwargs={"blend": saved.blend, "threshold": saved.threshold, "metric": saved.metric},
+        disabled=board.recipe == saved,
     )
 
 

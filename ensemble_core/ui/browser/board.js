@@ -139,7 +139,7 @@ function board(root, data) {
 
   const buttons = make("div", controls, { className: "buttons" });
   make("button", buttons, { textContent: "Equal weights", onclick: () => setWeights(() => 0.5) });
-  make("button", buttons, { textContent: "Best weights", className: "primary", onclick: () => report("best", true) });
+  if (data.canLearn) make("button", buttons, { textContent: "Best weights", className: "primary", onclick: () => report("best", true) });
 
   const sharpening = make("label", controls, { className: "note", hidden: true, title: "An average of probabilities can be too timid or too bold. This moves them all, in the same order." });
   const isSharpened = make("input", sharpening, { type: "checkbox", checked: true, onchange: () => ((now.sharpness = 1), report("weights", true)) });

@@ -10,7 +10,6 @@ from ensemble_core import figures
 from ensemble_core.base.wording import counted
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import TrainedModels
-from ensemble_core.evaluation.fit import usefulness
 from ensemble_core.evaluation.weak_spots import slices_table, weak_slices
 from ensemble_core.figures.decisions import measures_of
 from ensemble_core.figures.diagnostics import diagnostics_for
@@ -29,7 +28,7 @@ LISTED_ROWS = 500
 
 
 def fit(project: Project, board: Board) -> None:
-    board.followers.sentence("usefulness", lambda one: usefulness(one.evaluation), style="lead")
+    board.followers.sentence("usefulness", lambda one: one.usefulness, style="lead")
     ensemble = board.require_blend()
     charts, is_timed = diagnostics_for(ensemble, "fit"), ensemble.evaluation.out_of_fold.is_timed
     with st.container(horizontal=True):
@@ -156,7 +155,7 @@ def test_rows(project: Project, board: Board) -> None:
                 plain(
                     f"On the test rows, {metric.title} is "
                     f"{metric.show(scores.loc[BLEND, metric.name])}, against "
-                    f"{metric.show(ensemble.evaluation.fair_score)} expected."
+                    f"{metric.show(ensemble.fair_score)} expected."
                 ),
                 anchor=False,
             )

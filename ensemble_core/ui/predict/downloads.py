@@ -10,18 +10,17 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
-from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, with_rows_notice
+from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, to_bytes, with_rows_notice
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.export.script import script
 from ensemble_core.figures.report import report
 from ensemble_core.jobs.work import Shared, Work, key_of
-from ensemble_core.room import challenge
 from ensemble_core.storage import archive
 from ensemble_core.storage.archive import damaged
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.check.views import reveal
 from ensemble_core.ui.data import source
-from ensemble_core.ui.predict import rows
+from ensemble_core.ui.predict import leaving, rows
 from ensemble_core.ui.predict.views import file_stem
 from ensemble_core.ui.session import projects, waiting
 from ensemble_core.ui.session.state import Kept
@@ -74,34 +73,22 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
     run = waiting.outside_the_page()
     wide: dict[str, Any] = {"width": "stretch"}
 
-    def latest(one: Board) -> FittedEnsemble:
-        if project.can.shared_folder == challenge.OWNER and not (
-            (offer := challenge.current()) and offer.project.id == project.id
-        ):
-            raise InputError("The host has withdrawn this table.")
-        return one.require_blend()
+    has_rows = final.models.has_scored_rows
+    with_rows = has_rows and bool(controls.CHOSEN.get(f"with rows {project.id}"))
+    hidden = leaving.hidden_columns(project, board.models)
 
     def save(file: io.BytesIO) -> None:
-        ensemble = latest(final)
-        file.write(
-            run(
-                Work.single(
-                    key_of("file", ensemble.key, with_rows),
-                    FittedEnsemble.to_bytes,
-                    Shared(ensemble.key, ensemble),
-                    with_rows,
-                )
-            )
-        )
+        ensemble = final.require_blend()
+        choices = (with_rows, () if with_rows else hidden)
+        key = key_of("file", ensemble.key, choices)
+        file.write(run(Work.single(key, to_bytes, Shared(ensemble.key, ensemble), *choices)))
 
     if is_locked:
         st.info(
             "The model and the report hold test scores, so they wait until the challenge ends.",
             icon=":material/lock:",
         )
-    has_rows = final.models.dataset is not None
     about = with_rows_notice(final.models) if has_rows else ""
-    with_rows = has_rows and bool(controls.CHOSEN.get(f"with rows {project.id}"))
     refusal = ""
     try:
         final.models.require_plain()
@@ -119,27 +106,29 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
         controls.bound(
             st.checkbox,
             "with rows",
-            "with rows to browse",
+            "with rows",
             with_rows,
             lambda on: controls.CHOSEN.set(on, f"with rows {project.id}"),
             help=about,
         )
     slot = st.container()  # Filled last, since the report may have to be waited for.
+    leaving.what_leaves(project, board.models, with_rows)
     if project.can.has_table:
         controls.download(
             "Python script",
-            lambda file: file.write(_script(final_project, latest(final)).encode()),
+            lambda file: file.write(_script(final_project, final.require_blend()).encode()),
             f"{stem}_blend.py",
             help="Reproduces these models and this blend, with the same numbers.",
             **wide,
         )
-    controls.download_table(
-        "Out-of-fold predictions",
-        lambda: Ensemble(latest(board)).out_of_fold(),
-        f"{stem}_out_of_fold.csv",
-        help="Every model's prediction for every training row.",
-        **wide,
-    )
+    if has_rows:
+        controls.download_table(
+            "Out-of-fold predictions",
+            lambda: Ensemble(board.require_blend()).out_of_fold(),
+            f"{stem}_out_of_fold.csv",
+            help="Every model's prediction for every training row.",
+            **wide,
+        )
     with slot:
         _report(project, board.require_blend(), stem, is_locked)
 
@@ -187,12 +176,14 @@ def _report(project: Project, ensemble: FittedEnsemble, stem: str, is_locked: bo
     title = rows.preference(
         project, st.text_input, "title", "The report's title", f"Predicting {ensemble.target.name}"
     )
+    hidden = leaving.hidden_columns(project, ensemble.models)
     page = waiting.computed(
-        key_of("report", ensemble.key, title),
+        key_of("report", ensemble.key, title, hidden),
         "Writing the report",
         report,
         Shared(ensemble.key, ensemble),
         title,
+        hidden,
     ).encode()
     controls.download(
         "Download the report",

@@ -10,6 +10,7 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.ensemble import blending
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.opened_models import opened_models, with_its_table
 from ensemble_core.ensemble.outside import outside_models
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.ensemble.training import Outcome, Training
@@ -18,6 +19,7 @@ from ensemble_core.jobs.work import Work, key_of
 from ensemble_core.models.member import Trained
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room.hosting import hosting
+from ensemble_core.storage.model_file import read_model
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import projects, state, waiting
 
@@ -99,10 +101,7 @@ def models_of(project: Project) -> TrainedModels:
     if hosting.shown and project.id == SHOWN.id:
         return hosting.shown.models
     if not project.can.has_table:
-        return state.remember(
-            key_of("opened", project.source),
-            lambda: blending.open_model(projects.file_of(project)).models,
-        )
+        return _opened(project)
     if not project.can.can_train:
         setup = project.chosen.setup
         key = key_of("outside", projects.reading_key(project), setup)
@@ -116,6 +115,33 @@ def models_of(project: Project) -> TrainedModels:
             raise InputError(min(reasons))
         st.stop()
     return training.trained_models()
+
+
+def _opened(project: Project) -> TrainedModels:
+    """A file's members, with their rows if their table is among the visitor's."""
+    models = state.remember(
+        key_of("opened", project.source),
+        lambda: opened_models(read_model(projects.file_of(project), limited=True)),
+    )
+    target = models.target.name
+
+    def with_table(table: Project) -> tuple[TrainedModels, ...]:
+        try:
+            return (with_its_table(models, projects.reading(table)),)
+        except InputError:
+            return ()
+
+    tables = (
+        table
+        for table in reversed(state.visitor().workspace.projects)
+        if table.can.can_set_up and not projects.test_is_locked(table)
+        if table.can.is_upload or (table.recipe and table.recipe.setup.target == target)
+    )
+    for table in () if models.has_scored_rows else tables:
+        key = key_of("with its table", project.source, projects.reading_key(table))
+        if found := state.remember(key, partial(with_table, table)):
+            return found[0]
+    return models
 
 
 def blend(models: TrainedModels, recipe: Recipe) -> FittedEnsemble:

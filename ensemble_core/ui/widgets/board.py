@@ -8,7 +8,7 @@ import numpy as np
 import streamlit as st
 from msgspec import structs
 
-from ensemble_core.base.errors import InputError
+from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.blends.averaging import Optimised, Weighted
 from ensemble_core.blends.blend import Blend, Sliders
 from ensemble_core.blends.conditional import Conditional, named
@@ -30,7 +30,7 @@ from ensemble_core.ui.widgets.board_picture import picture_data
 from ensemble_core.ui.widgets.components import Message
 from ensemble_core.ui.widgets.followers import Followers
 
-TUNING = {
+TUNING: Message = {
     "basis": "tuning score",
     "basisHelp": "These weights are scored on the rows that you tune them on, so this can flatter.",
 }
@@ -38,10 +38,17 @@ CROSS_FITTED = {
     "basis": "cross-fitted",
     "basisHelp": "Each row is scored by a stacker that did not learn from it.",
 }
+SAVED: Message = {
+    "basis": "as saved",
+    "basisHelp": "The score that the model file holds for this blend.",
+}
+UNSCORED: Message = {"basis": "no rows to score on", "basisHelp": str(NoRowsError())}
 
 
 def format_score(value: float, metric: Metric) -> str:
     """One digit more than elsewhere, so that a small drag shows."""
+    if np.isnan(value):
+        return "–"
     if metric.is_share:
         return f"{100 * value:#.4g}%"
     if metric.name == "r2":
@@ -71,6 +78,7 @@ class Board:
                 training.models_of(project), project.chosen, state.change_recipe, **settings
             )
         board.redraws_page |= not project.history  # Undo is about to become possible.
+        board.redraws_page |= not board.models.has_scored_rows  # Only the saved blend has charts.
         return board
 
     def _settle(self, make: Callable[[], FittedEnsemble]) -> None:
@@ -104,6 +112,7 @@ class Board:
         return self.sliders or Sliders(((0.5,) * len(self.models.names),))
 
     def show(self, name: str, *, picture: bool = True) -> None:
+        picture &= self.models.has_scored_rows
         fixed = self.recipe.blend if self.is_fixed else None
         key = key_of(
             "board",
@@ -127,7 +136,9 @@ class Board:
         data: Message = {
             "id": name,
             "names": self.models.names,
-            "solos": [format_score(score, metric) for score in out_of_fold.solo_scores],
+            "solos": [
+                format_score(score, metric) for score in self.models.solo_scores(out_of_fold)
+            ],
             "metric": metric.title,
             "metricHelp": f"{metric.about} {metric.direction.capitalize()}.",
             "colours": {
@@ -138,6 +149,7 @@ class Board:
             "positive": target.positive if target.is_binary else None,
             "isRegression": not target.classes,
             "isStacked": self.is_fixed,
+            "canLearn": self.models.has_scored_rows,
         }
         if self.gate:
             column, stops = (
@@ -153,6 +165,9 @@ class Board:
             return TUNING | {"problem": problem}
         evaluation = ensemble.evaluation
         metric = evaluation.metric
+        if not self.models.has_scored_rows:
+            saved = ensemble.expected()
+            return SAVED | {"score": format_score(saved.scores[0], metric)} if saved else UNSCORED
         score = evaluation.score if evaluation.blend.is_cross_fitted else evaluation.tuning_score
         basis = CROSS_FITTED if evaluation.blend.is_cross_fitted else TUNING
         reply: Message = basis | {"score": format_score(score, metric)}

@@ -110,7 +110,7 @@ class Followers:
             lambda ensemble: one.frame(ensemble, *options),
             lambda frame, _: one.draw(frame),
             height,
-            is_weighted_sum=one.is_weighted_sum,
+            is_weighted_sum=one.is_weighted_sum and self.ensemble.models.has_scored_rows,
         )
 
     def sentence(

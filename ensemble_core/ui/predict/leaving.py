@@ -1,0 +1,82 @@
+"""What can be read in a model file or a report, and the choice to hide more."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+from msgspec import structs
+
+from ensemble_core.base.wording import counted, listed, shortened
+from ensemble_core.ensemble.saving import readable_labels
+from ensemble_core.ensemble.trained_models import TrainedModels
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session import state
+from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.widgets import controls
+
+HIDE = "hide the labels of "  # Before a column's name, among the project's preferences.
+
+
+def hidden_columns(project: Project, models: TrainedModels) -> tuple[str, ...]:
+    names = (column.name for column in models.inputs if column.levels)
+    return tuple(name for name in names if project.preferences.get(HIDE + name))
+
+
+def _hide(offered: Sequence[str], chosen: Sequence[str]) -> None:
+    choices = {HIDE + name: name in chosen for name in offered}
+    state.change(
+        lambda project: structs.replace(project, preferences=project.preferences | choices)
+    )
+
+
+def what_leaves(project: Project, models: TrainedModels, with_rows: bool) -> None:
+    popover = st.popover(
+        "What leaves",
+        icon=":material/visibility:",
+        type="tertiary",
+        key="leaves",
+        on_change="rerun",
+    )
+    if not popover.open:
+        return
+    hidden = hidden_columns(project, models)
+    readable = readable_labels(models, hidden)
+    with popover, st.container(width=560):
+        if with_rows:
+            st.warning("With rows, the model file hides nothing. This is about the report.")
+        st.write(plain(_in_words(models)))
+        if not readable:
+            return
+        offered = [name for name, labels in readable.items() if labels or name in hidden]
+        controls.bound(
+            st.multiselect,
+            "hidden columns",
+            "Also hide the labels of",
+            list(hidden),
+            lambda chosen: _hide(offered, chosen),
+            options=offered,
+            longest=40,
+        )
+        sizes = {column.name: len(column.levels) for column in models.inputs}
+        with st.container(
+            height=230 if len(readable) > 5 else "content", border=False, gap="xsmall"
+        ):
+            for name in sorted(readable, key=lambda name: len(readable[name]) == sizes[name]):
+                labels = readable[name]
+                count = sizes[name] - len(labels)
+                parts = [*labels, *[f"({counted(count, 'hidden label')})"] * bool(count)]
+                st.markdown(f"**{plain(shortened(name, 60))}:** {plain(', '.join(parts))}")
+
+
+def _in_words(models: TrainedModels) -> str:
+    texts = [column.name for column in models.inputs if column.kind == "text"]
+    has_labels = any(column.levels for column in models.inputs)
+    classes = f", the classes of '{models.target.name}'" * bool(models.target.classes)
+    return " ".join(
+        [
+            f"Whoever gets the model or the report can read the columns' names{classes}, and "
+            f"rounded numbers{', as well as the labels below' * has_labels}.",
+            f"No word of {listed(texts)} can be read." * bool(texts),
+            "The model still predicts with what is hidden, so a right guess at it can be "
+            "confirmed." * bool(texts or has_labels),
+        ]
+    )
