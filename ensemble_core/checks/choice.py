@@ -16,6 +16,7 @@ from ensemble_core.dataset.calendar_parts import times_of
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.profile import Doubt
 from ensemble_core.dataset.splits import Split
+from ensemble_core.tables.roles import is_named_like_time
 
 FEWEST_ROWS = 40
 MOST_PROBED = 2
@@ -93,7 +94,23 @@ def _panel(survey: Survey, time: Time, series: tuple[str, ...]) -> SplitChoice:
         f"Each {_quoted(series)} has one row for each {_quoted(time.columns)}, so new rows are "
         "taken to be later rows of the same ones."
     )
-    return SplitChoice(split, reason)
+    if time.is_calendar:
+        return SplitChoice(split, reason)
+    # A count may start afresh for each one, as a patient's visits do.
+    is_short = len(np.unique(time.values)) < times.FEWEST_UNNAMED_STEPS
+    for thing in repeats.find_things(survey):
+        is_open = (thing.name,) == series and (
+            is_short or repeats.ENTITY_NAME.fullmatch(thing.name)
+        )
+        if is_open and (comparison := compare(survey.dataset, thing.candidate(survey))):
+            return SplitChoice(split, reason, (_question(thing, comparison, "the same"),))
+    if is_named_like_time(time.columns[0]):
+        return SplitChoice(split, reason)
+    doubt = (
+        f"Is '{time.columns[0]}' a time? It counts the rows of each {_quoted(series)}, so for now "
+        "the scores are for higher values of it than these."
+    )
+    return SplitChoice(split, reason, (Doubt(doubt),))
 
 
 def _recurring(survey: Survey, time: Time, thing: Thing, comparison: Comparison) -> SplitChoice:
@@ -155,6 +172,7 @@ class SplitOptions:
     times: tuple[str, ...] = ()
     things: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()  # The things, and any other column with enough values.
+    likely_times: tuple[str, ...] = ()  # Any other column of numbers is among `times` too.
 
 
 def split_options(dataset: Dataset) -> SplitOptions:
@@ -163,11 +181,16 @@ def split_options(dataset: Dataset) -> SplitOptions:
     enough = [name for name, count in counts.items() if count > dataset.split.folds + 1]
     likely = [time.columns[0] for time in times.find_times(survey)]
     ordered = [name for name in enough if survey.table[name].dtype.kind in "Miuf"]
-    things = [thing.name for thing in repeats.find_things(survey)][:3]
+    things = [thing.name for thing in repeats.find_things(survey) if thing.name in survey.labels]
+    series = [name for name in dataset.split.series if name in enough]
+    things = [
+        name for name in dict.fromkeys([*series, *things]) if name not in dataset.split.time_columns
+    ][:3]
     repeated = [name for name in enough if counts[name] < len(survey) and name not in likely]
     repeated.sort(key=lambda name: (name in survey.numbers, -counts[name]))
     return SplitOptions(
         tuple(dict.fromkeys([*likely, *ordered])),
         tuple(things),
         tuple(dict.fromkeys([*things, *repeated, *enough])),
+        tuple(likely),
     )

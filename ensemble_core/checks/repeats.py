@@ -9,7 +9,12 @@ import pandas as pd
 
 from ensemble_core.checks.leaks import gives_away
 from ensemble_core.checks.probe import Candidate
-from ensemble_core.checks.survey import Survey, has_fixed_outcome, lag_correlation, within_share
+from ensemble_core.checks.survey import (
+    Survey,
+    has_fixed_outcome,
+    moves_by,
+    within_share,
+)
 from ensemble_core.dataset import splits
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.splits import Split
@@ -20,6 +25,7 @@ ENTITY_NAME = re.compile(
     r"([\W_]?(no|num|number|code|name|key|ref))?\.?"
 )
 FEWEST_GROUPS, MANY_GROUPS, SMALL_GROUP_ROWS = 20, 40, 25
+FEWEST_DESCRIBED = 10  # So few count as things only if several columns describe them exactly.
 MOST_COMPARED = 60
 FEWEST_NUMBERED = 10
 SAMPLE_CELLS = 2_000_000
@@ -46,10 +52,10 @@ def group_codes(values: pd.Series) -> np.ndarray:
     return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
 
 
-def has_small_groups(groups: np.ndarray) -> bool:
+def has_small_groups(groups: np.ndarray, fewest: int = FEWEST_GROUPS) -> bool:
     sizes = np.bincount(groups)
     return bool(
-        len(sizes) >= FEWEST_GROUPS
+        len(sizes) >= fewest
         and sizes.max() < len(groups) / 5
         and sizes[sizes > 1].sum() > len(groups) / 5
     )
@@ -60,12 +66,12 @@ def find_things(survey: Survey) -> list[Thing]:
     found = []
     ranks = None
     for name in [*survey.labels, *_repeated_measure(survey)]:
-        if name in survey.labels and survey.labels[name].max() + 1 < FEWEST_GROUPS:
+        if name in survey.labels and survey.labels[name].max() + 1 < FEWEST_DESCRIBED:
             continue
         is_label = _names_things(survey, name)
         if not (is_label or name not in survey.labels or _repeats_seldom(survey.labels[name])):
             continue
-        if not has_small_groups(codes := group_codes(survey.table[name])):
+        if not has_small_groups(codes := group_codes(survey.table[name]), FEWEST_DESCRIBED):
             continue
         ranks = _ranks(survey) if ranks is None else ranks
         others = ranks.drop(columns=name, errors="ignore")
@@ -78,6 +84,10 @@ def find_things(survey: Survey) -> list[Thing]:
         are_many = is_label and groups >= MANY_GROUPS and len(codes) <= SMALL_GROUP_ROWS * groups
         if not is_label:  # A measure follows the columns that it is tied to, but not exactly.
             is_described = np.sum(shares < 0.02) >= max(2, len(shares) / 2)
+        if groups < FEWEST_GROUPS and not (
+            is_label and np.sum(shares < 0.02) >= max(2, len(shares) / 3)
+        ):
+            continue
         is_leak = survey.is_dropped(name) and not (is_described or is_named)
         is_leak = is_leak and gives_away(survey.dataset, survey.column(name))
         if (is_described or is_named or is_fixed or are_many) and not is_leak:
@@ -93,8 +103,7 @@ def _names_things(survey: Survey, name: str) -> bool:
     if name not in survey.numbers or is_named_like_id(name):
         return True
     numbers = np.nan_to_num(survey.numbers[name][survey.may_look], nan=-1)
-    means = pd.DataFrame(survey.outcomes[survey.may_look]).groupby(numbers).mean()
-    return lag_correlation(means.to_numpy()) < 0.35
+    return moves_by(survey.outcomes[survey.may_look], numbers) < 0.35
 
 
 def _repeats_seldom(codes: np.ndarray) -> bool:

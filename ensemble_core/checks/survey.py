@@ -14,7 +14,7 @@ from ensemble_core.tables.kinds import kind_of
 
 MOST_ROWS, MOST_CELLS = 50_000, 1_500_000
 DRIFT_BLOCKS, FINE_BLOCKS = 12, 30
-SMOOTH = {DRIFT_BLOCKS: 0.5, FINE_BLOCKS: 0.65}  # How like its neighbour a drifting block is.
+SMOOTH = {DRIFT_BLOCKS: 0.5, FINE_BLOCKS: 0.7}  # How like its neighbour a drifting block is.
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Survey:
         """The columns whose values could be quarters, months, weeks or days of a month."""
         found = {}
         for name, codes in self.labels.items():
-            if 3 <= codes.max() <= 53 and not self.is_dropped(name):
+            if 3 <= codes.max() <= 366:
                 numbers = self.numbers.get(name)
                 levels = () if name in self.numbers else self.table[name].dropna().unique()
                 column = Column(
@@ -135,6 +135,11 @@ def lag_correlation(values: np.ndarray) -> float:
     """How like its neighbour each of (rows, outputs) is."""
     centred = values - values.mean(axis=0)
     return float(np.vdot(centred[1:], centred[:-1]) / max(np.vdot(centred, centred), 1e-300))
+
+
+def moves_by(outcomes: np.ndarray, numbers: np.ndarray) -> float:
+    """How smoothly the mean outcome moves from each number to the next, up to 1."""
+    return lag_correlation(pd.DataFrame(outcomes).groupby(numbers).mean().to_numpy())
 
 
 def drift(survey: Survey, order: np.ndarray, count: int = DRIFT_BLOCKS) -> float:

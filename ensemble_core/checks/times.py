@@ -16,14 +16,17 @@ from ensemble_core.checks.survey import (
     has_fixed_outcome,
     is_in_order,
     lag_correlation,
+    moves_by,
     sorting_labels,
+    within_share,
 )
-from ensemble_core.dataset.calendar_parts import Part, form_of, times_of
+from ensemble_core.dataset.calendar_parts import UNITS, Part, form_of, times_of
 from ensemble_core.tables.roles import is_named_like_id, is_named_like_time
 
 NOT_WHEN_IT_HAPPENED = re.compile(r"(?i)birth|born|\bdob\b")
 FEWEST_TIMES, FEWEST_UNNAMED_STEPS = 4, 12
 MOST_CANDIDATES = 8
+JUMPY = 0.2  # The share of the outcome that a number must explain, for its jumps to count.
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ def finer_parts(survey: Survey, name: str) -> list[tuple[str, ...]]:
         found = {
             other: part
             for other, part in survey.calendar_parts.items()
-            if (part.unit == "day") == in_month
+            if (part.unit == "day") == in_month and _could_be_within(survey, other, name)
         }
         order = sorted(
             found, key=lambda at: (not is_named_like_time(at), abs(place(at) - place(name)))
@@ -116,10 +119,23 @@ def finer_parts(survey: Survey, name: str) -> list[tuple[str, ...]]:
         zip(within_year, is_named, strict=True),
         key=lambda pair: (
             not pair[1],
-            pair[1] and -["quarter", "month", "week"].index(pair[0][1].unit),
+            pair[1] and -list(UNITS).index(pair[0][1].unit),
         ),
     )
     return [(other, *days) if part.unit == "month" else (other,) for (other, part), _ in finest]
+
+
+def _could_be_within(survey: Survey, name: str, year: str) -> bool:
+    """Shops numbered 1 to 12 are no months: the outcome jumps from each to the next."""
+    if is_named_like_time(name) or name not in survey.numbers:
+        return True
+    numbers = np.nan_to_num(survey.numbers[name][survey.may_look], nan=-1)
+    outcomes = survey.outcomes[survey.may_look]
+    years = np.nan_to_num(survey.numbers[year][survey.may_look])
+    outcomes = outcomes - pd.DataFrame(outcomes).groupby(years).transform("mean").to_numpy()
+    explained = 1 - within_share(outcomes, numbers).mean()
+    is_jumpy = explained > JUMPY and moves_by(outcomes, numbers) < 0.35
+    return not (is_jumpy or is_named_like_id(name))
 
 
 def _is_regular(values: np.ndarray) -> bool:
@@ -193,12 +209,14 @@ def _is_panel(survey: Survey, time: Time, keys: np.ndarray, names: tuple[str, ..
         return True
     if len(pd.unique(time.values)) < FEWEST_UNNAMED_STEPS or any(map(is_named_like_time, names)):
         return False
+    # The outcome moves smoothly along a time, and jumps from series to series.
+    outcomes = survey.outcomes[rows]
+    steps = time.values[rows]
+    if within_share(outcomes, steps).mean() < 1 - JUMPY and moves_by(outcomes, steps) < 0.35:
+        return False
     if len(names) > 1 or names[0] not in survey.whole:
         return True
-    # Both are numbers. The outcome moves smoothly along a time, and jumps from series to series.
-    outcomes = survey.outcomes[rows]
     numbers = survey.numbers[names[0]][rows]
     along_time = lag_correlation(outcomes[np.lexsort((time.values[rows], numbers))])
     across_series = lag_correlation(outcomes[np.lexsort((numbers, time.values[rows]))])
-    means = pd.DataFrame(outcomes).groupby(numbers).mean().to_numpy()
-    return along_time > across_series and lag_correlation(means) < 0.6
+    return along_time > across_series and moves_by(outcomes, numbers) < 0.6

@@ -134,7 +134,7 @@ def build_dataset(
 def _feature_map(inputs: list[Column], rows: Rows, split: Split, setup: Setup) -> FeatureMap:
     feature_map = FeatureMap.of_all(inputs)
     is_read = any(column.name == split.column for column in inputs)
-    if split.by != "time" or not is_read or split.column in setup.monotone:
+    if split.by != "time" or not is_read or setup.monotone.keys() & set(split.time_columns):
         return feature_map
     date = calendar_date(inputs, rows, split.time_columns)
     return feature_map.with_date(date) if date else feature_map

@@ -13,14 +13,15 @@ from ensemble_core.dataset.columns import Column, Rows, as_numbers, code_rows, d
 from ensemble_core.tables.options import Spelling
 from ensemble_core.tables.periods import MONTH_NUMBERS
 
-Form = Literal["year", "yyyymm", "yyyyww", "yyyymmdd", "seconds", "milliseconds"]
-Unit = Literal["quarter", "month", "week", "day"]
+Form = Literal["year", "yyyyq", "yyyymm", "yyyyww", "yyyymmdd", "seconds", "milliseconds"]
+Unit = Literal["quarter", "month", "week", "day", "day of year"]
 # Each unit's highest number, and how many different ones show that a column counts in it.
 UNITS: dict[Unit, tuple[int, int]] = {
     "quarter": (4, 4),
     "month": (12, 10),
     "week": (53, 40),
     "day": (31, 28),
+    "day of year": (366, 40),
 }
 SECONDS_A_DAY = 86_400
 
@@ -61,20 +62,23 @@ class CalendarDate(Struct, frozen=True):
         counts = {part.unit: np.nan_to_num(part.numbers(rows), nan=1) for part in self.parts}
         if self.form == "yyyymmdd":
             numbers, counts["day"] = np.divmod(numbers, 100)
-        if self.form != "year":
+        if self.form == "yyyyq":
+            numbers, counts["quarter"] = np.divmod(numbers, 10)
+        elif self.form != "year":
             unit: Unit = "week" if self.form == "yyyyww" else "month"
             numbers, counts[unit] = np.divmod(numbers, 100)
         month = counts.get("month", 3 * counts.get("quarter", 1) - 2)
         months = 12 * (numbers - 1970) + month - 1
         is_sane = abs(months) < 100_000
         first = np.where(is_sane, months, 0).astype("datetime64[M]").astype("datetime64[D]")
-        days = first.astype(float) + counts.get("day", 1) - 1
+        days = first.astype(float) + counts.get("day", counts.get("day of year", 1)) - 1
         if "week" in counts:  # From the Monday of the week that holds 4 January.
             days += 3 - (days + 6) % 7 + 7 * (counts["week"] - 1)
         return np.where(is_sane, days, np.nan)
 
     def column(self, inputs: Sequence[Column]) -> Column:
-        return Column(" and ".join(inputs[source].name for source in self.sources), "date")
+        name = " and ".join(inputs[source].name for source in self.sources)
+        return Column(name if self.parts else f"{name} (as a date)", "date")
 
 
 def form_of(numbers: np.ndarray) -> Form | None:
@@ -89,6 +93,8 @@ def form_of(numbers: np.ndarray) -> Form | None:
     last_two = numbers % 100
     if within(numbers, 1800, 2100):
         return "year"
+    if within(numbers, 1900_1, 2100_4) and within(numbers % 10, 1, 4):
+        return "yyyyq"
     if within(numbers, 1900_01, 2100_53) and within(last_two, 0, 53):
         return "yyyymm" if within(last_two, 1, 12) else "yyyyww"
     if within(numbers, 1900_01_01, 2100_12_31):
@@ -111,6 +117,7 @@ def part_of(position: int, column: Column, codes: np.ndarray, *, in_month: bool)
     for unit, (highest, fewest) in UNITS.items():
         starts_right = distinct[0] >= 1 or unit == "week"
         fits = starts_right and distinct[-1] <= highest and len(distinct) >= fewest
+        fits &= unit != "day of year" or distinct[-1] > 350
         if fits and (unit == "day") == in_month:
             return Part(position, unit, by_level)
     return None

@@ -99,7 +99,8 @@ class Dataset(SendsFieldsOnly):
             return None
         series = (names.index(name) for name in self.split.series if name in names)
         labels = tuple(position for position in series if self.inputs[position].kind == "category")
-        return Timeline(names.index(self.split.column), labels)
+        as_written = len(names) if len(self.columns) > len(names) else None
+        return Timeline(names.index(self.split.column), labels, as_written)
 
     @cached_property
     def digest(self) -> str:

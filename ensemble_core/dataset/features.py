@@ -18,10 +18,9 @@ class FeatureMap(Struct, frozen=True):
         return cls(tuple(range(len(inputs))))
 
     def with_date(self, date: CalendarDate) -> "FeatureMap":
-        """The date takes the place of its first column."""
-        return FeatureMap(
-            tuple(date if source == date.source else source for source in self.sources)
-        )
+        """The date takes the place of its first column, which moves to the end."""
+        sources = (date if source == date.source else source for source in self.sources)
+        return FeatureMap((*sources, date.source))
 
     def __call__(self, rows: Rows) -> Rows:
         if self.sources == tuple(range(rows.values.shape[1])):

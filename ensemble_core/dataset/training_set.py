@@ -20,6 +20,7 @@ class Timeline(NamedTuple):
 
     time: int
     series: tuple[int, ...]
+    as_written: int | None = None  # If the time was worked out: the column that it stands in for.
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,12 @@ from ensemble_core.evaluation import curves, weak_spots
 from ensemble_core.evaluation.binned import Binned, BinnedTables, binned
 from ensemble_core.evaluation.drift import Check, Expected, check_rows
 from ensemble_core.evaluation.evaluation import Evaluation
-from ensemble_core.evaluation.fit import cross_fitted_ranges, range_coverage, usefulness
+from ensemble_core.evaluation.fit import (
+    cross_fitted_ranges,
+    miss_ratios,
+    range_coverage,
+    usefulness,
+)
 from ensemble_core.evaluation.groups import groups_table
 from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
 from ensemble_core.evaluation.verdict import Verdict
@@ -42,7 +47,7 @@ from ensemble_core.jobs import local
 from ensemble_core.jobs.work import Work, key_of
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.predictor import Predictor
-from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ranges, Ratios
+from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ranges
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.cells import Cells
 from ensemble_core.tables.layout import unique_names
@@ -91,8 +96,8 @@ class FittedEnsemble(SendsFieldsOnly):
         if self.target.classes or self.predictor.ranges:
             return self.predictor
         spreads = self.models.spreads(self.run)
-        evaluation = self.evaluation
-        ratios = Ratios.of(evaluation.targets, evaluation.predictions[:, 0], spreads.out_of_fold)
+        every_row = np.arange(len(spreads.out_of_fold))
+        ratios = miss_ratios(self.evaluation, spreads.out_of_fold, every_row)
         return structs.replace(self.predictor, ranges=Ranges(spreads.spread, ratios.rounded()))
 
     @cached_property

@@ -69,8 +69,10 @@ class Search:
     def _kept(self) -> Collection[str]:
         if self.named is not None:
             return self.named
-        ours = [*default_models(self.dataset), *portfolio()]
-        lineup = self.recipe.lineup(self.dataset).values()
+        defaults = list(default_models(self.dataset))
+        lineup = list(self.recipe.lineup(self.dataset).values())
+        is_own_list = not (self.recipe.also_tried or all(model in lineup for model in defaults))
+        ours = [] if is_own_list else [*defaults, *portfolio()]
         return {model.label for model in lineup if model not in ours}
 
     @property

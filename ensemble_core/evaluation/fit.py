@@ -127,13 +127,20 @@ def time_table(
     )
 
 
+def miss_ratios(evaluation: Evaluation, spreads: np.ndarray, rows: np.ndarray) -> Ratios:
+    out_of_fold = evaluation.out_of_fold
+    stretches = out_of_fold.fold[rows] if out_of_fold.is_timed else None
+    predicted = evaluation.predictions[rows, 0]
+    return Ratios.of(evaluation.targets[rows], predicted, spreads[rows], stretches)
+
+
 def cross_fitted_ranges(evaluation: Evaluation, spreads: np.ndarray, coverage: float) -> np.ndarray:
     """Each scored row's range, from quantiles learnt without its fold. NaN where there are none."""
     targets, predicted = evaluation.targets, evaluation.predictions[:, 0]
     ends = np.full((len(targets), 2), np.nan)
     for own, others in evaluation.out_of_fold.by_fold():
         if not np.isnan(spreads[others]).all():
-            ratios = Ratios.of(targets[others], predicted[others], spreads[others])
+            ratios = miss_ratios(evaluation, spreads, others)
             ends[own] = ratios.around(targets.target, predicted[own], spreads[own], coverage)
     return ends
 

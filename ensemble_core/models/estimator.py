@@ -12,6 +12,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 from msgspec import structs
 from threadpoolctl import ThreadpoolController
 
@@ -28,12 +29,12 @@ from ensemble_core.models.family import Family, Fitted
 class EstimatorModel(Fitted, frozen=True, tag="estimator"):
     estimator: Any
     encoder: Encoder | None  # None gives it the original columns, by name.
-    columns: tuple[Column, ...]
+    columns: dict[int, Column]  # The original ones, by their positions among the features.
     classes: int
     learnt_classes: np.ndarray  # A rare class may be missing from a fold.
 
     def predict(self, rows: Rows) -> np.ndarray:
-        given = self.encoder(rows) if self.encoder else decode_rows(self.columns, rows)
+        given = self.encoder(rows) if self.encoder else _by_name(self.columns, rows)
         with _own_failure(), _one_core():
             if not self.classes:
                 return np.asarray(self.estimator.predict(given), float).reshape(len(rows), 1)
@@ -102,14 +103,26 @@ class Estimator(Family, frozen=True, tag="estimator"):
         weighting = {} if training.weights is None else {_weights_argument(fresh): training.weights}
         parts = (fresh, *fresh.get_params().values())
         reads_names = any(hasattr(one, "steps") and hasattr(one, "fit") for one in parts)
+        columns = _original_columns(training)
         encoder, given = (
-            (None, decode_rows(training.columns, training.rows))
+            (None, _by_name(columns, training.rows))
             if reads_names
             else inputs.for_nets(training, seed, logs=False)
         )
         with _own_failure(), _one_core():
             fresh.fit(given, y, **weighting)
-        return EstimatorModel(fresh, encoder, training.columns, training.classes, present)
+        return EstimatorModel(fresh, encoder, columns, training.classes, present)
+
+
+def _original_columns(training: TrainingSet) -> dict[int, Column]:
+    positions = list(range(len(training.columns)))
+    if training.timeline and training.timeline.as_written is not None:
+        positions[training.timeline.time] = positions.pop(training.timeline.as_written)
+    return {position: training.columns[position] for position in positions}
+
+
+def _by_name(columns: dict[int, Column], rows: Rows) -> pd.DataFrame:
+    return decode_rows(list(columns.values()), Rows(rows.values[:, list(columns)], rows.texts))
 
 
 def _weights_argument(estimator: Any) -> str:

@@ -85,6 +85,7 @@ class Plan:
         if (timeline := self.training.timeline) is None:
             return set()
         unread = {timeline.time} if self.training.is_detrended else set()
+        unread |= {timeline.as_written} if timeline.as_written is not None else set()
         times = self.rows[:, timeline.time]
         if timeline.time in self.dates and not np.isnan(times).all():
             first = len(self.training.columns) + len(CYCLE_DAYS) * self.dates.index(timeline.time)
@@ -107,7 +108,7 @@ class Plan:
     def add_target_means(self, source: int, codes: np.ndarray) -> None:
         """Stand each level in for its mean target, so that similar levels sit together."""
         entries = _entries(codes)
-        size, targets = entries.max() + 1, self._directions()
+        size, targets = max(2, entries.max() + 1), self._directions()
         has_many = np.count_nonzero(np.bincount(entries)) > MANY_LEVELS
         weights = self.weights
         for target in targets.T[: max(1, np.count_nonzero(np.bincount(entries)) - 1)]:

@@ -121,7 +121,7 @@ def _regression_residuals(
     The ridge sees only what varies within a series and off its line, so it takes none of the level.
     """
     assert training.timeline is not None
-    time, series = training.timeline
+    time, series, _ = training.timeline
     texts = {position for position, column in enumerate(training.columns) if column.kind == "text"}
     others = replace(training, hidden=frozenset({*series, *texts}), is_detrended=True)
     sample = others.at_most(max(5000, REGRESSION_CELLS // (4 * len(training.columns))), 0)

@@ -7,6 +7,7 @@ leaves ratios whose quantiles give the range, so new weights only change the qua
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 
 from ensemble_core.base.errors import InputError
@@ -26,6 +27,7 @@ from ensemble_core.models.tree_model import TreeModel
 
 SPREAD_ROWS = 30_000
 KNOTS = 1001
+FEW_STRETCHES = 1.3  # Student's t over the normal quantile, for the 90% range of five cases.
 USUAL_COVERAGE = 0.9
 
 
@@ -88,6 +90,15 @@ def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
     return Spreads(Spread(shares, final, floor), roots**2 + floor)
 
 
+def _either_way(ratios: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+    """A whole stretch of time errs one way, and the next is as likely to err the other."""
+    by_stretch = pd.Series(ratios).groupby(stretches)
+    # A skew parts the mean from the median, and is no bias.
+    centres = [by_stretch.transform(centre).to_numpy() for centre in ("mean", "median")]
+    bias = np.median([*centres, np.zeros(len(ratios))], axis=0)
+    return np.concatenate([ratios - bias + way * FEW_STRETCHES * bias for way in (-1, 1)])
+
+
 class Ratios(Struct, frozen=True):
     """Misses over spreads, as quantiles."""
 
@@ -99,11 +110,21 @@ class Ratios(Struct, frozen=True):
         require(self.rows > 0 and np.isfinite(self.knots).all())
 
     @classmethod
-    def of(cls, targets: Targets, predicted: np.ndarray, spreads: np.ndarray) -> "Ratios":
+    def of(
+        cls,
+        targets: Targets,
+        predicted: np.ndarray,
+        spreads: np.ndarray,
+        stretches: np.ndarray | None = None,
+    ) -> "Ratios":
+        """`stretches` are the rows' folds, if those follow one another in time."""
         known = np.flatnonzero(~np.isnan(spreads) & (targets.shares > 0))
         ratios = ((targets.y - predicted) / spreads)[known]
+        shares = targets[known].shares
+        if stretches is not None:
+            ratios, shares = _either_way(ratios, stretches[known]), np.tile(shares, 2) / 2
         order = np.argsort(ratios)
-        shares = targets[known].shares[order]
+        shares = shares[order]
         knots = np.interp(np.linspace(0, 1, KNOTS), shares.cumsum() - shares / 2, ratios[order])
         return cls(knots, len(known))
 

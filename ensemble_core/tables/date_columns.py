@@ -18,7 +18,11 @@ def read_dates(
     written = trimmed(pa.chunked_array([encoded.dictionary]))
     if hint.is_version_1:
         written = pc.if_else(dates.fits(written), written, None)
-    as_days = periods.as_dates(written) if hint.has_periods or not is_learnt else written
+    as_days = (
+        periods.as_dates(written, are_known=is_learnt)
+        if hint.has_periods or not is_learnt
+        else written
+    )
     has_periods = as_days is not written or None
     written = dates.in_english(as_days)
     typed = Typed(pd.Series())

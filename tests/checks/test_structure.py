@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
 import ensemble_core as ec
 from ensemble_core.checks.preparing import prepare
@@ -42,6 +45,8 @@ def test_nearly_every_world_holds(first):
         ("2021-February", "2021-02-01"),
         ("2021/02", "2021-02-01"),
         ("02/2021", "2021-02-01"),
+        ("Q3-21", "2021-07-01"),
+        ("2019/20", "2019-07-01"),
     ],
 )
 def test_a_period_is_read_as_its_first_day(written, first_day):
@@ -49,7 +54,7 @@ def test_a_period_is_read_as_its_first_day(written, first_day):
     assert table["when"][0] == pd.Timestamp(first_day)
 
 
-@pytest.mark.parametrize("written", ["2021 Q7", "2021 Ford", "2019/20", "1234-W05"])
+@pytest.mark.parametrize("written", ["2021 Q7", "2021 Ford", "2019/25", "1234-W05", "Jan-21"])
 def test_what_only_looks_like_a_period_stays_a_label(written):
     assert via_csv(pd.DataFrame({"what": [written] * 6, "y": range(6)}))["what"][0] == written
 
@@ -199,3 +204,71 @@ def test_stored_work_and_a_running_challenge_keep_their_test_rows(tmp_path):
             np.testing.assert_array_equal(prepare(reading, later).fold, expected)
     fresh = prepare(reading, structs.replace(setup, old_folds=None))
     assert not np.array_equal(fresh.fold, expected)
+
+
+def by_month(count=10, months=60):
+    random = np.random.default_rng(0)
+    shop, step = np.divmod(np.arange(count * months), months)
+    table = pd.DataFrame({"shop": shop + 1, "year": 2015 + step // 12, "month": step % 12 + 1})
+    return table.assign(
+        y=random.normal(100, 20, count)[shop] + step + random.normal(size=len(shop))
+    )
+
+
+@pytest.mark.parametrize(
+    ("step", "spell"),
+    [
+        ("MS", lambda days: {"when": days.strftime("%b-%y")}),
+        ("QS", lambda days: {"when": days.year * 10 + days.quarter}),
+        ("29D", lambda days: {"year": days.year, "n": days.day_of_year}),
+    ],
+)
+def test_other_spellings_of_a_panels_time(step, spell):
+    table = by_month()
+    columns = spell(pd.date_range("2015-01-01", periods=60, freq=step)[table.index % 60])
+    split = dataset_of(via_csv(table[["shop", "y"]].assign(**columns))).split
+    assert (split.time_columns, split.series) == (tuple(columns), ("shop",))
+
+
+def test_days_of_one_year_are_not_months_of_many():
+    days = pd.date_range("2021-01-01", periods=300).strftime("%b-%d")
+    assert via_csv(pd.DataFrame({"day": days, "y": range(300)}))["day"].dtype.kind != "M"
+
+
+def test_numbered_shops_are_no_months_and_leaving_the_month_out_moves_no_fold():
+    table = by_month()
+    whole, without = dataset_of(table), dataset_of(table, drop=("month",))
+    assert without.split == whole.split == ec.Split("time", "year", series="shop", within="month")
+    np.testing.assert_array_equal(without.fold, whole.fold)
+    yearly = table.assign(year=1950 + table.index % 60).drop(columns="month")
+    assert dataset_of(yearly).split == ec.Split("time", "year", series="shop")
+
+
+def test_a_month_keeps_its_direction_and_a_pipeline_its_year():
+    table = by_month()
+    model = ec.fit(table, "y", models=[ec.BoostedTrees()], monotone={"month": "down"})
+    assert (np.diff(model.predict(table[48:60])) <= 1e-9).all()
+    picked = make_pipeline(make_column_transformer(("passthrough", ["year", "month"])), Ridge())
+    model = ec.fit(table, "y", models=[picked, ec.Linear()], blend=ec.Conditional(column="year"))
+    assert not model.parts.models.absent
+
+
+def test_a_grid_whose_outcome_jumps_along_a_number_is_no_panel():
+    random = np.random.default_rng(0)
+    judge, wine = np.divmod(np.arange(400), 40)
+    table = pd.DataFrame({"judge": [f"J{n}" for n in judge], "wine": wine + 10})
+    table["y"] = random.normal(0, 3, 40)[wine] + random.normal(size=400)
+    assert dataset_of(table).split.by != "time"
+
+
+def test_visits_counted_for_each_patient_raise_the_question():
+    random = np.random.default_rng(0)
+    patient, day = np.divmod(np.arange(800), 8)
+    table = pd.DataFrame({"patient_id": patient, "day": day + 1, "x": random.normal(size=800)})
+    table["y"] = random.normal(0, 4, 100)[patient] + table["x"]
+    assert [doubt.column for doubt in dataset_of(table).doubts] == ["patient_id"]
+
+
+def test_things_with_two_rows_each_can_be_fitted():
+    table = noise(400).assign(pair=[f"P{n // 2}" for n in range(400)], y=lambda rows: rows["x0"])
+    assert not quick_fit(table, split=ec.Split("random"), keep=["pair"]).parts.models.absent

@@ -7,7 +7,10 @@ import pytest
 import ensemble_core as ec
 from ensemble_core.blends.methods import LADDER
 from ensemble_core.dataset.setup import Setup
+from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.training import Training
+from ensemble_core.metrics.targets import Targets
+from ensemble_core.pipeline.ranges import Ratios
 from ensemble_core.pipeline.recipe import Recipe
 from tests.helpers import dataset_of, noise, outputs, quick_fit, reopened
 
@@ -121,3 +124,17 @@ def test_trees_follow_a_trend_and_each_series_level(family, metric):
     model = reopened(ec.fit(table[week < 80], "y", models=[family], metric=metric))
     errors = model.predict(table[week >= 80]) - table["y"][week >= 80]
     assert np.sqrt(np.mean(errors**2)) < 4  # Staying at the last value would give 6.
+
+
+def test_a_later_search_keeps_a_list_of_the_users_own(make_table):
+    model = ec.fit(make_table(), "y", models=[ec.RandomForest(), ec.Linear()]).search(2)
+    assert {"Random forest", "Linear model"} <= set(model.weights.index)
+
+
+def test_under_a_time_split_a_stretch_that_ran_low_widens_both_ends():
+    random = np.random.default_rng(0)
+    stretches = np.repeat(np.arange(4), 500)
+    for bias, reach in ((0, 1.64), (2, 2.6 + 1.28)):
+        targets = Targets(Target("y"), random.normal(bias, 1, 2000))
+        ratios = Ratios.of(targets, np.zeros(2000), np.ones(2000), stretches)
+        np.testing.assert_allclose(ratios.ends(0.9), [-reach, reach], atol=0.15)

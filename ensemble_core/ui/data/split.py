@@ -57,8 +57,8 @@ def new_rows_question(project: Project, dataset: Dataset | None) -> None:
     is_guess = project.chosen.setup.split is None
     others = [
         Split(folds=now.folds),
-        *(Split("time", name, now.folds) for name in options.times[:1]),
-        *(Split("group", name, now.folds) for name in options.things or options.groups[:1]),
+        *(Split("time", name, now.folds) for name in options.likely_times[:1]),
+        *(Split("group", name, now.folds) for name in options.things),
     ]
     answers = {_answer(split): split for split in (*others, now, *[None] * (not is_guess))}
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
@@ -67,7 +67,7 @@ def new_rows_question(project: Project, dataset: Dataset | None) -> None:
             "new rows",
             "New rows will be",
             _answer(now),
-            lambda answer: projects.change_split(answers[answer]),
+            lambda answer: projects.change_split(answers[answer], now),
             options=answers,
             format_func=lambda answer: (
                 answer + " (guessed)" * (is_guess and answers[answer] == now)
@@ -87,7 +87,19 @@ def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | Non
     split = _in_use(project, dataset)
     fixed: dict[str, Any] = {"disabled": not project.can.can_set_up, "width": 170}
     options = _options(project, dataset)
+    firsts: dict[Any, Any] = {"random": [None], "time": options.times, "group": options.groups}
+    kinds = {"random": "At random", "time": "By time", "group": "By group"}
     with st.container(horizontal=True):
+        controls.bound(
+            st.selectbox,
+            "split kind",
+            "Split",
+            split.by,
+            lambda by: projects.change_split(Split(by, firsts[by][0], split.folds)),
+            options=dict.fromkeys([*(by for by in firsts if firsts[by]), split.by]),
+            format_func=lambda by: kinds.get(by, _answer(split)),
+            **fixed,
+        )
         if split.by in ("time", "group"):
             columns = options.times if split.by == "time" else options.groups
             controls.bound(

@@ -216,9 +216,20 @@ def change_setup(
     state.change(changed)
 
 
-def change_split(split: Split | None, *, train: bool = False) -> None:
+def change_split(split: Split | None, in_use: Split | None = None, *, train: bool = False) -> None:
     """A new answer to what new rows will be. Folds from an earlier release are let go."""
-    change_setup("the split", split=split, old_folds=None, train=train)
+
+    def changed(project: Project) -> Project:
+        before = project.chosen
+        setup = structs.replace(before.setup, split=split, old_folds=None)
+        after = project.with_setup("the split", setup, train=train and project.train)
+        is_confirmed = split == in_use and before.setup.old_folds is None
+        if split and is_confirmed:  # The folds stay, and so does what a search tried on them.
+            recipe = structs.replace(after.chosen, also_tried=before.also_tried)
+            return structs.replace(after, recipe=recipe, train=project.train)
+        return after
+
+    state.change(changed)
 
 
 def require() -> Project:

@@ -35,6 +35,7 @@ class View:
     dataset: Dataset
     key: str
     colour: str
+    latest: object = None  # The member's fit to every training row, if it has one.
 
     def unseen(self) -> np.ndarray:
         found = np.flatnonzero(self.dataset.fold == 0)
@@ -80,7 +81,8 @@ def look_inside(progress: ProjectTraining) -> None:
     )
     member = progress.trained[id_].member
     model = member.by_fold[0]
-    VIEWS[model.view](model, View(progress.dataset, member.key, theme.colours({"": id_})[""]))
+    colour = theme.colours({"": id_})[""]
+    VIEWS[model.view](model, View(progress.dataset, member.key, colour, member.refit_on_train))
 
 
 def _words(model: TextModel, view: View) -> None:
@@ -222,8 +224,9 @@ def _levelled(model: LevelledModel, view: View) -> None:
     dataset = view.dataset
     if controls.views("Levelled view", ["The level", "What the level leaves"]) == "The level":
         output = view.pick_output()
-        paths = inside.level_paths(model, dataset.columns, output)
-        figure = draw.levels(paths, model.scale, len(model.levels[output].keys))
+        latest = view.latest if isinstance(view.latest, LevelledModel) else model
+        paths = inside.level_paths(latest, dataset.columns, output)
+        figure = draw.levels(paths, latest.scale, len(latest.levels[output].keys))
         controls.chart(figure, "levels", HEIGHT - 50, lambda: paths)
         return
     left_over = replace(dataset, y=model.inner_targets(dataset.rows, dataset.y))

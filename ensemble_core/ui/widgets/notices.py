@@ -54,7 +54,10 @@ def split_doubts(project: Project, dataset: Dataset, *, retrain: bool) -> None:
             st.warning(plain(doubt.text), icon=":material/call_split:")
             for label, split in answers.items() if project.can.can_set_up else ():
                 st.button(
-                    label, on_click=projects.change_split, args=(split,), kwargs={"train": retrain}
+                    label,
+                    on_click=projects.change_split,
+                    args=(split, dataset.split),
+                    kwargs={"train": retrain},
                 )
 
 
