@@ -23,7 +23,7 @@ from ensemble_core.models.forest import ExtraTrees
 PROBE_ROWS, PROBE_CELLS = 2400, 60_000
 MARGIN = 1.2  # In squared error: about a tenth more RMSE.
 SHARE_OF_BASELINE = 0.02
-STANDARD_ERRORS = 3.0
+STANDARD_ERRORS, RANK_Z = 3.0, 2.5
 SHARED_OUTCOME = 0.3  # Copies' targets differ less than this share of a model's squared error.
 MODEL = ExtraTrees(trees=12, leaf_rows=1)
 
@@ -91,8 +91,14 @@ def compare(dataset: Dataset, candidate: Candidate) -> Comparison | None:
     )
     gap = float((honest - flattered).mean())
     error = np.linalg.norm(np.bincount(clusters, honest - flattered - gap)) / len(scored)
+    # One outlying group swells the error, although nearly every group is worse off.
+    is_consistent = (
+        candidate.split.by == "group"
+        and dataset.setup.old_folds is None
+        and _signed_rank_z(np.bincount(clusters, honest - flattered)) > RANK_Z
+    )
     needed = max(
-        STANDARD_ERRORS * error,
+        0 if is_consistent else STANDARD_ERRORS * error,
         (MARGIN - 1) * flattered.mean(),
         SHARE_OF_BASELINE * targets.var(axis=0).sum(),
     )
@@ -114,6 +120,11 @@ def compare(dataset: Dataset, candidate: Candidate) -> Comparison | None:
     return Comparison(
         candidate.split, candidate.unseen, metric.title, show(first), show(second), flattery
     )
+
+
+def _signed_rank_z(gaps: np.ndarray) -> float:
+    ranks = abs(gaps).argsort().argsort() + 1.0
+    return float(np.sign(gaps) @ ranks / np.linalg.norm(ranks))
 
 
 def _sides(dataset: Dataset, candidate: Candidate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

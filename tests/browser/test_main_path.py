@@ -196,8 +196,15 @@ def test_scoring_saving_opening_and_the_report(visit, server, make_table, fitted
     expect(visit(report.as_uri()).locator(".js-plotly-plot .cartesianlayer").nth(5)).to_be_visible()
     page.get_by_text("Refit on all rows").click()
     settle(page)
+    press(page, "What leaves")
+    page.get_by_label("Also hide the labels of").click()
+    page.get_by_role("option").last.click()
+    expect(page.get_by_text("hidden labels)")).to_be_visible()
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
+    settle(page)
     saved = download(page, "Save the model")
     assert row_counts(ec.load(saved)) == (400, 0)
+    assert [] in ec.load(saved).readable_labels().values()
 
     other = visit(f"{server.url}/predict")
     press(other, "Open a saved model")
@@ -205,6 +212,13 @@ def test_scoring_saving_opening_and_the_report(visit, server, make_table, fitted
     other.keyboard.press("Escape")
     go(other, "Explain")
     expect(other.get_by_text("This prediction")).to_be_visible()
+    press(other, "Equal weights")
+    expect(other.get_by_text("no rows to score on")).to_be_visible()
+    go(other, "Data")
+    upload(other, "table.csv", make_table("binary").to_csv(index=False).encode())
+    upload(other, "mine.ensemble", saved)
+    go(other, "Blend")
+    expect(other.get_by_text("tuning score")).to_be_visible()
 
 
 def test_outside_predictions_become_a_submission(visit, server):

@@ -134,3 +134,31 @@ def test_a_page_that_the_browser_has_kept_still_sets_the_cookie(server):
     again = ask(server, "/", **{"If-None-Match": tag, "Accept": "text/html"})
     assert again.status == 304
     assert VISITOR_COOKIE in again.getheader("set-cookie")
+
+
+@pytest.mark.parametrize("has_ended", [True, False])
+def test_a_withdrawn_table_cannot_be_downloaded_from_an_open_page(
+    visit, tmp_path, make_table, has_ended
+):
+    with (server := Server(tmp_path, *SHARE)):
+        keys = keys_of(server)
+        host = visit(f"{server.url}/data?code={keys['host_key']}")
+        upload(host, "class.csv", make_table().to_csv(index=False).encode())
+        go(host, "Room")
+        press(host, "Start a challenge" if has_ended else "Just offer it")
+        if has_ended:
+            press(host, "Reveal the test scores")
+            press(host, "End the challenge")
+        guest = visit(f"{server.url}/room?code={keys['join_code']}")
+        press(guest, "Open class.csv")
+        score(guest)
+        go(guest, "Predict")
+        assert len(pd.read_csv(io.BytesIO(download(guest, "Download CSV")))) == len(make_table())
+        downloads = []
+        guest.on("download", lambda started: downloads.append(started))
+        button = guest.locator("button:visible").filter(has_text="Download CSV")
+        # The offer ends between two of the page's own looks at it.
+        (tmp_path / "offer.json").write_text("null")
+        button.evaluate_all("buttons => buttons.forEach(button => button.click())")
+        expect(guest.get_by_text("needs a table")).to_be_visible()
+        assert downloads == []

@@ -19,6 +19,7 @@ from ensemble_core.storage.workspace import Folder
 from ensemble_core.tables.reading import read
 from tests import worlds
 from tests.helpers import dataset_of, noise, quick_fit, reopened, via_csv
+from tests.people import people
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "version-2"
 
@@ -272,3 +273,11 @@ def test_visits_counted_for_each_patient_raise_the_question():
 def test_things_with_two_rows_each_can_be_fitted():
     table = noise(400).assign(pair=[f"P{n // 2}" for n in range(400)], y=lambda rows: rows["x0"])
     assert not quick_fit(table, split=ec.Split("random"), keep=["pair"]).parts.models.absent
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_people_with_heavy_tailed_outcomes_are_still_noticed(seed):
+    random = np.random.default_rng(seed)
+    table = people(seed, 60, 8).drop(columns=["pay", "memo", "bill"])
+    own = 3 * random.standard_t(1.5, 60)[pd.factorize(table["who"])[0]]
+    assert dataset_of(table.assign(y=own + random.normal(size=len(table)))).split.by == "group"

@@ -10,10 +10,12 @@ from ensemble_core.ensemble.saving import readable_labels
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
 HIDE = "hide the labels of "  # Before a column's name, among the project's preferences.
+IS_OPEN = Kept("what leaves", False)
 
 
 def hidden_columns(project: Project, models: TrainedModels) -> tuple[str, ...]:
@@ -29,24 +31,29 @@ def _hide(offered: Sequence[str], chosen: Sequence[str]) -> None:
 
 
 def what_leaves(project: Project, models: TrainedModels, with_rows: bool) -> None:
-    popover = st.popover(
+    st.button(
         "What leaves",
         icon=":material/visibility:",
         type="tertiary",
-        key="leaves",
-        on_change="rerun",
+        on_click=IS_OPEN.set,
+        args=(True,),
     )
-    if not popover.open:
-        return
+    if IS_OPEN.get():
+        _dialog(project.id, models, with_rows)
+
+
+@st.dialog("What leaves", width="medium", on_dismiss=lambda: IS_OPEN.set(False))
+def _dialog(project_id: str, models: TrainedModels, with_rows: bool) -> None:
+    project = state.visitor().workspace.find(project_id)
+    if project is None or not state.tab().is_allowed():
+        IS_OPEN.set(False)
+        st.rerun()
     hidden = hidden_columns(project, models)
     readable = readable_labels(models, hidden)
-    with popover, st.container(width=560):
-        if with_rows:
-            st.warning("With rows, the model file hides nothing. This is about the report.")
-        st.write(plain(_in_words(models)))
-        if not readable:
-            return
-        offered = [name for name, labels in readable.items() if labels or name in hidden]
+    if with_rows:
+        st.warning("With rows, the model file hides nothing. This is about the report.")
+    st.write(plain(_in_words(models)))
+    if offered := [name for name, labels in readable.items() if labels or name in hidden]:
         controls.bound(
             st.multiselect,
             "hidden columns",
@@ -56,15 +63,13 @@ def what_leaves(project: Project, models: TrainedModels, with_rows: bool) -> Non
             options=offered,
             longest=40,
         )
-        sizes = {column.name: len(column.levels) for column in models.inputs}
-        with st.container(
-            height=230 if len(readable) > 5 else "content", border=False, gap="xsmall"
-        ):
-            for name in sorted(readable, key=lambda name: len(readable[name]) == sizes[name]):
-                labels = readable[name]
-                count = sizes[name] - len(labels)
-                parts = [*labels, *[f"({counted(count, 'hidden label')})"] * bool(count)]
-                st.markdown(f"**{plain(shortened(name, 60))}:** {plain(', '.join(parts))}")
+    sizes = {column.name: len(column.levels) for column in models.inputs}
+    lines = []
+    for name, labels in readable.items():
+        count = sizes[name] - len(labels)
+        parts = [*labels, *[f"({counted(count, 'hidden label')})"] * bool(count)]
+        lines.append(f"- **{plain(shortened(name, 60))}:** {plain(', '.join(parts))}")
+    st.markdown("\n".join(lines))
 
 
 def _in_words(models: TrainedModels) -> str:
