@@ -60,7 +60,8 @@ class Layers(Blend, frozen=True, tag="layers"):
 
     @property
     def reads_rows(self) -> bool:
-        return self.restack
+        is_linear = all(isinstance(model, Linear) for model in itertools.chain(*self.layers))
+        return self.restack or not is_linear
 
     def __call__(
         self, predictions: np.ndarray, rows: Rows, fold: int | np.ndarray = NEW
@@ -129,7 +130,8 @@ class StackNet(Method, frozen=True, tag="stacknet"):
 
     @property
     def needs_nesting(self) -> bool:
-        return self.restack
+        is_linear = all(isinstance(model, Linear) for model in itertools.chain(*self.layers))
+        return self.restack or not is_linear
 
     def fit(self, out_of_fold: OutOfFold) -> Layers:
         """For new rows only: the last layer has no model for each fold."""
@@ -187,6 +189,7 @@ class StackNet(Method, frozen=True, tag="stacknet"):
             text_positions(raw),  # The members have read them.
             all_weights=targets.weights,
             monotone=monotone if out_of_fold.monotone else {},
+            may_memorise=False,
         )
         if objective != "squared":  # In the target's units, its rows count as the metric has them.
             weights = out_of_fold.metric.irls_terms(targets, out_of_fold.reduced.mean(axis=0))[1]
@@ -239,6 +242,10 @@ class Stacking(Method, frozen=True, tag="stacking"):
 
     def check(self) -> None:
         StackNet(((self.model,),)).check()
+
+    @property
+    def needs_nesting(self) -> bool:
+        return StackNet(((self.model,),)).needs_nesting
 
     def fit(self, out_of_fold: OutOfFold) -> Layers:
         return StackNet(((self.model,),)).fit(out_of_fold)

@@ -14,7 +14,7 @@ import ensemble_core as ec
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic, resolved
 from ensemble_core.base.progress import progress_bar
-from ensemble_core.base.wording import format_number
+from ensemble_core.base.wording import format_number, listed
 from ensemble_core.dataset import summary
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.metrics.scores import METRICS
@@ -107,6 +107,8 @@ def fit(options: Namespace) -> None:
 
     _check_output(options.out, options.file)
     table = ec.read_table(options.file, **msgspec.to_builtins(_read_options(options)))
+    if unknown := [name for name in options.hide if name not in table]:
+        raise InputError(f"There is no column {listed(unknown)} to hide.")
     split = ec.Split("random") if options.random else None
     if column := options.time or options.group:
         split = ec.Split("time" if options.time else "group", column)

@@ -45,9 +45,8 @@ class Column(Struct, frozen=True):
     salt: str = ""
 
     @property
-    def readable_levels(self) -> tuple[str, ...]:
-        numbered = enumerate(self.levels, 1)
-        return tuple(level for number, level in numbered if level != HIDDEN.format(number))
+    def hidden_positions(self) -> list[int]:
+        return [at for at, level in enumerate(self.levels) if level == HIDDEN.format(at + 1)]
 
     def value(self, code: float, texts: Sequence[str] | np.ndarray = ()) -> Any:
         """The user's value for a coded one, or None for a blank."""

@@ -16,16 +16,20 @@ PERSON = (
     "person|people|patient|customer|client|employee|staff|member|user|student|pupil|guest|owner|"
     "tenant|resident|household|family|applicant|donor|subject|participant|respondent|author|"
     "doctor|physician|nurse|teacher|driver|manager|agent|rep|salesperson|seller|buyer|contact|"
-    "account|player|passenger|reviewer|assignee|first|last|full|given|sur|nick"
+    "account|player|passenger|reviewer|assignee|first|last|full|given|sur|nick|"
+    "shopper|holder|child|parent|kunde|mitarbeiter|cliente|paciente|empleado|klant"
 )
 PERSONAL_HEADER = re.compile(
-    rf"(?:^| )(?:{PERSON}) ?(?:names?|id|no|number|code|key)?$|^name$| by$"
+    rf"(?:^| )(?:{PERSON})[ns]? ?(?:names?|id|no|nr|number|code|key)?$| by$"
+    r"|^(?:name|nom|nombre|nome|naam|vorname|nachname)$"
     r"|(?:^| )(?:e ?mail|phone|mobile|address|street|ssn|iban|login)(?: (?:no|number|\d))?$"
 )
 ORDINARY_HEADER = re.compile(
-    r"neighbou?rhood|borough|district|city|town|county|state|province|region|country|nation|area|"
-    r"zone|type|kind|categor|class|product|item|brand|make|model|store|shop|branch|department|"
-    r"occupation|job|industry|sector|language|colou?r|species|breed|genre|month|day"
+    r"(?:^| )(?:neighbou?rhood|borough|district|ward|suburb|city|town|county|state|province|region|"
+    r"country|nationality|area|zone|stadtteil|quartier|barrio|type|kind|category|class|subclass|"
+    r"product|item|brand|make|model|store|shop|branch|department|occupation|job|industry|sector|"
+    r"language|colou?r|species|breed|genre|month|day|period|payment|method|education|grade|level|"
+    r"status|band|plan|contract|channel|source|reason)s?(?: (?:name|id|no|code|\d+))?$"
 )
 # An email or a handle, a phone or account number, a network address, or a house in a street.
 PERSONAL_LABEL = (
@@ -34,7 +38,7 @@ PERSONAL_LABEL = (
     r"|^\d+[a-z]?,? .*\b(?:st|street|rd|road|ave|avenue|lane|ln|drive|way|close|court|rue)\b"
     r"|(?:stra(?:ss|ß)e|str\.|straat|weg|gatan|vej) ?\d"
 )
-SPAN = r"^\d{4}[-/]\d\d(?:\d\d|[-/]\d\d)?$|^\d+ ?- ?\d+000$"  # Of years or amounts.
+SPAN = r"^\d{4}[-/]\d\d(?:\d\d|[-/]\d\d)?$|^\d{3,}[01] ?- ?\d{3,}[09]$"  # Of years or amounts.
 WORD = r"\p{Lu}[\p{L}\d'’.-]*"
 FULL_NAME = rf"^{WORD},?(?: \p{{Ll}}{{2,3}})?(?: {WORD}){{1,3}}$"
 CODE = r"^[\p{L}_ #-]*\d+$"
@@ -43,7 +47,7 @@ GIVEN_NAMES = frozenset(
     ahmed aisha alex alexander ali alice amanda amy ana andrea andrew angela ann anna anne anthony
     antonio barbara ben bob brian carlos carol catherine charles chris christopher claire daniel
     david deborah donald edward elena elizabeth emily emma eric eva fatima francesco frank george
-    giulia hannah hans helen henry hiroshi ivan jack jacob james jan jane jason jean jennifer
+    giulia hannah hans helen henry hiroshi ivan jack jacob james jane jason jean jennifer
     jessica joao john jose joseph joshua juan julia karen kate kenneth kevin laura linda lisa liam
     lucas lucy luis marco margaret maria marie mark martin mary matthew mei michael michelle mike
     mohamed mohammed muhammad nancy nicole noah olga oliver olivia omar patricia patrick paul pedro
@@ -62,11 +66,14 @@ def personal_labels(column: Column, counts: np.ndarray, rows: int) -> np.ndarray
     is_rule = counts > rows / 4  # As "none" is, or "Yes" under "member".
     if PERSONAL_HEADER.search(header.lower()) and len(labels) > 3:
         return np.asarray(is_personal | ~is_rule | _have_given_names(labels))
-    if ORDINARY_HEADER.search(header.lower()):
-        return np.asarray(is_personal)
-    if (named := _have_given_names(labels)).mean() >= 0.2:
+    is_ordinary = ORDINARY_HEADER.search(header.lower())
+    if (named := _have_given_names(labels)).mean() >= (0.5 if is_ordinary else 0.2):
         return np.asarray(is_personal | named | ~is_rule)
-    is_small = counts < max(SMALL_SHARE * rows, SMALL_ROWS)
+    if is_ordinary:
+        return np.asarray(is_personal)
+    # Among kinds a few are common, and among people none is.
+    is_even = counts.max() < rows / 10 or len(labels) < MANY_SMALL
+    is_small = counts < max(SMALL_SHARE * rows, SMALL_ROWS * is_even)
     is_personal |= is_small & (is_small.sum() >= MANY_SMALL)
     for form, could_be_one in ((FULL_NAME, ~is_rule), (CODE, is_small)):
         is_alike = labels.str.contains(form).to_numpy(bool) & could_be_one

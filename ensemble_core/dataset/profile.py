@@ -44,8 +44,9 @@ class Histogram(Struct, frozen=True):
         if column.kind == "category":
             counts = np.bincount(codes[codes >= 0].astype(int))
             edges = np.sort(np.argsort(-counts, kind="stable")[:LISTED_LEVELS]).astype(float)
-        elif column.kind != "text" and not np.isnan(codes).all():
-            edges = cut_points(codes, min(BINS, max(2, len(codes) // FEWEST_ROWS_EACH)))
+        elif column.kind != "text":
+            bins = min(BINS, int(np.sum(~np.isnan(codes))) // FEWEST_ROWS_EACH)
+            edges = cut_points(codes, bins) if bins > 1 else edges
         return cls(edges, cls(edges, edges).count(column, codes))
 
     def bins(self, column: Column, codes: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ class TrainingSet:
     # By column position: 1 if it may only raise the number or the second class, -1 if only lower.
     monotone: dict[int, int] = field(default_factory=dict)
     timeline: Timeline | None = None  # Under a time split.
+    may_memorise: bool = True  # Whether a tree's leaf may hold one row, as no member's does.
     is_detrended: bool = False  # A level takes care of the time, so only its seasons are read.
 
     def __len__(self) -> int:

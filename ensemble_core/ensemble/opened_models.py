@@ -148,7 +148,10 @@ def with_its_table(models: OpenedModels, reading: Reading) -> OpenedModels:
         is_trained = models.can_explain
         dataset = prepare(reading, setup) if is_trained else outside_models(reading, setup).rows
     if dataset is None or dataset.rows_digest != file.summary.rows_digest:
-        raise InputError("This is not the table that the model was trained on, row for row.")
+        raise InputError(
+            "This is not the table that the model was trained on. "
+            "Its rows and columns must be the same, and in the same order."
+        )
     # The labels stay as the file has them, so that what was hidden is not shared after all.
     values = dataset.input_rows.values.copy()
     is_label = np.array([column.kind == "category" for column in models.inputs])

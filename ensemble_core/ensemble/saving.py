@@ -61,9 +61,11 @@ def as_shared(ensemble: FittedEnsemble, hide: Collection[str] = ()) -> FittedEns
 def hidden_labels(models: TrainedModels, hide: Collection[str] = ()) -> dict[str, list[int]]:
     """By column, the positions of the levels that are hidden on the way out."""
     levels = {column.name: column.levels for column in models.inputs}
-    if unknown := [name for name in hide if name not in {*levels, *models.profile.left_out}]:
-        choices = listed((name for name in levels if levels[name]), 12) or "none: it has no labels"
-        raise InputError(f"There is no column {listed(unknown)} to hide. Choose from {choices}.")
+    unread = (column.name for column in models.inputs if column.kind in ("category", "text"))
+    if unknown := sorted(set(hide) - {*unread, *models.profile.left_out}):
+        choices = listed((name for name in levels if levels[name]), 12)
+        advice = f"Choose from {choices}." if choices else "This model has no labels."
+        raise InputError(f"There is no column {listed(unknown)} with labels to hide. {advice}")
     return models.personal_labels | {name: [*range(len(levels.get(name, ())))] for name in hide}
 
 
@@ -72,8 +74,8 @@ def readable_labels(models: TrainedModels, hide: Collection[str] = ()) -> dict[s
     found = {}
     for column in models.inputs:
         if column.levels:
-            gone = {column.levels[position] for position in hidden.get(column.name, ())}
-            found[column.name] = [label for label in column.readable_levels if label not in gone]
+            gone = {*hidden.get(column.name, ()), *column.hidden_positions}
+            found[column.name] = [label for at, label in enumerate(column.levels) if at not in gone]
     return found
 
 

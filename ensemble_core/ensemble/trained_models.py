@@ -13,6 +13,7 @@ from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.method import FittedBlend, Method
 from ensemble_core.blends.out_of_fold import OutOfFold
+from ensemble_core.blends.stacking import StackNet
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
@@ -209,6 +210,8 @@ class TrainedModels(SendsFieldsOnly):
     def nested_for(self, method: Method, out_of_fold: OutOfFold, run: Run) -> OutOfFold:
         """Under a time split no model has seen a later fold, so there is nothing to nest."""
         can_nest = self.specs and out_of_fold.features and not out_of_fold.is_timed
+        if len(out_of_fold.typical) < 3:  # Too few to nest. Only restacking is refused for that.
+            can_nest = can_nest and isinstance(method, StackNet) and method.restack
         if not (method.needs_nesting and can_nest and len(self.names) > 1):
             return out_of_fold
         models = [self.specs[name] for name in self.names]

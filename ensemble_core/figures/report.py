@@ -14,6 +14,7 @@ from ensemble_core import figures
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.files import atomic
 from ensemble_core.base.wording import counted
+from ensemble_core.dataset.columns import UNSEEN, Column, Rows
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
@@ -201,7 +202,7 @@ def _appendix(
     if models.can_explain:
         yield "<h2>Sample rows</h2>"
         yield _paragraph("These rows are made up: each stands for several real ones.")
-        typical = models.explain_sample.typical
+        typical = _as_strangers(models.inputs, models.explain_sample.typical)
         predicted = ensemble.predictor.blended(typical)[:, ensemble.target.positive]
         for heading, at in (
             ("A high prediction", predicted.argmax()),
@@ -211,10 +212,18 @@ def _appendix(
             yield f"<h3>{heading}</h3>{_chart(figures.waterfall(explanation))}"
 
 
+def _as_strangers(columns: Sequence[Column], rows: Rows) -> Rows:
+    """A row with one person's label would get that person's prediction."""
+    values = rows.values.copy()
+    for column, codes in zip(columns, values.T, strict=True):
+        codes[np.isin(codes, column.hidden_positions)] = UNSEEN
+    return Rows(values)
+
+
 def _blend(ensemble: FittedEnsemble) -> str:
     evaluation = ensemble.evaluation
     if (sliders := evaluation.blend.sliders) is None:
-        return _chart(stacknet.draw(stacknet.frame(ensemble)))
+        return _chart(stacknet.draw(stacknet.frame(ensemble))) if ensemble.bins else ""
     headings = ["share"]
     if sliders.gate:
         headings = list(sliders.gate.column(evaluation.out_of_fold).sides(sliders.cut))

@@ -141,13 +141,15 @@ def _shape(training: TrainingSet, encoder: Encoder, most_leaves: int) -> dict[st
 
 
 def _plain_trees(estimators: list[Any], training: TrainingSet, link: Link) -> Trees:
-    if not training.classes:
+    rare_targets = None
+    if not (training.classes or training.may_memorise):
         # A leaf of one person's several rows would hold their target, as a leaf of one row does.
         targets, counts = np.unique(link.targets(training.y), return_counts=True)
-        is_rare = counts <= min(RARE_TARGET_ROWS, len(training) / 10)
-        may_memorise = estimators[0].min_samples_leaf == 1
-        return from_scikit_learn(estimators, None if may_memorise else targets[is_rare])
-    trees = from_scikit_learn(estimators)
+        rare_targets = targets[counts <= min(RARE_TARGET_ROWS, len(training) / 10)]
+    trees = from_scikit_learn(estimators, rare_targets)
+    trees = trees if training.may_memorise else trees.without_lone_leaves()
+    if not training.classes:
+        return trees
     values = np.zeros((len(trees.values), training.classes), np.float32)
     values[:, np.unique(training.y)] = trees.values  # A rare class may be missing from a fold.
     return replace(trees, values=values)

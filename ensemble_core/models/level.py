@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.rounding import rounded
 from ensemble_core.dataset.training_set import TrainingSet
 
 MOST_STEPS, MOST_CELLS, TUNING_CELLS = 600, 400_000, 20_000
@@ -224,6 +225,8 @@ def fit_level(training: TrainingSet, residuals: np.ndarray, weights: np.ndarray)
     # The few rows with rare labels say less of a new series than the mean of all does.
     is_known = np.array([-1 not in series_codes(key, len(series)) for key in keys])
     values = np.vstack([path[is_known][:, chosen], path[:, chosen].mean(axis=0)])
+    if len(keys) > 1:  # A series may be a person whose outcome never changes.
+        values = np.apply_along_axis(rounded, 0, values)
     slopes_a_unit = np.append(slopes[is_known], slopes.mean()) / (end - start)
     knot_times = start + grid.times[chosen] * (end - start)
     level = Level(time, series, keys[is_known], knot_times, values, slopes_a_unit)

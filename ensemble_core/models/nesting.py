@@ -1,7 +1,7 @@
 """Out-of-fold predictions that know nothing of one more fold.
 
-A fold's predictions come from models that saw the other folds' targets. A stacker that also sees
-the columns can work those targets out again, and then scores well on labels that are pure noise.
+A fold's predictions come from models that saw the other folds' targets. A flexible stacker can work
+those targets out again, above all if it sees the columns, and then scores well on pure noise.
 """
 
 import itertools

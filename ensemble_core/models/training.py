@@ -59,6 +59,7 @@ def train_fold(
 
 
 def fit_model(model: Family, training: TrainingSet, seed: int) -> Fitted:
+    training = replace(training, may_memorise=False)
     return (
         fit_with_level(model, training, seed) if model.follows_level else model.fit(training, seed)
     )

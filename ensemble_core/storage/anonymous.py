@@ -60,7 +60,7 @@ def _reworded(
 
 
 def without_cells(predictor: Predictor, salt: str) -> Predictor:
-    """It predicts the same, unless it has leaves of one row."""
+    """It predicts the same."""
     hide_word = cache(partial(digest, salt))
 
     def text_column(column: TextColumn) -> TextColumn:
@@ -81,7 +81,7 @@ def _column(column: Column) -> Column:
 
 def _tree_model(model: TreeModel) -> TreeModel:
     """A split's own value and rows are only for drawing, and would give its leaves' rows away."""
-    trees = model.trees if model.kind == "boosted" else model.trees.without_lone_leaves()
+    trees = model.trees
     values = trees.values * trees.is_leaf[:, None] + np.float32(0)
     trees = structs.replace(trees, values=values, counts=np.zeros_like(trees.counts))
     return structs.replace(model, trees=trees)

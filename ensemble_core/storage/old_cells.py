@@ -80,7 +80,7 @@ def _net(model: NetModel) -> NetModel:
 def _trees(model: TreeModel) -> TreeModel:
     """A centre was its column's lowest value. The thresholds move with it."""
     inputs = model.encoder.inputs.copy()
-    trees = model.trees
+    trees = model.trees if model.kind == "boosted" else model.trees.without_lone_leaves()
     shifts = np.zeros(len(inputs))
     for at in np.flatnonzero((inputs[:, OPERATION] == NUMBER) & (inputs[:, CENTRE] != 0)):
         thresholds = trees.threshold[(trees.test // 2 == at) & (abs(trees.threshold) < 1e37)]

@@ -212,6 +212,8 @@ def test_scoring_saving_opening_and_the_report(visit, server, make_table, fitted
     other.keyboard.press("Escape")
     go(other, "Explain")
     expect(other.get_by_text("This prediction")).to_be_visible()
+    press(other, "Importance")
+    expect(other.get_by_text("leans most on")).to_be_visible()
     press(other, "Equal weights")
     expect(other.get_by_text("no rows to score on")).to_be_visible()
     go(other, "Data")

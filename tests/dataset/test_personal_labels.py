@@ -32,6 +32,9 @@ def hidden_share(name, labels, each):
         ("Customer Name", words(6), 300),
         ("approved_by", words(6), 300),
         ("city", words(40), 3),
+        ("classmate", [f"{word.title()} Q{word}" for word in words(40)], 10),
+        ("store", [f"{name} Q{name}" for name in ("Maria", "John", "Wei")], 100),
+        ("Name des Kunden", words(6), 50),
     ],
 )
 def test_labels_that_could_point_at_a_person(name, labels, each):
@@ -48,6 +51,9 @@ def test_labels_that_could_point_at_a_person(name, labels, each):
         ("x", ["Jan", "Feb", "Mar", "Apr", "May", "Jun"], 40),
         ("Neighborhood", [f"North {word.title()}" for word in words(60)], 15),
         ("product_name", words(100), 15),
+        ("payment", [f"{word.title()} Card" for word in words(8)], 50),
+        ("x", ["10000-19999", "20000-29999", "30001-40000"], 50),
+        ("x", ["Jan", "Feb", "Mar", "Apr"], 100),
         ("customer_type", words(5), 15),
         ("member", ["Yes", "No", "Lapsed"], 15),
     ],

@@ -40,6 +40,7 @@ def test_what_needs_rows_says_so(blended):
         with pytest.raises(ec.InputError, match="rows=True"):
             ask()
     assert "Leaderboard" in report(opened.parts)
+    assert "Leaderboard" in report(opened.with_blend(threshold=0.3).parts)
 
 
 def test_it_checks_new_rows_as_the_trained_model_does(model, make_table, task):

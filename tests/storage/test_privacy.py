@@ -42,7 +42,10 @@ def leaf_targets(model):
             found.append(fitted.link(trees.values[trees.is_leaf] * len(trees))[:, 0])
         return fitted
 
-    rewritten(model.parts.predictor.members, {TreeModel: collect})
+    rewritten(
+        model.parts.predictor.members if isinstance(model, ec.Ensemble) else model,
+        {TreeModel: collect},
+    )
     return np.concatenate(found)
 
 
@@ -73,12 +76,31 @@ def test_nobody_is_found_in_what_is_shared(seed, count, visits, target, options)
 
 def test_the_search_finds_people_in_a_file_with_rows():
     table = people(7)
-    model = ec.fit(table, "bill", split=RANDOM, models=[ec.Linear(), ec.DecisionTree(20, 1)])
+    model = ec.fit(table, "bill", split=RANDOM, models=[ec.Linear()])
     text, numbers = in_file(to_bytes(model.parts, rows=True))
     assert len(names_found(table, text)) > 100
     assert min(share_found(table[name], numbers) for name in (*NUMBERS, "bill")) > 0.9
-    assert share_found(table["bill"], leaf_targets(reopened(model, rows=True))) > 0.3
-    assert share_found(table["bill"], leaf_targets(reopened(model))) <= CHANCE
+
+
+@pytest.mark.parametrize("target", ["bill", "plan"])
+def test_a_tree_with_leaves_of_one_row_is_scored_as_it_is_saved(target):
+    table = people(7)
+    deep = ec.DecisionTree(20, 1)
+    model = ec.fit(table, target, split=RANDOM, models=[deep])
+    np.testing.assert_array_equal(outputs(reopened(model), table), outputs(model, table))
+    if target == "bill":
+        assert share_found(table["bill"], leaf_targets(model)) <= CHANCE
+        memorised = deep.fit(model.parts.models.rows.training_set(), 0)
+        assert share_found(table["bill"], leaf_targets(memorised)) > 0.5
+
+
+def test_a_person_as_a_series_is_not_shown_in_the_report():
+    table = people(9, 30, 12)[["who", "pay"]]
+    table["month"] = table.groupby("who").cumcount()
+    split = ec.Split("time", "month", series="who")
+    model = ec.fit(table, "pay", split=split, models=[ec.RecentLevel()])
+    assert not np.isclose(model.predict(table), table["pay"], rtol=0, atol=0.01).any()
+    assert "hidden label" not in report(model.parts)
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -113,8 +135,9 @@ def test_ordinary_labels_stay_readable_until_they_are_hidden(clinic, tmp_path):
     assert not any(label in page for label in PLANS)
     for opened in (ec.load(path), reopened(ec.load(path, table.drop(columns="pay")))):
         assert opened.readable_labels()["quarter"] == []
-    with pytest.raises(ec.InputError, match="no column 'quartier'"):
-        model.save(path, hide=["quartier"])
+    for name in ("quartier", "savings"):
+        with pytest.raises(ec.InputError, match=f"no column '{name}' with labels"):
+            model.save(path, hide=[name])
 
 
 def test_a_hidden_label_is_matched_as_loosely_as_a_readable_one(clinic):

@@ -88,7 +88,7 @@ def weak_spots(project: Project, board: Board) -> None:
     if ensemble.models.dataset is None:
         board.followers.chart(
             "weak-spots",
-            FittedEnsemble.weak_spots,
+            lambda one: one.weak_spots(),
             lambda table, _: figures.weak_spots(table),
             HEIGHT,
         )

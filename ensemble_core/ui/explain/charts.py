@@ -5,7 +5,6 @@ import pandas as pd
 import streamlit as st
 
 from ensemble_core import figures
-from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.explain.alternatives import MOST_COLUMNS
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
@@ -94,7 +93,7 @@ def importance(board: Board) -> None:
     members = controls.switch("importance of members", "Show each model too")
     board.followers.chart(
         "importance",
-        FittedEnsemble.importance,
+        lambda one: one.importance(),
         lambda table, like: figures.importance(table, members=members, like=like),
         HEIGHT,
     )

@@ -81,7 +81,8 @@ def _in_words(models: TrainedModels) -> str:
             f"Whoever gets the model or the report can read the columns' names{classes}, and "
             f"rounded numbers{', as well as the labels below' * has_labels}.",
             f"No word of {listed(texts)} can be read." * bool(texts),
-            "The model still predicts with what is hidden, so a right guess at it can be "
-            "confirmed." * bool(texts or has_labels),
+            "The model still predicts with what is hidden. So a guess at a name can be "
+            "confirmed, and gives an estimate of that person's outcome. To prevent that, "
+            "leave the column out on the Data page." * bool(texts or has_labels),
         ]
     )
