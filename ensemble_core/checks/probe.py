@@ -91,12 +91,10 @@ def compare(dataset: Dataset, candidate: Candidate) -> Comparison | None:
     )
     gap = float((honest - flattered).mean())
     error = np.linalg.norm(np.bincount(clusters, honest - flattered - gap)) / len(scored)
+    is_new_group = candidate.split.by == "group" and dataset.setup.old_folds is None
     # One outlying group swells the error, although nearly every group is worse off.
-    is_consistent = (
-        candidate.split.by == "group"
-        and dataset.setup.old_folds is None
-        and _signed_rank_z(np.bincount(clusters, honest - flattered)) > RANK_Z
-    )
+    by_group = np.bincount(clusters, honest - flattered)
+    is_consistent = is_new_group and _signed_rank_z(by_group) > RANK_Z
     needed = max(
         0 if is_consistent else STANDARD_ERRORS * error,
         (MARGIN - 1) * flattered.mean(),
@@ -116,6 +114,8 @@ def compare(dataset: Dataset, candidate: Candidate) -> Comparison | None:
     metric = METRICS["auc" if target.is_binary else "accuracy" if target.classes else "rmse"]
     first, second = (metric.score(Targets(target, dataset.y[scored]), one) for one in (lax, strict))
     show = percent if metric.is_share else partial(rough, digits=2 if target.classes else 3)
+    if is_new_group and (show(first) == show(second) or metric.sign * (second - first) < 0):
+        return None
     flattery = float(honest.mean() / max(flattered.mean(), 1e-300))
     return Comparison(
         candidate.split, candidate.unseen, metric.title, show(first), show(second), flattery

@@ -80,8 +80,8 @@ def find_things(survey: Survey) -> list[Thing]:
         is_named = is_named_like_id(name) or bool(ENTITY_NAME.fullmatch(name))
         is_named = is_label and (is_named or name in survey.dataset.setup.ids)
         is_fixed = is_label and has_fixed_outcome(survey, codes, survey.may_look)
-        groups = codes.max() + 1
-        are_many = is_label and groups >= MANY_GROUPS and len(codes) <= SMALL_GROUP_ROWS * groups
+        groups, filled = survey.table[name].nunique(), survey.table[name].count()
+        are_many = is_label and groups >= MANY_GROUPS and filled <= SMALL_GROUP_ROWS * groups
         if not is_label:  # A measure follows the columns that it is tied to, but not exactly.
             is_described = np.sum(shares < 0.02) >= max(2, len(shares) / 2)
         if groups < FEWEST_GROUPS and not (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ensemble_core.base.caching import cached_property
 from ensemble_core.dataset.calendar_parts import Part, part_of
-from ensemble_core.dataset.columns import Column
+from ensemble_core.dataset.columns import Column, as_numbers
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.splits import TEST
 from ensemble_core.tables.kinds import kind_of
@@ -42,7 +42,7 @@ class Survey:
     def numbers(self) -> dict[str, np.ndarray]:
         kinds = self.table.dtypes.items()
         names = [name for name, dtype in kinds if dtype.kind in "iuf"]
-        return {name: self.table[name].to_numpy(float, na_value=np.nan) for name in names}
+        return {name: as_numbers(self.table[name]) for name in names}
 
     @cached_property
     def whole(self) -> dict[str, np.ndarray]:

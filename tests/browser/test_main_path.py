@@ -200,6 +200,7 @@ def test_scoring_saving_opening_and_the_report(visit, server, make_table, fitted
     page.get_by_label("Also hide the labels of").click()
     page.get_by_role("option").last.click()
     expect(page.get_by_text("hidden labels)")).to_be_visible()
+    page.get_by_text("Whoever gets the model").click()  # It shuts the list of columns.
     page.get_by_role("dialog").get_by_role("button", name="Close").click()
     settle(page)
     saved = download(page, "Save the model")

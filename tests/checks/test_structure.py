@@ -14,8 +14,11 @@ from sklearn.pipeline import make_pipeline
 
 import ensemble_core as ec
 from ensemble_core.checks.preparing import prepare
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.room import challenge
 from ensemble_core.storage.workspace import Folder
+from ensemble_core.tables.examples import EXAMPLES
+from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import read
 from tests import worlds
 from tests.helpers import dataset_of, noise, quick_fit, reopened, via_csv
@@ -281,3 +284,11 @@ def test_people_with_heavy_tailed_outcomes_are_still_noticed(seed):
     table = people(seed, 60, 8).drop(columns=["pay", "memo", "bill"])
     own = 3 * random.standard_t(1.5, 60)[pd.factorize(table["who"])[0]]
     assert dataset_of(table.assign(y=own + random.normal(size=len(table)))).split.by == "group"
+
+
+@pytest.mark.parametrize("name", ["census", "concrete", "abalone", "penguins"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_examples_raise_no_question(name, seed):
+    reading = read(ec.example_path(name).read_bytes(), ReadOptions())
+    dataset = prepare(reading, Setup(EXAMPLES[name].target, seed=seed))
+    assert (dataset.split, dataset.doubts) == (ec.Split(), ())
