@@ -24,7 +24,9 @@ LEAKY, HONEST = "In-sample", "Out of fold"
 
 def promises() -> pd.DataFrame:
     """For each depth of tree and each way to stack: the promised RMSE, and the test RMSE."""
-    dataset = build_dataset(read_frame(example("abalone"), {}), Setup(EXAMPLES["abalone"].target))
+    # Half are test rows, so that chance alone does not seem to break a promise.
+    setup = Setup(EXAMPLES["abalone"].target, test_size=0.5)
+    dataset = build_dataset(read_frame(example("abalone"), {}), setup)
     test_rows, test_truth, lines = (
         dataset.rows[dataset.test],
         Targets(dataset.target, dataset.y[dataset.test]),

@@ -138,11 +138,14 @@ def test_dates_and_many_levels_are_useful_and_unseen_ones_are_safe():
     shop = random.integers(0, 300, 3000)
     y = 3 * (days.day_of_week >= 5) + random.normal(size=300)[shop] + random.normal(0, 0.3, 3000)
     table = pd.DataFrame({"day": days, "shop": [f"s{n}" for n in shop], "y": y})
-    model = ec.fit(table, "y", models=[ec.BoostedTrees(), ec.Linear()])
-    scores = model.leaderboard["r2"].drop("No model")
-    assert scores["Blend"] > 0.9 and scores.min() > 0.75  # The weekday alone explains 0.63.
+    models = [ec.BoostedTrees(), ec.Linear()]
+    at_random = ec.fit(table, "y", models=models, split=ec.Split("random"))
+    assert at_random.leaderboard["r2"].drop("No model").min() > 0.85
+    model = ec.fit(table, "y", models=models)  # The shops recur, so it is split by time.
+    assert model.leaderboard.loc["Blend", "r2"] > 0.9
     saturday = pd.DataFrame({"day": ["2030-06-01"], "shop": ["new"]})
-    assert model.predict(saturday)[0] == pytest.approx(3, abs=1)
+    for one in (at_random, model):
+        assert one.predict(saturday)[0] == pytest.approx(3, abs=1)
 
 
 def test_free_text_becomes_a_member_with_a_bar(make_table, task):

@@ -78,5 +78,4 @@ def test_the_leak_promises_more_and_delivers_less():
     leaky, honest = deep.loc[leak.LEAKY], deep.loc[leak.HONEST]
     assert leaky["promised"] < honest["promised"] / 2
     assert leaky["test"] > 1.1 * honest["test"]
-    # The RMSE of 835 test rows has a standard error of about 4%.
-    assert honest["promised"] == pytest.approx(honest["test"], rel=0.12)
+    assert honest["promised"] == pytest.approx(honest["test"], rel=0.05)

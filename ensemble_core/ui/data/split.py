@@ -78,7 +78,9 @@ def new_rows_question(project: Project, dataset: Dataset | None) -> None:
         )
         if dataset:
             usual = "Nothing shows that they will differ. " * (is_guess and not dataset.doubts)
-            reason = dataset.split_reason or f"{usual}The rows are split {now.describe()}."
+            is_asked = dataset.doubts and now.by == "group"  # The question gives the same scores.
+            reason = "" if is_asked else dataset.split_reason
+            reason = reason or f"{usual}The rows are split {now.describe()}."
             st.caption(plain(reason), width="stretch")
 
 
