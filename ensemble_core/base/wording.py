@@ -18,6 +18,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def showing(shown: int, total: int, noun: str, which: str = "") -> str:
+    """Say ' Showing the first 10 of 25 rows.', or nothing if none is left out."""
+    some = f"the {which} {shown:,}" if which else f"{shown:,}"
+    return f" Showing {some} of {counted(total, noun)}." * (shown < total)
+
+
 def shortened(value: object, most: int = 40) -> str:
     """Cut from the middle, since long names often differ only at their ends."""
     whole = " ".join(str(value).split())

@@ -40,10 +40,16 @@ def guess_truth(table: pd.DataFrame) -> str | None:
         for name in names
         if kind_of(table[name]) == "category" and table[name].nunique() <= MAX_CLASSES
     ]
+    named = [name for name in names if name.lower() in (*TARGET_NAMES, "y", "truth", "y_true")]
+    has_chances = (
+        numbers.apply(lambda values: values.between(0, 1).all() and (values % 1).any()).sum() > 1
+    )
+    labels = labels * bool(has_chances)
     # Predictions are seldom whole numbers, and agree with each other more than with the truth.
     whole = [name for name in numbers if (numbers[name] % 1 == 0).all()]
-    named = [name for name in names if name.lower() in (*TARGET_NAMES, "y", "truth", "y_true")]
-    for found in (named, labels + whole):
+    classes = [name for name in whole if has_chances and numbers[name].nunique() <= MAX_CLASSES]
+    numbers = numbers[[name for name in numbers if _has_likenesses(numbers, name)]]
+    for found in (named, list({*labels, *classes, *(name for name in whole if name in numbers)})):
         if len(found) == 1:
             return str(found[0])
     if numbers.shape[1] > 2 and not labels:
@@ -51,6 +57,14 @@ def guess_truth(table: pd.DataFrame) -> str | None:
         is_widest = numbers.std().idxmax() == apart.index[0]
         return str(apart.index[0]) if is_widest and apart.iloc[0] > 2 * apart.iloc[1] else None
     return None
+
+
+def _has_likenesses(numbers: pd.DataFrame, name: str) -> bool:
+    """Whether two other columns are on its scale, as a truth and its predictions are."""
+    gaps = numbers.drop(columns=name).sub(numbers[name], axis=0).pow(2).mean()
+    return bool(
+        (gaps < 2 * np.maximum(numbers[name].var(), numbers.drop(columns=name).var())).sum() > 1
+    )
 
 
 def outside_models(reading: Reading, setup: Setup, gates: Sequence[str] = ()) -> TrainedModels:

@@ -40,10 +40,21 @@ def rates(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
     targets = evaluation.targets
     swept = sweep(targets.y == output, evaluation.predictions[:, output], targets.weights)
     table = rates_table(*swept)
-    now = table.iloc[max(0, int((swept[0] >= evaluation.threshold).sum()) - 1)]
     area = np.trapezoid(np.append(0, table["recall"]), np.append(0, table["false_alarms"]))
     kept = table.iloc[np.linspace(0, len(table) - 1, CURVE_POINTS).astype(int)]
-    return evaluation.described(kept, label=label, auc=float(area), now=now.to_dict())
+    return evaluation.described(
+        kept, label=label, auc=float(area), now=called_rates(evaluation, output)
+    )
+
+
+def called_rates(evaluation: Evaluation, output: int) -> dict[str, float]:
+    """`RATES` for the classes that the rows are called, as in the confusion table."""
+    counts = confusion(evaluation).to_numpy()
+    true, actual, called = counts[output, output], counts[output].sum(), counts[:, output].sum()
+    parts = ((true, actual), (called - true, counts.sum() - actual), (true, called))
+    return {
+        name: float(part / (whole or 1)) for name, (part, whole) in zip(RATES, parts, strict=True)
+    }
 
 
 def rates_table(cuts: np.ndarray, true: np.ndarray, false: np.ndarray) -> pd.DataFrame:
@@ -96,8 +107,12 @@ def gains(evaluation: Evaluation, output: int | None = None) -> pd.DataFrame:
     targets = evaluation.targets
     output, label = total_of(evaluation.target, output)
     outcomes = targets.y == output if evaluation.target.classes else targets.y
-    order = np.argsort(-evaluation.predictions[:, output], kind="stable")
-    return gains_table(evaluation, label, targets.shares[order], outcomes[order])
+    # Tied rows are one step, so that the file's order does not matter.
+    ties = np.unique(-evaluation.predictions[:, output], return_inverse=True)[1]
+    shares = np.bincount(ties, targets.shares) + 1e-300
+    return gains_table(
+        evaluation, label, shares, np.bincount(ties, targets.shares * outcomes) / shares
+    )
 
 
 def gains_table(

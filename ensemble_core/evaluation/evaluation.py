@@ -102,9 +102,17 @@ class Evaluation(SendsFieldsOnly):
         return self.metric.score(self.targets, self.predictions)
 
     @property
+    def sole_member(self) -> str | None:
+        """The member that the blend is, if its share shows as 100%."""
+        shares = self.blend.average_shares
+        if shares is None or max(shares) < 0.995 or not self.blend.is_weighted_sum:
+            return None
+        return self.out_of_fold.names[int(np.argmax(shares))]
+
+    @property
     def optimism(self) -> float:
         """Weights set by hand are charged what a search for weights gains from tuning alone."""
-        if not self.method.is_by_hand:
+        if not self.method.is_by_hand or self.sole_member:
             return 0.0
         memo = self.out_of_fold.memo
         if "optimism" not in memo:
@@ -119,7 +127,10 @@ class Evaluation(SendsFieldsOnly):
 
     @cached_property
     def verdict(self) -> Verdict:
-        return compare(self.out_of_fold, self.targets, self.predictions, self.optimism)
+        found = compare(self.out_of_fold, self.targets, self.predictions, self.optimism)
+        if found.rival != self.sole_member:
+            return found
+        return Verdict(found.rival, found.rival_score, 0.0, 0.0, 0.0, is_alone=True)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -207,6 +218,13 @@ def member_scores(out_of_fold: OutOfFold, targets: Targets | None = None) -> pd.
         BASELINE: out_of_fold.baseline(),
     }
     found = {name: all_scores(targets, one, out_of_fold.metric) for name, one in lines.items()}
+    if targets.target.classes:
+        # A guess differs a little from fold to fold, which is no ranking of the rows.
+        level = np.tile(lines[BASELINE].mean(axis=0), (len(targets), 1))
+        for name in found[BASELINE]:
+            metric = out_of_fold.metric if name == out_of_fold.metric.name else METRICS[name]
+            if not (metric.has_row_losses or metric.uses_threshold):
+                found[BASELINE][name] = metric.score(targets, level)
     return best_first(_table(found).assign(basis=OUT_OF_FOLD_BASIS), out_of_fold.metric)
 
 

@@ -23,12 +23,15 @@ class Verdict(Struct, frozen=True):
     gain: float  # How much better the blend's score is than the rival's, whichever way that is.
     low: float  # The 95% interval.
     high: float
+    is_alone: bool = False  # Whether the blend is only its rival.
 
     @property
     def word(self) -> Literal["better", "worse", "within noise"]:
         return "better" if self.low > 0 else "worse" if self.high < 0 else "within noise"
 
     def sentence(self) -> str:
+        if self.is_alone:
+            return f"The blend is {self.rival} alone, which is the best single model."
         if self.word == "within noise":
             return f"The blend is about as good as {self.rival} alone: the gap could be chance."
         share = abs(self.gain / (self.rival_score or 1))
@@ -37,6 +40,8 @@ class Verdict(Struct, frozen=True):
         return f"The blend is {self.word} than {self.rival} alone{by}."
 
     def detail(self, metric: Metric) -> str:
+        if self.is_alone:
+            return f"By itself, that model scores {metric.title} {metric.show(self.rival_score)}."
         own = metric.show(self.rival_score - metric.sign * self.gain)
         low, high = (signed(float(f"{gain:.2g}")) for gain in (self.low, self.high))
         return (

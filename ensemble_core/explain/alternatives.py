@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import format_number, percent
 from ensemble_core.dataset.columns import Rows, position_of
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.explain.perturbation import ExplainSample, MemberPredictions, Perturbation
@@ -90,6 +91,8 @@ class AlternativesPerturbation(Perturbation):
             raise InputError(f"The goal must be 'up' or 'down', not {goal!r}.")
         goal = goal or ("down" if is_called else "up")
         gains = (predicted - predicted[0]) * (1 if goal == "up" else -1)
+        show = percent if target.classes else format_number
+        gains *= [show(value) != show(predicted[0]) for value in predicted]
         kept = sorted(self._worth_listing(gains), key=lambda at: -gains[at])[:LISTED]
         changes = [
             {self.columns[at].name: self.columns[at].value(code) for at, code in self.edits[one]}

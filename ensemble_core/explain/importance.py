@@ -88,7 +88,9 @@ class ImportancePerturbation(Perturbation):
         if (key := (metric.key, predictor.threshold)) not in answers.finished:
             answers.finished[key] = np.vstack([rises(one) for one in answers.predictions])
         blend = rises(self.blended(predictor, answers))
-        return importance_table(np.vstack([blend, answers.finished[key]]), predictor, metric)
+        table = importance_table(np.vstack([blend, answers.finished[key]]), predictor, metric)
+        table.attrs["rows"] = len(self.rows)
+        return table
 
     def anchors(
         self, predictor: Predictor, metric: Metric, answers: MemberPredictions

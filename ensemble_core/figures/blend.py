@@ -103,6 +103,8 @@ def ladder(table: pd.DataFrame, chosen: str | None = None) -> go.Figure:
         f"{best} scores best, {verdict} the best model alone (the dotted line). "
         "A method whose whisker crosses that line could be level with it."
     )
+    if table.loc[best, "gain"] <= 0:
+        says = "No method beats the best model alone (the dotted line)."
     rival = theme.upright(scores.iloc[0] + sign * table["gain"].iloc[0])
     return figure(
         [points],

@@ -7,7 +7,14 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import format_number, percent, shortened, shortened_apart
+from ensemble_core.base.wording import (
+    format_number,
+    percent,
+    rough,
+    shortened,
+    shortened_apart,
+    showing,
+)
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
 from ensemble_core.figures import theme
@@ -192,6 +199,9 @@ def importance(
     )
     if table.iloc[0, 0] <= 1.96 * table.iloc[0, 1]:
         says = "No column clearly matters: even the largest effect of shuffling could be chance."
+    says += showing(len(shown), len(table), "column", "top")
+    if rows := table.attrs.get("rows"):
+        says += f" Measured on {rows:,} rows."
     form = {"tickformat": ".3~%"} if table.attrs["is_share"] else {}
     axes = (
         axis(f"how much worse {title} gets when the column is shuffled", **form),
@@ -223,8 +233,8 @@ def beeswarm(swarm: Swarm, *, top: int = 10, like: Swarm | None = None) -> go.Fi
         f"Over {len(swarm.contributions)} rows, {sizes.index[0]} moves the prediction most. "
         "Orange is a "
         "high value, blue a low one and grey a category. Its dots are good to about "
-        f"±{swarm.errors[sizes.index[0]].mean():.2g}."
-    )
+        f"±{rough(swarm.errors[sizes.index[0]].mean(), 2)}."
+    ) + showing(len(sizes), swarm.contributions.shape[1], "column", "top")
     return figure(
         traces,
         axis(f"change in {swarm.unit}"),
@@ -308,6 +318,8 @@ def dependence(curves: Dependence) -> go.Figure:
         f"{curves.each_row.shape[1]} rows. "
         "Whiskers are 95% intervals."
     )
+    if column.kind == "category":
+        says += showing(int(np.sum(grid >= 0)), len(column.levels), "label", "commonest")
     return figure(
         traces,
         x,

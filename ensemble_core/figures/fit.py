@@ -114,7 +114,7 @@ def _curve(table: pd.DataFrame, x: str, y: str) -> list[theme.Trace]:
 def draw_roc(table: pd.DataFrame) -> go.Figure:
     now = table.attrs["now"]
     says = (
-        f"AUC is {table.attrs['auc']:.3f}. At the threshold, the blend catches "
+        f"AUC is {table.attrs['auc']:.3f}. The blend finds "
         f"{percent(now['recall'])} of "
         f"{table.attrs['label']} and wrongly flags {percent(now['false_alarms'])} of the rest."
     )
@@ -127,8 +127,8 @@ def draw_roc(table: pd.DataFrame) -> go.Figure:
 def draw_precision_recall(table: pd.DataFrame) -> go.Figure:
     now, by_chance = table.attrs["now"], table["precision"].iloc[-1]
     says = (
-        f"At the threshold, {percent(now['precision'])} of the rows called "
-        f"{table.attrs['label']} are so, and {percent(now['recall'])} of such rows are found."
+        f"Of the rows called {table.attrs['label']}, {percent(now['precision'])} "
+        f"are so, and {percent(now['recall'])} of such rows are found."
     )
     axes = axis("found (recall)", **UNIT), axis("right when flagged (precision)", **UNIT)
     return figure(

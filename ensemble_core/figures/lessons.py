@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import counted, signed
+from ensemble_core.base.wording import counted, showing, signed
 from ensemble_core.figures import theme
 from ensemble_core.figures.explain import steps
 from ensemble_core.figures.theme import axis, figure
@@ -251,7 +251,7 @@ def r2_scores(scores: pd.Series) -> go.Figure:
 
 def shake_up(standings: pd.DataFrame) -> go.Figure:
     """Who rose and who fell when the test scores were revealed."""
-    shown, traces = standings[:30], []
+    shown, traces = standings[(standings["rank"] <= 30) | (standings["test rank"] <= 3)], []
     for _, entry in shown.iterrows():
         gained = entry["places gained"]
         shade = theme.LOWERS if gained > 0 else theme.RAISES if gained < 0 else theme.NEUTRAL
@@ -287,6 +287,7 @@ def shake_up(standings: pd.DataFrame) -> go.Figure:
         if riser["places gained"] > 0
         else "Nobody rose."
     )
+    says += showing(len(shown), len(standings), "player")
     x = theme.named_axis(["out of fold", "test"], range=[-0.1, 1.7])
     return figure(
         traces,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import format_number, listed, shortened
+from ensemble_core.base.wording import format_number, listed, shortened, showing
 from ensemble_core.ensemble.searching import Milestone
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
@@ -195,7 +195,7 @@ def net_weights(layers: list[np.ndarray], names: list[str]) -> go.Figure:
     says = (
         f"Of {len(names)} inputs, {names[strongest[0]]} has the largest weights. "
         "Each block is a layer; orange is positive and blue negative."
-    )
+    ) + showing(len(strongest), len(names), "input", "strongest")
     return figure(traces, x, theme.rows_axis([names[at] for at in strongest], most=28), says)
 
 
@@ -204,10 +204,10 @@ def largest(weights: pd.Series, unit: str, top: int = 14) -> go.Figure:
     shown = weights.iloc[np.argsort(-weights.abs().to_numpy())[:top]].sort_values(ascending=False)
     colours = np.where(shown > 0, theme.RAISES, theme.LOWERS).tolist()
     says = (
-        f"{shown.abs().idxmax()} has the largest effect of {len(weights):,} inputs."
+        f"{shown.abs().idxmax()} has the largest effect."
         if len(shown)
         else "There is nothing to show."
-    )
+    ) + showing(len(shown), len(weights), "input", "strongest")
     return figure(
         [theme.bars(shown, "", colours)], axis(unit), theme.rows_axis(shown.index, most=40), says
     )

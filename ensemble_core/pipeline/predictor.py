@@ -80,6 +80,7 @@ class Predictor(Struct, frozen=True):
     def with_range(self, rows: Rows, coverage: float, fold: Folds = NEW) -> np.ndarray:
         """Shaped (rows, 3): the prediction, and its range's low and high end."""
         assert self.ranges is not None
+        self.ranges.ratios.require_coverage(coverage)
         features = self.feature_map(rows)
         predictions = self._member_predictions(features, fold, True)
         predicted = self.blend(predictions, features, fold)[:, 0]

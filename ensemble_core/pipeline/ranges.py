@@ -132,6 +132,19 @@ class Ratios(Struct, frozen=True):
         """With few rows, a knot is one row's own."""
         return Ratios(rounded(self.knots, gap=0), self.rows)
 
+    @property
+    def most_coverage(self) -> float:
+        """The share of new rows that falls between the extremes of these."""
+        return max(0.5, (self.rows - 1) / (self.rows + 1))
+
+    def require_coverage(self, coverage: float) -> None:
+        if 1 > coverage > max(USUAL_COVERAGE, self.most_coverage):
+            needed = np.ceil(round((1 + coverage) / (1 - coverage), 6))
+            raise InputError(
+                f"A range for {100 * coverage:g}% of rows takes {needed:,.0f} rows to measure, and "
+                f"there were {self.rows:,}. Ask for less, or train on more rows."
+            )
+
     def ends(self, coverage: float) -> np.ndarray:
         if not 0 < coverage < 1:
             raise InputError(
@@ -139,7 +152,9 @@ class Ratios(Struct, frozen=True):
             )
         tail = max(0.0, (1 - coverage) / 2 - 0.5 / self.rows)  # Few rows call for a little more.
         low, high = np.interp([tail, 1 - tail], np.linspace(0, 1, KNOTS), self.knots)
-        return np.array([min(low, 0), max(high, 0)])
+        # Beyond the rows' own extremes, the tails are taken to be exponential.
+        stretch = max(1.0, np.log1p(-coverage) / np.log1p(-self.most_coverage))
+        return np.asarray(stretch * np.array([min(low, 0), max(high, 0)]))
 
     def around(
         self, target: Target, predicted: np.ndarray, spreads: np.ndarray, coverage: float

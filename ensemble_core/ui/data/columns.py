@@ -6,6 +6,7 @@ from typing import Any, get_args
 import pandas as pd
 import streamlit as st
 
+from ensemble_core.base.wording import showing
 from ensemble_core.dataset import summary
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Role, Setup
@@ -18,6 +19,7 @@ from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import controls
 
+PREVIEW_ROWS, PREVIEW_COLUMNS = 200, 300
 EDITS = Kept("column edits", 0)
 
 
@@ -71,7 +73,11 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
                 "blanks": config.NumberColumn("Blanks", format="localized", width=70),
                 "values": config.TextColumn("Values", width=380),
                 "distribution": config.BarChartColumn(
-                    "Distribution", y_min=0, color="gray", width=120
+                    "Distribution",
+                    y_min=0,
+                    color="gray",
+                    width=120,
+                    help=f"Of up to {summary.SAMPLE_ROWS:,} rows, and {summary.BARS} labels.",
                 ),
                 "relation": config.ProgressColumn(
                     "Relation to target",
@@ -80,7 +86,8 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
                     format="percent",
                     step=0.01,
                     width=170,
-                    help="The share of the target's variation that this column explains alone.",
+                    help="The share of the target's variation that this column explains alone, "
+                    f"in up to {summary.SAMPLE_ROWS:,} rows.",
                 ),
             },
         )
@@ -101,11 +108,14 @@ def _apply_edits(key: str, names: list[str]) -> None:
 
 
 def preview(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
-    rows: Any = slice(200)
+    rows: Any = slice(PREVIEW_ROWS)
     if projects.test_is_locked(project):
-        rows = dataset.training_y().index[:200] if dataset else slice(0)
+        rows = dataset.training_y().index[:PREVIEW_ROWS] if dataset else slice(0)
+    shown = table.iloc[rows, :PREVIEW_COLUMNS]
+    cut = showing(len(shown), len(table), "row")
+    st.caption(cut + showing(shown.shape[1], table.shape[1], "column", "first") or "All rows.")
     with st.container(key="tall-grid"):
-        st.dataframe(table.iloc[rows, :300], height="stretch", hide_index=True, placeholder="")
+        st.dataframe(shown, height="stretch", hide_index=True, placeholder="")
 
 
 def relation_chart(table: pd.DataFrame, dataset: Dataset) -> None:

@@ -8,6 +8,7 @@ from ensemble_core import figures
 from ensemble_core.explain.alternatives import MOST_COLUMNS
 from ensemble_core.explain.dependence import Dependence
 from ensemble_core.explain.shapley import Explanation, Swarm
+from ensemble_core.explain.words import MOST_WORDS
 from ensemble_core.ui.explain import row_picker
 from ensemble_core.ui.explain.row_picker import Subject
 from ensemble_core.ui.session.state import Kept
@@ -19,23 +20,29 @@ HEIGHT = 440
 CHANGEABLE = Kept[tuple[str, ...] | None]("changeable", None)
 
 
-def _heading(board: Board, subject: Subject) -> None:
+def _heading(board: Board, subject: Subject, output: int | None = None) -> None:
     more = OUT_OF_FOLD if subject.fold >= 0 else ""
     board.followers.sentence(
-        "heading", lambda one: row_picker.heading(one, subject), style="strong", more=lambda _: more
+        "heading",
+        lambda one: row_picker.heading(one, subject, output),
+        style="strong",
+        more=lambda _: more,
     )
 
 
 def waterfall(board: Board, subject: Subject) -> None:
     ensemble = board.require_blend()
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        _heading(board, subject)
+        heading = st.container()
         output = controls.pick_class(ensemble.target, likeliest=True)
         by_model = bool(ensemble.evaluation.blend.average_shares) and controls.switch(
             "by model", "By model", wrap=False
         )
     if output is None:  # It stays on one class while the weights move.
         output = int(ensemble.predictor.blended(subject.row, subject.fold).argmax())
+        board.redraws_page = True  # Another may be the likeliest on release.
+    with heading:
+        _heading(board, subject, output)
     draw = figures.waterfall_by_model if by_model else figures.waterfall
     has_words = _words(board, subject, output)
     with st.container(key="explain-picture"):
@@ -160,7 +167,10 @@ def _words(board: Board, subject: Subject, output: int) -> bool:
             ensemble.explain(subject.row, subject.fold, output).contributions[names].abs().idxmax()
         )
         contributions = ensemble.words(subject.row, subject.fold, name, output)
-        st.caption(plain(f"{name}: orange words raise the prediction, and blue ones lower it."))
+        untried = f" Only its first {MOST_WORDS} different words are tried." * contributions.hasnans
+        st.caption(
+            plain(f"{name}: orange words raise the prediction, and blue ones lower it.{untried}")
+        )
         controls.tinted_words(
             [(word, pull if abs(pull) > 0 else None) for word, pull in contributions.items()]
         )

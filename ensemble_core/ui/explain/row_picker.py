@@ -10,7 +10,7 @@ import numpy as np
 import streamlit as st
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import counted, format_number, percent, rough, shortened
+from ensemble_core.base.wording import counted, format_number, percent, rough, shortened, showing
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
@@ -144,7 +144,7 @@ def _pick_scored(board: Board, scope: str) -> int:
         controls.bound(
             st.selectbox,
             "listed row",
-            "The largest errors" if way == "Worst" else "Where the models disagree most",
+            f"The {len(options)} " + ("largest errors" if way == "Worst" else "most disputed rows"),
             position if position in options else None,
             choose,
             options=options,
@@ -154,7 +154,7 @@ def _pick_scored(board: Board, scope: str) -> int:
     return position
 
 
-def heading(ensemble: FittedEnsemble, subject: Subject) -> str:
+def heading(ensemble: FittedEnsemble, subject: Subject, output: int | None) -> str:
     """The row's prediction as it now is: a number with its range, or the chance that the chart
     shows."""
     predictor, target = ensemble.ranged_predictor, ensemble.target
@@ -167,11 +167,15 @@ def heading(ensemble: FittedEnsemble, subject: Subject) -> str:
             f"(90%).{actual}"
         )
     chances = predictor.blended(subject.row, subject.fold)
-    output = target.positive if target.is_binary else int(chances.argmax())
+    if output is None:
+        output = target.positive if target.is_binary else int(chances.argmax())
     called = shortened(predictor.decide(chances)[0], 24)
+    decision = f"so called {called}"
+    if not target.is_binary and output != chances.argmax():
+        decision = f"but called {called} at {percent(chances.max())}"
     return (
         f"{name}: {percent(chances[0, output])} likely to be "
-        f"{shortened(target.classes[output], 24)}, so called {called}.{actual}"
+        f"{shortened(target.classes[output], 24)}, {decision}.{actual}"
     )
 
 
@@ -219,7 +223,19 @@ def _value_box(column: Column, value: Any, save: Callable[[Any], None]) -> None:
     id_ = f"what if {column.name}"
     if column.kind == "category":
         options = dict.fromkeys([*column.levels[:LISTED_LEVELS], *filter(None, [value])])
-        box(st.selectbox, id_, "to", value, save, options=options, index=None, placeholder="Blank")
+        cut = showing(LISTED_LEVELS, len(column.levels), "label", "first")
+        box(
+            st.selectbox,
+            id_,
+            "to",
+            value,
+            save,
+            options=options,
+            index=None,
+            placeholder="Blank",
+            accept_new_options=bool(cut),
+            help=cut and f"{cut} Type any other.",
+        )
     elif column.kind == "date":
         ends = {
             "min_value": datetime.datetime(1000, 1, 1),

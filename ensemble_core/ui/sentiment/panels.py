@@ -8,10 +8,11 @@ import pandas as pd
 import streamlit as st
 from msgspec import structs
 
+from ensemble_core.base.wording import showing
 from ensemble_core.figures import sentiment as draw
 from ensemble_core.jobs.work import Shared, key_of
 from ensemble_core.sentiment import experiments
-from ensemble_core.sentiment.themes import Themes, groups_of
+from ensemble_core.sentiment.themes import MOST_TEXTS, Themes, groups_of
 from ensemble_core.text.tokens import tokenise
 from ensemble_core.ui.sentiment import judging, polarity
 from ensemble_core.ui.sentiment.reviews import Reviews
@@ -21,6 +22,7 @@ from ensemble_core.ui.widgets import controls
 
 HEIGHT = 380
 MOST_GROUPS = 60
+LISTED_WORDS = 2000
 DOWNLOADED_PHRASES = 50
 
 
@@ -35,6 +37,7 @@ def praise_and_complaints(reviews: Reviews) -> None:
         if name not in (reviews.labelling.text, reviews.labelling.label, "is_test")
     ]
     within = None
+    cut = ""
     parts: dict[str, np.ndarray | None] = {"all": None}
     with (bar := st.container(horizontal=True, vertical_alignment="center")):
         column = (
@@ -56,6 +59,7 @@ def praise_and_complaints(reviews: Reviews) -> None:
                 key_of("groups", reviews.key, column), lambda: groups_of(table[column])
             )
             sizes = groups.value_counts()[:MOST_GROUPS]
+            cut = showing(len(sizes), groups.nunique(), "group", "largest")
             parts = {
                 name: (groups == name).to_numpy(bool)
                 for name in (
@@ -95,6 +99,10 @@ def praise_and_complaints(reviews: Reviews) -> None:
         HEIGHT - 60,
         on_click=lambda at: controls.CHOSEN.set(at, "phrase"),
     )
+    if len(themes.rows) == MOST_TEXTS:
+        cut += f" Phrases are counted in a random {MOST_TEXTS:,} reviews."
+    if cut:
+        st.caption(cut)
     chosen = at if (at := controls.CHOSEN.get("phrase")) in found.index else found.index[0]
     phrase = found.loc[chosen, "phrase"]
     for text in sorted(
@@ -184,8 +192,13 @@ def _words(reviews: Reviews) -> None:
         name: st.column_config.NumberColumn(format="%.2f") for name in ("polarity", "weight")
     }
     st.dataframe(
-        table[:2000], height=HEIGHT, hide_index=True, column_config=numbers, placeholder=""
+        table[:LISTED_WORDS],
+        height=HEIGHT - 30,
+        hide_index=True,
+        column_config=numbers,
+        placeholder="",
     )
+    st.caption(showing(LISTED_WORDS, len(table), "word", "commonest"))
 
 
 def inside_the_net(reviews: Reviews) -> None:

@@ -47,7 +47,7 @@ class View:
             st.selectbox,
             "inside row",
             "Row",
-            self.unseen()[:300].tolist(),
+            self.unseen().tolist(),
             format_func=lambda at: f"Row {ids[at]}",
             width=200,
             label_visibility="collapsed",
@@ -83,6 +83,8 @@ def look_inside(progress: ProjectTraining) -> None:
     model = member.by_fold[0]
     colour = theme.colours({"": id_})[""]
     VIEWS[model.view](model, View(progress.dataset, member.key, colour, member.refit_on_train))
+    if np.sum(progress.dataset.fold == 0) >= ROWS:
+        st.caption(f"Errors and rows here are from a sample of up to {ROWS:,} rows.")
 
 
 def _words(model: TextModel, view: View) -> None:

@@ -20,6 +20,8 @@ from ensemble_core.ui.session import projects
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
+LISTED_LEAKS = 3
+
 
 def leak_warnings(project: Project, leaks: Sequence[Leak], *, retrain: bool) -> None:
     def drop(leak: Leak) -> None:
@@ -31,7 +33,7 @@ def leak_warnings(project: Project, leaks: Sequence[Leak], *, retrain: bool) -> 
         projects.change_setup(f"leaving out {listed(leak.columns)}", without, train=retrain)
         st.toast(plain(f"Left out {listed(leak.columns)}."))
 
-    for leak in leaks[:3]:
+    for leak in leaks[:LISTED_LEAKS]:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(plain(leak.text), icon=":material/water_drop:")
             if project.can.can_set_up:
@@ -41,6 +43,8 @@ def leak_warnings(project: Project, leaks: Sequence[Leak], *, retrain: bool) -> 
                     on_click=drop,
                     args=(leak,),
                 )
+    if others := [name for leak in leaks[LISTED_LEAKS:] for name in leak.columns]:
+        st.caption(plain(f"These may give the answer away too: {listed(others, 10)}."))
 
 
 def split_doubts(project: Project, dataset: Dataset, *, retrain: bool) -> None:
