@@ -19,6 +19,7 @@ from ensemble_core.dataset.columns import (
     describe_column,
     learnt_from,
 )
+from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.folds import FoldAssignment, assign_folds
@@ -127,6 +128,11 @@ def build_dataset(
         train_indices=assignment.train_indices,
         left_out=left_out,
         notes=(*notes, *assignment.notes),
+        constants=tuple(
+            Constant.of(table[name], reading.spellings.get(name, Spelling()))
+            for name, reason in left_out.items()
+            if reason == "constant"
+        ),
         table=whole,
     )
 

@@ -20,8 +20,11 @@ from ensemble_core.dataset.columns import (
     describe_column,
     position_of,
 )
+from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.features import FeatureMap
-from ensemble_core.dataset.profile import Doubt, Histogram, Leak, Profile, typical_rows
+from ensemble_core.dataset.histograms import Histogram
+from ensemble_core.dataset.profile import Doubt, Leak, Profile, typical_rows
+from ensemble_core.dataset.seasonality import Seasonality
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Target
@@ -55,6 +58,7 @@ class Dataset(SendsFieldsOnly):
     leaks: tuple[Leak, ...] = ()
     split_reason: str = ""  # Why a stricter split was chosen.
     doubts: tuple[Doubt, ...] = ()
+    constants: tuple[Constant, ...] = ()
     # Every column and row, for views of columns that the models do not read.
     table: pd.DataFrame | None = field(default=None, metadata={"stays": True})
 
@@ -127,10 +131,11 @@ class Dataset(SendsFieldsOnly):
 
     @cached_property
     def profile(self) -> Profile:
-        training = np.random.default_rng(self.setup.seed).permutation(
-            np.flatnonzero(self.fold != splits.TEST)
-        )
-        values = self.input_rows.values[training[:HISTOGRAM_ROWS]]
+        random = np.random.default_rng(self.setup.seed)
+        training = random.permutation(np.flatnonzero(self.fold != splits.TEST))
+        # Under a time split, the models for new rows learn from the test rows too.
+        learnt = (random.permutation(len(self.y)) if self.is_timed else training)[:HISTOGRAM_ROWS]
+        histograms = self._histograms(learnt)
         reason = (Note(self.split_reason.removesuffix(".")),) if self.split_reason else ()
         return Profile(
             self.split,
@@ -139,10 +144,30 @@ class Dataset(SendsFieldsOnly):
             self.left_out,
             (*self.notes, *reason),
             self.leaks,
-            typical_rows(self.inputs, values),
-            tuple(map(Histogram.of, self.inputs, values.T)),
+            typical_rows(self.inputs, self.input_rows.values[training[:HISTOGRAM_ROWS]]),
+            histograms,
             self.doubts,
+            self._seasonality(learnt, histograms),
+            self.constants,
         )
+
+    def _histograms(self, rows: np.ndarray) -> tuple[Histogram, ...]:
+        groups = pd.factorize(self.groups[rows])[0]
+        has_groups = not self.is_timed and groups.max() + 1 < len(rows)
+        found = []
+        for column, codes in zip(self.inputs, self.input_rows.values[rows].T, strict=True):
+            histogram = Histogram.of(column, codes)
+            found.append(histogram.in_groups(column, codes, groups) if has_groups else histogram)
+        return tuple(found)
+
+    def _seasonality(self, rows: np.ndarray, histograms: Sequence[Histogram]) -> Seasonality | None:
+        scales = (column.name * (column.kind != "category") for column in self.columns)
+        feature = next((at for at, name in enumerate(scales) if name == self.time_column), None)
+        times = self.times if feature is None else self.rows.values[:, feature]
+        if times is None:
+            return None
+        values = self.input_rows.values[rows]
+        return Seasonality.of(self.inputs, histograms, values, times[rows].astype(float), feature)
 
     def training_set(self, fold: int = splits.TEST) -> TrainingSet:
         """The rows that may be learnt from, by a model that is to predict `fold`."""

@@ -1,6 +1,5 @@
 """What can be said of a table without giving any of its rows away."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,16 +7,16 @@ import pandas as pd
 from msgspec import Struct, structs
 
 from ensemble_core.dataset.columns import UNSEEN, Column
+from ensemble_core.dataset.constants import Constant
+from ensemble_core.dataset.histograms import Histogram
 from ensemble_core.dataset.rounding import Way, rounded, rounded_dates
-from ensemble_core.dataset.segments import cut_points
+from ensemble_core.dataset.seasonality import Seasonality
 from ensemble_core.dataset.splits import Split
 from ensemble_core.tables.options import Note
 
 TYPICAL_ROWS = 50
 FEWEST_ROWS_EACH = 5
 SAMPLE_ROWS, SAMPLE_CELLS = 5000, 500_000
-BINS = 10
-LISTED_LEVELS = 30
 
 
 class Leak(Struct, frozen=True):
@@ -32,52 +31,6 @@ class Doubt(Struct, frozen=True):
     column: str | None = None  # If it asks whether new rows will share this column's values.
 
 
-class Histogram(Struct, frozen=True):
-    """A column's training rows in a few bins: bands or common levels, the rest, and blanks."""
-
-    edges: np.ndarray  # The upper ends of the bands, or the levels.
-    counts: np.ndarray
-
-    @classmethod
-    def of(cls, column: Column, codes: np.ndarray) -> "Histogram":
-        edges = np.zeros(0)
-        if column.kind == "category":
-            counts = np.bincount(codes[codes >= 0].astype(int))
-            edges = np.sort(np.argsort(-counts, kind="stable")[:LISTED_LEVELS]).astype(float)
-        elif column.kind != "text":
-            bins = min(BINS, int(np.sum(~np.isnan(codes))) // FEWEST_ROWS_EACH)
-            edges = cut_points(codes, bins) if bins > 1 else edges
-        return cls(edges, cls(edges, edges).count(column, codes))
-
-    def bins(self, column: Column, codes: np.ndarray) -> np.ndarray:
-        found = np.searchsorted(self.edges, codes)
-        if column.kind == "category":
-            found = np.where(np.isin(codes, self.edges), found, len(self.edges))
-        return np.where(np.isnan(codes), len(self.edges) + 1, found)
-
-    def count(self, column: Column, codes: np.ndarray) -> np.ndarray:
-        return np.bincount(self.bins(column, codes), minlength=len(self.edges) + 2)
-
-    def level_counts(self, column: Column) -> np.ndarray:
-        """Zero for a level that is not listed."""
-        counts = np.zeros(len(column.levels))
-        is_level = self.edges < len(counts)
-        counts[self.edges[is_level].astype(int)] = self.counts[:-2][is_level]
-        return counts
-
-    def names(self, column: Column) -> list[str]:
-        ends = [column.show(edge) for edge in self.edges]
-        if column.kind == "category" or not ends:
-            return [*ends, "(other)" if column.kind == "category" else "(filled)", "(blank)"]
-        bands = [
-            f"up to {ends[0]}",
-            *(f"{low} to {high}" for low, high in itertools.pairwise(ends)),
-        ]
-        # Between neighbouring whole numbers, as in a count or a flag, a band is one value.
-        is_one = (np.diff(self.edges, prepend=column.low - 1) == 1) & (self.edges % 1 == 0)
-        return [*np.where(is_one, ends, bands).tolist(), f"over {ends[-1]}", "(blank)"]
-
-
 class Profile(Struct, frozen=True):
     """The training table in outline. Its columns are the input columns."""
 
@@ -90,6 +43,8 @@ class Profile(Struct, frozen=True):
     typical: np.ndarray  # Made-up rows, each of which stands for several real ones.
     histograms: tuple[Histogram, ...]
     doubts: tuple[Doubt, ...] = ()
+    seasonality: Seasonality | None = None  # If the rows have a time.
+    constants: tuple[Constant, ...] = ()
 
     def shareable(self) -> "Profile":
         """Without any cell that a note quotes."""

@@ -117,6 +117,9 @@ def _check_summary(predictor: Predictor, summary: Summary) -> None:
     require_codes(inputs, profile.typical, 0)
     for column, histogram in zip(inputs, profile.histograms, strict=True):
         require(histogram.counts.shape == (len(histogram.names(column)),))
+        require(histogram.design_effect >= 1)
+    if profile.seasonality:
+        profile.seasonality.check(len(inputs), len(predictor.feature_map.sources))
     if anchors := summary.importance:
         require_array(anchors.rises, np.float64, (members + 1, 2, len(inputs)))
         require_array(anchors.shares, np.float64, (None, members))

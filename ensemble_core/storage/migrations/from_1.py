@@ -12,7 +12,8 @@ from ensemble_core.blends.blend import Weights
 from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.out_of_fold import MOST_BLOCKS
 from ensemble_core.dataset.columns import Column, Rows, require_codes
-from ensemble_core.dataset.profile import Histogram, typical_rows
+from ensemble_core.dataset.histograms import Histogram
+from ensemble_core.dataset.profile import typical_rows
 from ensemble_core.dataset.target import could_be_codes
 from ensemble_core.storage.migrations.context import Arrays, FileOf, Json
 from ensemble_core.tables.kinds import kind_of
