@@ -193,7 +193,7 @@ def parser() -> argparse.ArgumentParser:
     _add_reading(predict, kinds=False)
 
     check = command(
-        "check", "compare new rows with training; exit with 3 if they drifted or score worse"
+        "check", "compare new rows with training; exit with 3 on trouble, or 4 if it cannot tell"
     )
     check.add_argument("model", metavar="MODEL", help="a .ensemble file")
     _add_reading(check, kinds=False)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
-FAILED_CHECK = 3
+CHECK_EXITS = {"passed": 0, "failed": 3, "cannot tell": 4}
 
 
 def say(text: object = "") -> None:
@@ -182,7 +182,9 @@ def check(options: Namespace) -> int:
         say(f"\n{_scores(found.scores)}")
     if len(drifted := found.drift[found.drift["drifted"]]):
         say("\n" + _scores(drifted[["shift", "effect"]]))
-    return 0 if found.passed else FAILED_CHECK
+    if len(found.surprises):
+        say("\n" + found.surprises.round().to_string(index=False, float_format="{:.0f}".format))
+    return CHECK_EXITS[found.status]
 
 
 def report(options: Namespace) -> None:

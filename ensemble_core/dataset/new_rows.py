@@ -110,23 +110,36 @@ def read_new_rows(
     return NewRows(rows, flags)
 
 
+@dataclass(frozen=True)
+class Outcomes:
+    known: np.ndarray  # The positions of the rows whose target is known and counts.
+    y: np.ndarray
+    weights: np.ndarray | None
+    unknown: int  # How many targets are neither blank nor a class or number.
+
+
 def read_outcomes(
     target: Target,
     weight: str | None,
     cells: Mapping[str, Cells],
     decimal_hint: DecimalHint,
     options: ReadOptions,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None] | None:
-    """The rows whose target is known, with their targets and weights. None if there are none."""
+    blanks: Sequence[str] = (),
+) -> Outcomes | None:
+    """None if the rows lack the target's column. `blanks` are labels that mean "not known"."""
     if matching_name(target.name, cells) is None:
         return None
-    labels = tuple(cell_text(one) for one in target.classes)
-    columns = [Column(target.name, "category" if labels else "number", labels)]
+    labels = tuple(cell_text(label) for label in target.classes)
+    columns = [Column(target.name, "number")]
+    if labels:
+        columns = [Column(target.name, "category", tuple(dict.fromkeys([*labels, *blanks])))]
     if weight and matching_name(weight, cells):
         columns.append(Column(weight, "number"))
-    values = read_new_rows(columns, cells, decimal_hint, options).rows.values
-    is_known = ~np.isnan(values).any(axis=1) & ((values[:, 0] >= 0) | (not labels))
-    if not len(known := np.flatnonzero(is_known)):
-        return None
-    y = values[known, 0].astype(int if labels else float)
-    return known, y, np.maximum(values[known, 1], 0) if len(columns) > 1 else None
+    read = read_new_rows(columns, cells, decimal_hint, options)
+    y, *weights = read.rows.values.T
+    is_known = np.isin(y, range(len(labels))) if labels else ~np.isnan(y)
+    known = np.flatnonzero(is_known & np.all([line > 0 for line in weights], axis=0))
+    reason = UNSEEN_LABEL if labels else f"is not a number, {UNREADABLE}"
+    unknown = int(np.sum(read.flags.get((target.name, reason), 0)))
+    y = y[known].astype(int if labels else float)
+    return Outcomes(known, y, weights[0][known] if weights else None, unknown)

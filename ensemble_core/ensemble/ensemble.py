@@ -27,7 +27,7 @@ from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer
 from ensemble_core.ensemble.window import Window
-from ensemble_core.evaluation.drift import Check
+from ensemble_core.evaluation.check import Check
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.dependence import Dependence
@@ -199,7 +199,7 @@ class Ensemble:
         ----------
         rows : DataFrame, array, record or list of records
         coverage : float, default 0.9
-            The share of rows that their ranges should hold.
+            The share of rows that their ranges should hold. 0.99 takes 199 scored rows.
         """
         if self.target.classes:
             raise InputError(

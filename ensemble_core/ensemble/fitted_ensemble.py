@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -14,15 +15,17 @@ from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.methods import BlendMethod, LearntBlend
 from ensemble_core.dataset.columns import Rows, decode_rows, position_of
-from ensemble_core.dataset.new_rows import read_outcomes
+from ensemble_core.dataset.new_rows import matching_name, read_new_rows, read_outcomes
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.trained_models import SET_ASIDE, Run, TrainedModels
 from ensemble_core.evaluation import curves, weak_spots
 from ensemble_core.evaluation.binned import Binned, BinnedTables, binned
-from ensemble_core.evaluation.drift import Check, Expected, check_rows
+from ensemble_core.evaluation.check import Check, Yardstick, check_columns, with_outcomes
+from ensemble_core.evaluation.drift import drift_of
 from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.evaluation.expected import Expected
 from ensemble_core.evaluation.fit import (
     cross_fitted_ranges,
     miss_ratios,
@@ -45,7 +48,6 @@ from ensemble_core.explain.shapley import Explanation, ShapleyPerturbation, Swar
 from ensemble_core.explain.words import WordsPerturbation
 from ensemble_core.jobs import local
 from ensemble_core.jobs.work import Work, key_of
-from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.predictor import Predictor
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE, Ranges
 from ensemble_core.pipeline.recipe import Recipe
@@ -250,18 +252,36 @@ class FittedEnsemble(SendsFieldsOnly):
         fold: np.ndarray | None = None,
     ) -> Check:
         """`fold` sends rows that are known to be training rows to models that never saw them."""
-        predictor = self.predictor
-        rows = predictor.read(cells, decimal_hint, options).rows
-        weight = self.recipe.setup.weight
-        actual, predictions = None, np.zeros(0)
-        if outcomes := read_outcomes(self.target, weight, cells, decimal_hint, options):
-            known, y, weights = outcomes
-            actual = Targets(self.target, y, weights)
-            predictions = predictor.blended(rows[known], NEW if fold is None else fold[known])
-        profile = self.models.profile
-        metric = self.evaluation.metric
-        expected = None if actual is None else self.expected()
-        return check_rows(profile, predictor, metric, expected, rows, actual, predictions)
+        read = partial(read_new_rows, cells=cells, decimal_hint=decimal_hint, options=options)
+        profile, setup = self.models.profile, self.recipe.setup
+        rows = self.predictor.read(cells, decimal_hint, options).rows
+        if not len(rows):
+            raise InputError("There are no rows to check. Give a table with at least one.")
+        constants = {
+            constant.column.name: constant.share_changed(read([constant.column]).rows)
+            for constant in profile.constants
+            if matching_name(constant.column.name, cells)
+        }
+        found = check_columns(drift_of(profile, self.predictor, rows, constants), len(rows))
+        outcomes = read_outcomes(
+            self.target, setup.weight, cells, decimal_hint, options, setup.blanks or ()
+        )
+        if outcomes is None:
+            return found
+        folds = NEW if fold is None else fold[outcomes.known]
+        return with_outcomes(found, self._yardstick(), rows[outcomes.known], folds, outcomes)
+
+    def _yardstick(self) -> Yardstick:
+        bins = None
+        with suppress(NoRowsError):
+            bins = self.binned() if self.target.classes else None
+        return Yardstick(
+            self.ranged_predictor,
+            self.models.profile,
+            self.evaluation.metric,
+            self.expected(),
+            bins.by_output if bins else (),
+        )
 
     def expected(self) -> Expected | None:
         return Expected.of(self.evaluation)

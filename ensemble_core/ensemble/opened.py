@@ -13,8 +13,8 @@ from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.opened_models import OpenedModels
 from ensemble_core.ensemble.trained_models import Run
 from ensemble_core.evaluation.binned import Binned, BinnedTables
-from ensemble_core.evaluation.drift import Expected
 from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.evaluation.expected import Expected
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.importance import Anchors, importance_table
 from ensemble_core.metrics.metric import Metric
@@ -112,7 +112,8 @@ class SavedEnsemble(OpenedEnsemble):
         evaluation = self.evaluation
         table = pd.DataFrame(spots, columns=["columns", "slice", "rows", evaluation.metric.name])
         overall = self.bins.binned.expected.scores[0] if self.bins else evaluation.score
-        return evaluation.described(table, overall=float(overall))
+        rows = self.bins.rows if self.bins else len(evaluation.out_of_fold)
+        return evaluation.described(table, overall=float(overall), rows=rows)
 
     @property
     def bins(self) -> BinnedTables | None:

@@ -11,8 +11,8 @@ from ensemble_core.base.validation import require, require_array
 from ensemble_core.dataset.columns import Column
 from ensemble_core.dataset.rounding import rounded
 from ensemble_core.evaluation import curves, fit
-from ensemble_core.evaluation.drift import Expected
 from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.evaluation.expected import Expected
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE
 
@@ -124,7 +124,9 @@ def _by_prediction(evaluation: Evaluation, output: int) -> Bins:
         expected = predicted[order].cumsum()  # A rare class is all in the last few bins.
         edges.append(np.searchsorted(predicted[order], bands))
         edges.append(np.searchsorted(expected, steps * expected[-1]))
-    bins = _pooled(order, np.concatenate(edges), targets)
+    ranked = np.append(predicted[order], np.inf)
+    whole_ties = np.searchsorted(ranked, ranked[np.concatenate(edges)])  # Not by the file's order.
+    bins = _pooled(order, whole_ties, targets)
     return Bins.of(bins, targets, predicted, _outcomes(targets, output))
 
 
@@ -163,6 +165,10 @@ class BinnedTables:
         self.binned = binned
         self.evaluation = evaluation
         self.target = evaluation.target
+
+    @property
+    def rows(self) -> int:
+        return int(self.binned.by_output[0].rows.sum())
 
     def _bins(self, output: int | None) -> Bins:
         return self.binned.by_output[self.target.positive if output is None else output]

@@ -19,7 +19,7 @@ def test_without_rows_it_takes_weights_by_hand_and_claims_no_score(model, make_t
         found, measured = (side.importance()["importance"].sort_index() for side in (one, expected))
         np.testing.assert_allclose(found, measured, atol=0.1 * measured.max())
         check = one.check(rows)
-        assert check.passed and list(check.scores.index) == ["Blend"]
+        assert check.status == "cannot tell" and list(check.scores.index) == ["Blend"]
         assert "has no score to show" in report(one.parts) and "Blend" not in one._repr_html_()
         for ask in ("leaderboard", "verdict"):
             with pytest.raises(ec.InputError, match="rows=True"):
