@@ -18,14 +18,11 @@ main, aside = st.columns([4, 1], gap="medium")
 with aside:
     rows.upload_box(board.models)
     st.markdown("**Take it home**")
-    final_project = downloads.refit_choice(project, board.models)
+    downloads.refit_choice(project, board.models)
     offers = st.container()
 with main:
-    final = board if final_project is project else Board.of(final_project, redraws_page=True)
-    ensemble, top = (
-        final.require_blend(),
-        st.container(horizontal=True, vertical_alignment="center"),
-    )
+    ensemble = board.require_blend()
+    top = st.container(horizontal=True, vertical_alignment="center")
     with top:
         tabs = st.container(width="content")
     with state.messages():
@@ -45,8 +42,8 @@ with main:
             if view == "List":
                 views.the_list(project, ensemble, chosen)
             elif view == "Gains":
-                views.gains(project, final, chosen)
+                views.gains(project, board, chosen)
             else:
                 views.differences(project, ensemble, chosen)
 with offers, state.messages():
-    downloads.downloads(project, board, final_project, final)
+    downloads.downloads(project, board)

@@ -53,8 +53,9 @@ def open_new_rows(file: Source, needed: list[str], options: ReadOptions) -> Shee
 
 
 def reasons_work(
-    ensemble: FittedEnsemble, new: NewRows, fold: Folds, key: str
+    ensemble: FittedEnsemble, new: NewRows, fold: Folds, key: str, output: int | None = None
 ) -> Work[pd.DataFrame]:
+    """`key` covers the rows and `output`, which by default is each row's likeliest class."""
     if len(new) > MOST_REASON_ROWS:
         raise InputError(
             f"Reasons are limited to {MOST_REASON_ROWS:,} rows at a time, and this has "
@@ -65,14 +66,18 @@ def reasons_work(
     sample = ensemble.models.explain_sample
     typical = replace(sample, rows=sample.typical, fold=sample.fold[:0], targets=None)
     chunks = in_chunks(predictor, new, fold, REASON_CHUNK_ROWS)
-    steps = [Step(_reasons, (shared, typical, chunk.rows, folds)) for chunk, folds in chunks]
+    steps = [
+        Step(_reasons, (shared, typical, chunk.rows, folds, output)) for chunk, folds in chunks
+    ]
     return Work(key_of("reasons", ensemble.key, key), steps, partial(pd.concat, ignore_index=True))
 
 
-def _reasons(predictor: Predictor, sample: ExplainSample, rows: Rows, fold: Folds) -> pd.DataFrame:
+def _reasons(
+    predictor: Predictor, sample: ExplainSample, rows: Rows, fold: Folds, output: int | None
+) -> pd.DataFrame:
     target = predictor.target
-    outputs = np.full(len(rows), target.positive)
-    if target.outputs > 2:
+    outputs = np.full(len(rows), target.positive if output is None else output)
+    if output is None and target.outputs > 2:
         outputs = predictor.blended(rows, fold).argmax(axis=1)
     return top_reasons(predictor, sample, rows, fold, outputs)
 

@@ -17,13 +17,14 @@ from ensemble_core.dataset.recognition import recognised_folds
 from ensemble_core.dataset.segments import segment
 from ensemble_core.dataset.splits import NEW, TEST, UNSCORED
 from ensemble_core.evaluation.campaign import Terms, campaign_curve, expected_profit
-from ensemble_core.evaluation.groups import MOST_LEVELS
 from ensemble_core.export.spreadsheets import to_arrow
 from ensemble_core.pipeline.predictor import Predictor
 from ensemble_core.tables.cells import stored_column
 from ensemble_core.tables.kinds import type_columns
 from ensemble_core.tables.options import ReadOptions, Spelling
 from ensemble_core.tables.reading import Sheet
+
+MOST_LEVELS = 2000
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,7 @@ class Pool:
 
     def numeric_columns(self) -> list[str]:
         head = replace(self, cells=self.cells[:500])
-        return [
-            name for name in self.cells.column_names[:300] if head.column(name).dtype.kind in "iuf"
-        ]
+        return [name for name in self.cells.column_names if head.column(name).dtype.kind in "iuf"]
 
     def numbers(self, name: str) -> np.ndarray:
         if (values := self.column(name)).dtype.kind not in "iuf":
@@ -55,9 +54,10 @@ class Pool:
         return as_numbers(values)
 
 
-def pool_of_table(dataset: Dataset, predictor: Predictor, key: str, *, only_blank: bool) -> Pool:
-    """The training table's own rows. Those with no target are new rows, and test rows keep theirs
-    hidden."""
+def pool_of_table(
+    dataset: Dataset, predictor: Predictor, key: str, *, only_blank: bool, hides_test: bool
+) -> Pool:
+    """The training table's own rows. Those with no target are new rows."""
     if (table := dataset.table) is None:
         raise InputError("A saved model holds no table. Upload rows to score.")
     fold = np.full(len(table), NEW)
@@ -71,9 +71,13 @@ def pool_of_table(dataset: Dataset, predictor: Predictor, key: str, *, only_blan
     # The table is typed already, so only its labels need matching.
     rows, notes = code_rows(predictor.inputs, table), []
     if not only_blank:
-        table[dataset.target.name] = table[dataset.target.name].where(fold != TEST)
         notes = _recall_notes(fold, np.sum(dataset.fold == UNSCORED))
-        notes += ["The test rows' outcomes stay hidden."] * bool(len(dataset.test))
+    name = dataset.target.name
+    if (fold == TEST).any() and hides_test:
+        table[name] = table[name].where(fold != TEST)
+        notes.append("The test rows' outcomes stay hidden.")
+    elif (fold == TEST).any():
+        notes.insert(0, "The test rows' outcomes are shown, which counts as a look at them.")
     return Pool(key, to_arrow(table), NewRows(rows, {}), fold, notes)
 
 
@@ -91,8 +95,8 @@ def pool_of_sheet(
 def _recall_notes(fold: np.ndarray, earliest: int) -> list[str]:
     notes = (
         [
-            f"{counted(known, 'row')} were in training, so each is scored by models that never "
-            "saw it."
+            f"{counted(known, 'training row')} {'is' if known == 1 else 'are each'} scored by "
+            "models that never saw it."
         ]
         if (known := int(np.sum(fold >= 0)))
         else []

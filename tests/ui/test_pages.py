@@ -187,6 +187,15 @@ def test_every_id_opens_its_row(app, make_table):
             },
             "Transported",
         ),
+        (
+            lambda y, guess: {
+                "YrSold": 2006 + np.arange(200) % 5,
+                "Street": ["paved", "gravel"] * 100,
+                "LogPrice": 12 + y + np.sin(np.arange(200)),
+                **{name: 12 + guess() for name in ("ridge", "xgb")},
+            },
+            "LogPrice",
+        ),
         (lambda y, guess: {"first": guess(), "second": guess()}, None),
     ],
 )
@@ -254,3 +263,27 @@ def test_the_app_scores_new_rows_as_the_command_does(app, tmp_path, is_opened):
     shown = visit(app, "predict").dataframe[0].value
     columns = ["prediction", "prediction_low", "prediction_high"]
     np.testing.assert_allclose(shown[columns], pd.read_csv(out)[columns], rtol=1e-12)
+
+
+def test_a_list_filtered_by_the_outcome_misses_nobody_and_counts_as_a_look(app, make_table):
+    table = make_table("binary")
+    visitor = with_table(app, table, models=(ec.Linear(),))
+    assert visit(app, "predict").dataframe[0].value["y"].isna().any()
+    labelled(app.selectbox, "Only rows where").select("y").run()
+    labelled(app.selectbox, "is").select("No").run()
+    assert len(app.dataframe[0].value) == (table["y"] == "No").sum()
+    assert visitor.workspace.current.reveals == 1
+    labelled(app.selectbox, "Only rows where").select("size").run()
+    assert len(app.dataframe[0].value) == len(table)
+    assert app.dataframe[0].value["y"].isna().any()
+    assert "Filter" in [block.proto.popover.label for block in app.get("popover")]
+
+
+def test_refit_is_one_model_on_every_page_and_can_be_switched_off(app, make_table):
+    visitor = with_table(app, make_table("binary"), models=(ec.Linear(),))
+    before = visitor.workspace.current.recipe
+    labelled(visit(app, "predict").toggle, "Refit on all rows").set_value(True).run()
+    assert visitor.workspace.current.recipe.setup.test_size == 0
+    assert "Test rows" not in visit(app, "check").pills[0].options
+    labelled(visit(app, "predict").toggle, "Refit on all rows").set_value(False).run()
+    assert visitor.workspace.current.recipe == before

@@ -1,6 +1,7 @@
 """What can be taken home: the model, a report, a script and the out-of-fold predictions."""
 
 import io
+from functools import partial
 from typing import Any, cast
 
 import streamlit as st
@@ -22,13 +23,14 @@ from ensemble_core.ui.check.views import reveal
 from ensemble_core.ui.data import source
 from ensemble_core.ui.predict import leaving, rows
 from ensemble_core.ui.predict.views import file_stem
-from ensemble_core.ui.session import projects, waiting
+from ensemble_core.ui.session import projects, state, waiting
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
 
 REPORT = Kept("report", "")  # The key of the blend whose report was asked for.
+REFIT, TEST_SHARE = "refitting on all rows", "test share"
 
 
 def open_saved() -> None:
@@ -47,38 +49,51 @@ def open_saved() -> None:
         controls.uploader("A .ensemble file", receive)
 
 
-def refit_choice(project: Project, models: TrainedModels) -> Project:
-    """The project to score and save with: this one, or the same recipe on every row."""
-    count = models.profile.test_rows
+def refit_choice(project: Project, models: TrainedModels) -> None:
+    """It changes the recipe, so that every page and download is of the same model."""
+    earlier_share = project.preferences.get(TEST_SHARE)
+    is_on = not project.chosen.setup.test_size
     # Under a time split, new rows are predicted by models that have seen every row anyway.
-    if (
-        not count
-        or not project.can.can_train
-        or models.out_of_fold.is_timed
-        or projects.test_is_locked(project)
-    ):
-        return project
-    about = (
-        f"Train again with the {count:,} test rows included, which is usually a little more "
-        "accurate. Scored rows, the saved model and the script then have no test score."
+    can_refit = (
+        earlier_share if is_on else models.profile.test_rows and not models.out_of_fold.is_timed
     )
-    if not rows.preference(project, st.toggle, "refit", "Refit on all rows", False, help=about):
-        return project
-    setup = structs.replace(project.chosen.setup, test_size=0.0, split=models.profile.split)
-    return structs.replace(project, recipe=project.chosen.with_setup(setup), train=True)
+    if not (
+        can_refit and project.can.can_train and project.can.can_set_up
+    ) or projects.test_is_locked(project):
+        return
+
+    def refit(latest: Project, on: bool) -> Project:
+        setup = latest.chosen.setup
+        if on:
+            preferences = latest.preferences | {TEST_SHARE: setup.test_size}
+            latest = structs.replace(latest, preferences=preferences, reveals=latest.reveals + 1)
+        elif latest.history and latest.history[-1].change == REFIT:
+            return latest.undone()
+        share = 0.0 if on else cast(float, earlier_share)
+        return latest.with_setup(REFIT, structs.replace(setup, test_size=share), train=True)
+
+    controls.bound(
+        st.toggle,
+        "refit",
+        "Refit on all rows",
+        is_on,
+        lambda on: state.change(partial(refit, on=on)),
+        help="Train again with the test rows included, which is usually a little more accurate. "
+        "Every page then shows that model, which has no test score.",
+    )
 
 
-def downloads(project: Project, board: Board, final_project: Project, final: Board) -> None:
+def downloads(project: Project, board: Board) -> None:
     stem, is_locked = file_stem(project.name), projects.test_is_locked(project)
     run = waiting.outside_the_page()
     wide: dict[str, Any] = {"width": "stretch"}
 
-    has_rows = final.models.has_scored_rows
+    has_rows = board.models.has_scored_rows
     with_rows = has_rows and bool(controls.CHOSEN.get(f"with rows {project.id}"))
     hidden = leaving.hidden_columns(project, board.models)
 
     def save(file: io.BytesIO) -> None:
-        ensemble = final.require_blend()
+        ensemble = board.require_blend()
         choices = (with_rows, () if with_rows else hidden)
         key = key_of("file", ensemble.key, choices)
         file.write(run(Work.single(key, to_bytes, Shared(ensemble.key, ensemble), *choices)))
@@ -88,10 +103,10 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
             "The model and the report hold test scores, so they wait until the challenge ends.",
             icon=":material/lock:",
         )
-    about = with_rows_notice(final.models) if has_rows else ""
+    about = with_rows_notice(board.models) if has_rows else ""
     refusal = ""
     try:
-        final.models.require_plain()
+        board.models.require_plain()
     except InputError as error:
         refusal = plain(error)
     controls.download(
@@ -116,7 +131,7 @@ def downloads(project: Project, board: Board, final_project: Project, final: Boa
     if project.can.has_table:
         controls.download(
             "Python script",
-            lambda file: file.write(_script(final_project, final.require_blend()).encode()),
+            lambda file: file.write(_script(project, board.require_blend()).encode()),
             f"{stem}_blend.py",
             help="Reproduces these models and this blend, with the same numbers.",
             **wide,

@@ -96,6 +96,7 @@ class Chosen:
     pool: Pool
     name: str
     sheet: Sheet | None = None  # For an upload.
+    guarded: str | None = None  # The target, if choosing by it would show test rows' outcomes.
 
 
 def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen | None:
@@ -143,13 +144,83 @@ def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen
             sheet,
         )
     assert dataset is not None
-    key = key_of("pool", models.key, projects.reading_key(project), way)
-    return Chosen(
-        state.remember(
-            key, lambda: pool_of_table(dataset, predictor, key, only_blank=way == BLANK)
-        ),
-        project.name,
+    guarded = dataset.target.name if way == TABLE and len(dataset.test) else None
+    is_chosen_by = guarded in (project.preferences.get(name, "") for name in ("where", "value"))
+    hides_test = projects.test_is_locked(project) or not is_chosen_by
+    key = key_of("pool", models.key, projects.reading_key(project), way, hides_test)
+    make = partial(
+        pool_of_table, dataset, predictor, key, only_blank=way == BLANK, hides_test=hides_test
     )
+    return Chosen(state.remember(key, make), project.name, guarded=guarded)
+
+
+def _pick_column(
+    project: Project, chosen: Chosen, name: str, label: str, names: list[str], placeholder: str
+) -> None:
+    def save(column: str | None) -> None:
+        def changed(latest: Project) -> Project:
+            preferences = latest.preferences | {name: column}
+            if name == "where":
+                preferences["equals"] = None
+            looks = column is not None and column == chosen.guarded
+            return structs.replace(latest, preferences=preferences, reveals=latest.reveals + looks)
+
+        state.change(changed)
+
+    about = (
+        f"Choosing {chosen.guarded} shows it for the test rows too, and counts as a look at them."
+    )
+    if projects.test_is_locked(project):
+        about = f"You cannot choose {chosen.guarded} until the challenge ends."
+    controls.bound(
+        st.selectbox,
+        f"preference {name}",
+        label,
+        _preferred(project, name, names),
+        save,
+        options=names,
+        index=None,
+        placeholder=placeholder,
+        help=plain(about) if chosen.guarded else None,
+        width=320,
+    )
+
+
+def _preferred(project: Project, name: str, options: list[str]) -> str | None:
+    """A stored choice, if these rows still offer it."""
+    return next((option for option in options if option == project.preferences.get(name)), None)
+
+
+def _offered(project: Project, chosen: Chosen, names: list[str]) -> list[str]:
+    is_locked = projects.test_is_locked(project)
+    return [name for name in names if not (is_locked and name == chosen.guarded)]
+
+
+def _ask_filter(project: Project, chosen: Chosen) -> tuple[str | None, str | None]:
+    pool = chosen.pool
+    names = _offered(project, chosen, pool.cells.column_names)
+    levels = []
+    if where := _preferred(project, "where", names):
+        groups, every = state.remember(
+            key_of("levels", pool.key, where), lambda: levels_of(pool, where)
+        )
+        levels = [every[at] for at in np.unique(groups)]
+    equals = _preferred(project, "equals", levels)
+    label = "Filter" if equals is None else plain(shortened(f"{where} = {equals}", 28))
+    with st.popover(label, icon=":material/filter_list:", key="filter"):
+        _pick_column(project, chosen, "where", "Only rows where", names, "Choose a column")
+        if where:
+            preference(
+                project,
+                st.selectbox,
+                "equals",
+                "is",
+                options=levels,
+                index=None,
+                placeholder="Anything",
+                width=320,
+            )
+    return where, equals
 
 
 def ask_listing(
@@ -157,47 +228,13 @@ def ask_listing(
 ) -> Listing:
     """Draw the list's controls in the current row."""
     pool, ask = chosen.pool, partial(preference, project)
-    names = pool.cells.column_names
-    where, equals, top, order = project.preferences.get("where"), None, None, "highest"
-    with st.popover(
-        "Filter"
-        if where not in names
-        else plain(shortened(f"{where} = {project.preferences.get('equals') or '…'}", 28)),
-        icon=":material/filter_list:",
-        key="filter",
-    ):
-        if where := ask(
-            st.selectbox,
-            "where",
-            "Only rows where",
-            options=names,
-            index=None,
-            placeholder="Choose a column",
-            width=300,
-        ):
-            groups, levels = state.remember(
-                key_of("levels", pool.key, where), lambda: levels_of(pool, where)
-            )
-            equals = ask(
-                st.selectbox,
-                "equals",
-                "is",
-                options=[levels[at] for at in np.unique(groups)],
-                index=None,
-                placeholder="Anything",
-                width=300,
-            )
+    where, equals = _ask_filter(project, chosen)
+    order = "highest"
     with st.popover("Value and profit", icon=":material/payments:", key="profit"):
         numeric = state.remember(key_of("numeric", pool.key), pool.numeric_columns)
-        value = ask(
-            st.selectbox,
-            "value",
-            "What each row is worth",
-            options=numeric,
-            index=None,
-            placeholder="All the same",
-            width=320,
-        )
+        numeric = _offered(project, chosen, numeric)
+        _pick_column(project, chosen, "value", "What each row is worth", numeric, "All the same")
+        value = _preferred(project, "value", numeric)
         terms = None
         if ask(st.toggle, "profit", "Work out the profit", False):
             number = partial(ask, st.number_input, min_value=0.0, format="%g", step=1.0, width=320)
@@ -238,4 +275,4 @@ def ask_listing(
             width=150,
             label_visibility="collapsed",
         )
-    return Listing(cast(str | None, where), equals, value, cast(Any, order), top, terms)
+    return Listing(where, equals, value, cast(Any, order), top, terms)

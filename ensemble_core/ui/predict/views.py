@@ -15,11 +15,12 @@ import streamlit as st
 
 from ensemble_core import figures
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import counted, shortened, signed
+from ensemble_core.base.wording import counted, shortened, showing
 from ensemble_core.dataset.new_rows import matching_name
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.evaluation.campaign import campaign_sentence
+from ensemble_core.evaluation.drift import amount
 from ensemble_core.explain.perturbation import UnchangedRows
 from ensemble_core.export import scoring, spreadsheets
 from ensemble_core.export.scoring import Scored
@@ -38,6 +39,8 @@ from ensemble_core.ui.widgets import components, controls
 from ensemble_core.ui.widgets.board import Board
 
 SHOWN_ROWS, SHOWN_COLUMNS = 2000, 100
+SHOWN_NOTES = 3
+LISTED_COLUMNS = 5
 GAINS_ROWS = 50_000
 OPENED = Kept[int | None]("opened row", None)
 LISTS = Kept("lists drawn", 0)
@@ -66,7 +69,9 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
     pool, target = chosen.pool, ensemble.target
     with st.container(horizontal=True, vertical_alignment="center"):
         listing = rows.ask_listing(project, chosen, target)
-        output = controls.pick_class(target) or 0 if listing.order != "file" else target.positive
+        is_ranked = listing.order != "file" or listing.value or listing.terms
+        ranked_by = controls.pick_class(target) if is_ranked else None
+        output = target.positive if ranked_by is None else ranked_by
         wants_reasons = ensemble.models.can_explain and rows.preference(
             project,
             st.toggle,
@@ -85,13 +90,16 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
         listed_ = ranked.top(listing.top)
         parts = [listed_.extra]
         if wants_reasons:
-            which = key_of(pool.key, hashlib.sha256(listed_.positions.tobytes()).hexdigest())
+            which = key_of(
+                pool.key, hashlib.sha256(listed_.positions.tobytes()).hexdigest(), ranked_by
+            )
             work = partial(
                 scoring.reasons_work,
                 ensemble,
                 pool.new[listed_.positions],
                 pool.fold[listed_.positions],
                 which,
+                ranked_by,
             )
             with state.messages():
                 parts.append(
@@ -136,20 +144,21 @@ def the_list(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> None
                 chosen.name,
                 target.name,
             )
+        notes = [*scored.notes, ensemble.evaluation.threshold_notice()]
+        hint = " Click one to see why." * ensemble.models.can_explain
         st.caption(
-            plain(
-                " ".join(
-                    [
-                        f"{counted(len(scored.table), 'row')}.",
-                        "Click a row to see why." * (ensemble.models.can_explain),
-                        *scored.notes[:4],
-                        ensemble.evaluation.threshold_notice(),
-                    ]
-                )
-            )
+            plain(" ".join([describe_shown(scored) + hint, *notes[:SHOWN_NOTES]])),
+            help=plain(" ".join(notes[SHOWN_NOTES:])).strip() or None,
         )
     if (opened := OPENED.get()) is not None and opened < len(pool.rows):
-        _why(ensemble, pool, opened)
+        _why(ensemble, pool, opened, ranked_by)
+
+
+def describe_shown(scored: Scored) -> str:
+    rows = showing(SHOWN_ROWS, len(scored.table), "row", "first")
+    cut = rows + showing(SHOWN_COLUMNS, len(scored.own), "column", "first")
+    whole = f"{counted(len(scored.table), 'row')}." * (not rows)
+    return (whole + cut + " The download has all." * bool(cut)).strip()
 
 
 def show_scored(
@@ -245,9 +254,9 @@ def _submission(project: Project, scored: Scored, known: list[str], name: str, t
 
 
 @st.dialog("Why this prediction", width="medium", on_dismiss=lambda: OPENED.set(None))
-def _why(ensemble: FittedEnsemble, pool: Pool, position: int) -> None:
+def _why(ensemble: FittedEnsemble, pool: Pool, position: int, output: int | None) -> None:
     explanation = ensemble.explain(
-        pool.rows[[position]].compact(ensemble.predictor.inputs), int(pool.fold[position])
+        pool.rows[[position]].compact(ensemble.predictor.inputs), int(pool.fold[position]), output
     )
     controls.chart(figures.waterfall(explanation), "why", 380, explanation.table, grows=0.3)
 
@@ -317,7 +326,9 @@ def differences(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> N
             key_of("check", ensemble.key, file, list(cells)),
             lambda: ensemble.check(cells, sheet.decimal_hint, file.options, chosen.pool.fold),
         )
-    (st.success if found.passed else st.warning)(plain(" ".join(found.sentences)))
+    {"passed": st.success, "failed": st.warning, "cannot tell": st.info}[found.status](
+        plain(" ".join(found.sentences))
+    )
     left, right = st.columns([2, 3], gap="medium")
     drift = found.drift
     with left:
@@ -328,28 +339,35 @@ def differences(project: Project, ensemble: FittedEnsemble, chosen: Chosen) -> N
                 )
             )
             controls.scores_table(found.scores[names].rename(index={BLEND: "These rows"}))
-        shown = drift[drift["drifted"]] if drift["drifted"].any() else drift[:8]
-        effect = "{:+.1%}".format if ensemble.target.classes else signed
+        shown = drift[drift["drifted"]] if drift["drifted"].any() else drift
+        target = ensemble.target
+        picker: Any = st.radio if len(shown) <= LISTED_COLUMNS else st.selectbox
+        label = plain if picker is st.radio else str  # Only a radio's options are Markdown.
         name = controls.remembered(
-            st.radio,
+            picker,
             "shifted column",
             "Shifted columns, and their effect"
             if drift["drifted"].any()
-            else "The least alike columns",
-            list(shown.index[:10]),
-            format_func=lambda one: plain(
-                shortened(one, 30)
-                + (
-                    ""
-                    if np.isnan(drift.loc[one, "effect"])
-                    else f": {effect(drift.loc[one, 'effect'])}"
-                )
-            ),
+            else "Columns, the least alike first",
+            list(shown.index),
+            format_func=lambda name: label(_with_effect(name, drift.loc[name, "effect"], target)),
         )
+        if len(found.surprises):
+            controls.download_table(
+                "Groups that are not as predicted",
+                lambda: found.surprises,
+                "surprises.csv",
+                type="tertiary",
+            )
     with right:
         controls.chart(
             figures.distribution(found.distributions[name]), "distribution", 350, lambda: drift
         )
+
+
+def _with_effect(name: str, effect: float, target: Target) -> str:
+    size = "" if np.isnan(effect) else f": {'+' if effect > 0 else '−'}{amount(effect, target)}"
+    return shortened(name, 30) + size
 
 
 def _sortable(cells: pa.ChunkedArray) -> pa.ChunkedArray:

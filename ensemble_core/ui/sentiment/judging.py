@@ -164,6 +164,7 @@ def score_a_file(reviews: Reviews) -> None:
         waiting.computed(key, "Scoring", scoring.score_texts, model, texts, _sureness()),
         [],
     )
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         views.download_buttons(scored, file.name)
+        st.caption(views.describe_shown(scored))
     views.show_scored(scored, name)
