@@ -1,27 +1,26 @@
-"""The slices of rows on which the blend does worst: found on some rows, confirmed on the others."""
+"""The slices of rows on which the blend does worst, beyond what trying so many would give."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import combinations, pairwise
-from statistics import NormalDist
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ensemble_core.dataset.columns import Column, position_of
-from ensemble_core.dataset.segments import cut_points
+from ensemble_core.dataset.columns import Column
+from ensemble_core.evaluation import significance
 from ensemble_core.evaluation.evaluation import Evaluation
+from ensemble_core.evaluation.slices import FEWEST_ROWS, LARGEST_SHARE, Conditions
 from ensemble_core.metrics.scores import smooth
 from ensemble_core.tables.options import Spelling
 
-MOST_ROWS = 40_000
-FEWEST_ROWS = 20
-LARGEST_SHARE = 0.4
-BANDS = 10
-PAIRED, TRIED, LISTED = 24, 12, 8
+PAIRED, LISTED = 16, 8
 WORSE_BY = 1.25  # A slice's mean loss over that of the other rows.
-FALSE_ALARM_RATE = 0.005
-OVERLAP = 0.5
+PAIR_GAIN = 1.1  # A second column must add this much evidence.
+FALSE_ALARM_RATE = 0.015  # For single columns, and again for pairs.
+OVERLAP = 0.4
+# With fewer, three times the error in a fifth of the rows is missed more than once in ten.
+ENOUGH_ROWS = 300
 PREDICTION = "prediction"
 
 
@@ -32,169 +31,140 @@ class Slice:
     rows: np.ndarray  # A mask over the scored rows.
 
 
+@dataclass(frozen=True)
+class Candidate:
+    parts: tuple[tuple[Conditions, int], ...]
+    z: float
+    needed: float
+
+    def slice(self) -> Slice:
+        return Slice(
+            tuple(conditions.column.name for conditions, _ in self.parts),
+            " and ".join(conditions.words[at] for conditions, at in self.parts),
+            np.all([conditions.mask(at) for conditions, at in self.parts], axis=0),
+        )
+
+
+def nothing_found(rows: int) -> str:
+    if rows < ENOUGH_ROWS:
+        return (
+            f"No weak spot was found, but {rows:,} rows are too few to rule one out: that takes "
+            f"about {ENOUGH_ROWS}."
+        )
+    return "No slice of rows does clearly worse than the rest."
+
+
 def weak_spots(evaluation: Evaluation) -> pd.DataFrame:
-    """Worst first. A slice's figures are from all its rows."""
+    """Worst first."""
     return slices_table(evaluation, weak_slices(evaluation))
 
 
 def slices_table(evaluation: Evaluation, slices: Sequence[Slice]) -> pd.DataFrame:
     lines = [
-        (one.columns, one.words, int(one.rows.sum()), _score(evaluation, one)) for one in slices
+        (found.columns, found.words, int(found.rows.sum()), _score(evaluation, found))
+        for found in slices
     ]
     table = pd.DataFrame(lines, columns=["columns", "slice", "rows", evaluation.metric.name])
-    return evaluation.described(table, overall=evaluation.score)
+    return evaluation.described(table, overall=evaluation.score, rows=len(evaluation.targets))
 
 
 def weak_slices(evaluation: Evaluation) -> list[Slice]:
-    out_of_fold, targets, metric = evaluation.out_of_fold, evaluation.targets, evaluation.metric
-    rowwise = smooth(metric, evaluation.target)
-    losses = rowwise.row_losses(targets, rowwise.reduce(targets, evaluation.predictions))
-    some = np.arange(0, len(targets), len(targets) // MOST_ROWS + 1)
-    finding, confirming = (some[out_of_fold.blocks[some] % 2 == half] for half in (0, 1))
-    if "slices" not in out_of_fold.memo:
-        columns = zip(out_of_fold.columns, out_of_fold.rows.values.T, strict=True)
-        out_of_fold.memo["slices"] = [
-            one for column, codes in columns for one in _conditions(column, codes[finding])
-        ]
-    predicted = (
-        evaluation.predictions.max(axis=1)
-        if targets.target.outputs > 2
-        else evaluation.predictions[:, targets.target.positive]
+    targets = evaluation.targets
+    metric = smooth(evaluation.metric, evaluation.target)
+    losses = metric.row_losses(targets, metric.reduce(targets, evaluation.predictions))
+    is_counted = targets.shares > 0
+    scores = np.zeros(len(losses))
+    scores[is_counted] = significance.standardised(losses[is_counted])
+    moments = np.array([is_counted, scores, targets.shares, targets.shares * losses])
+    columns = _conditions(evaluation)
+    # Where two are much the same rows, a column tells more than the prediction does.
+    candidates = sorted(
+        _candidates(columns, moments),
+        key=lambda found: (found.parts[0][0] is columns[-1], -found.z),
     )
-    own = Column(
-        PREDICTION, "number", spelling=Spelling(unit="%" if targets.target.classes else None)
-    )
-    conditions = [*out_of_fold.memo["slices"], *_conditions(own, predicted[finding], bands=True)]
-
-    def on_all_rows(parts: tuple[Condition, ...]) -> Slice:
-        codes = (
-            predicted
-            if one.column is own
-            else out_of_fold.rows.values[:, position_of(out_of_fold.columns, one.column.name)]
-            for one in parts
-        )
-        masks = [one.holds(values) for one, values in zip(parts, codes, strict=True)]
-        return Slice(
-            tuple(one.column.name for one in parts),
-            " and ".join(one.words for one in parts),
-            np.all(masks, axis=0),
-        )
-
-    tried = [
-        on_all_rows(parts)
-        for parts in _promising(conditions, losses[finding], targets.shares[finding])
-    ]
-    needed = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / TRIED)
-    masks = np.array([one.rows[confirming] for one in tried]).reshape(len(tried), len(confirming))
-    evidence = _evidence(masks, losses[confirming], targets.shares[confirming])
-    kept = [one for one, z in zip(tried, evidence, strict=True) if z > needed]
-    worse = {metric.sign * (_score(evaluation, one) - evaluation.score): one for one in kept}
-    return [worse[gap] for gap in sorted((gap for gap in worse if gap > 0), reverse=True)[:LISTED]]
+    blocks = evaluation.out_of_fold.blocks[is_counted]
+    weak = []
+    bits: list[np.ndarray] = []
+    for candidate in candidates:
+        found = candidate.slice()
+        own = np.packbits(found.rows)
+        if any(_overlap(own, other) > OVERLAP for other in bits):
+            continue
+        inside = found.rows[is_counted].astype(int)
+        effect = significance.design_effects(scores[is_counted], inside, blocks)[1]
+        gap = evaluation.metric.sign * (_score(evaluation, found) - evaluation.score)
+        if candidate.z / np.sqrt(effect) > candidate.needed and gap > 0:
+            weak.append((gap, inside.sum(), candidate))
+            bits.append(own)
+    # The worst stays. The other places go by size too, or a few wild rows would fill them all.
+    weak.sort(key=lambda line: -line[0])
+    others = sorted(weak[1:], key=lambda line: -line[0] * line[1] ** 0.5)[: LISTED - 1]
+    kept = weak[:1] + sorted(others, key=lambda line: -line[0])
+    return [candidate.slice() for _, _, candidate in kept]
 
 
-@dataclass(frozen=True)
-class Condition:
-    column: Column
-    low: float  # Exclusive, unless it equals `high`. NaN for the blanks.
-    high: float
-    found: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))  # Among the finding rows.
-
-    def holds(self, codes: np.ndarray) -> np.ndarray:
-        if np.isnan(self.low):
-            return np.isnan(codes)
-        return (
-            codes == self.high
-            if self.low == self.high
-            else (codes > self.low) & (codes <= self.high)
-        )
-
-    @property
-    def words(self) -> str:
-        name, show = self.column.name, self.column.show
-        if np.isnan(self.low) or self.low == self.high:
-            return f"{name} is {show(self.high)}"
-        if np.isinf(self.low) or np.isinf(self.high):
-            return (
-                f"{name} ≤ {show(self.high)}"
-                if np.isinf(self.low)
-                else f"{name} > {show(self.low)}"
-            )
-        return f"{name} from {show(self.low)} to {show(self.high)}"
+def _conditions(evaluation: Evaluation) -> list[Conditions]:
+    """Each feature's, and last the prediction's own."""
+    out_of_fold, target = evaluation.out_of_fold, evaluation.target
+    if "conditions" not in out_of_fold.memo:
+        columns = map(Conditions.of, out_of_fold.columns, out_of_fold.rows.values.T)
+        out_of_fold.memo["conditions"] = list(columns)
+    predictions = evaluation.predictions
+    predicted = predictions.max(axis=1) if target.outputs > 2 else predictions[:, target.positive]
+    own = Column(PREDICTION, "number", spelling=Spelling(unit="%" if target.classes else None))
+    return [*out_of_fold.memo["conditions"], Conditions.of(own, predicted, bands=True)]
 
 
-def _conditions(column: Column, codes: np.ndarray, *, bands: bool = False) -> Iterator[Condition]:
-    ends = [(np.nan, np.nan)]
-    distinct, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
-    if column.kind == "category" or (column.kind != "text" and len(distinct) <= 4):
-        ends += [
-            (one, one)
-            for one in distinct[counts >= FEWEST_ROWS / 2]
-            if one >= 0 or column.kind != "category"
-        ]
-    elif column.kind != "text":
-        cuts = cut_points(codes, BANDS)
-        ends += [one for cut in cuts for one in ((-np.inf, cut), (cut, np.inf))]
-        ends += list(pairwise(cuts[::2])) if bands else []
-    for low, high in ends:
-        condition = Condition(column, low, high)
-        if (found := condition.holds(codes)).sum() >= FEWEST_ROWS / 2:
-            yield replace(condition, found=found)
+def _candidates(columns: list[Conditions], moments: np.ndarray) -> Iterator[Candidate]:
+    """The slices that would be clearly worse, if the rows were independent."""
+    totals = moments.sum(axis=1)
+    skew = float(np.sum(moments[1] ** 3) / totals[0])
+    tests = sum(len(conditions.words) for conditions in columns)
+    needed = significance.critical_z(FALSE_ALARM_RATE, tests)
+    singles = []
+    for conditions in columns:
+        evidence = _evidence(conditions.sums(moments), totals, skew)
+        for at in _distinct(conditions, evidence):
+            singles.append(Candidate(((conditions, at),), evidence[at], needed))
+    yield from (single for single in singles if single.z > needed)
+
+    features = (single for single in singles if single.parts[0][0] is not columns[-1])
+    leaders = sorted(features, key=lambda single: -single.z)[:PAIRED]
+    masks = [leader.slice().rows for leader in leaders]
+    needed = significance.critical_z(FALSE_ALARM_RATE, tests * (tests - 1) // 2)
+    for first, second in combinations(range(len(leaders)), 2):
+        sums = moments[:, np.flatnonzero(masks[first] & masks[second])].sum(axis=1)
+        z = float(_evidence(sums, totals, skew))
+        if z > max(needed, PAIR_GAIN * leaders[first].z):
+            yield Candidate(leaders[first].parts + leaders[second].parts, z, needed)
 
 
-def _evidence(masks: np.ndarray, losses: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _distinct(conditions: Conditions, evidence: np.ndarray) -> Iterator[int]:
+    """The strongest conditions on a column that have no row in common."""
+    is_taken = np.zeros(conditions.count, bool)
+    for at in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence > 1)]:
+        atoms = slice(*conditions.spans[at])
+        if not is_taken[atoms].any():
+            is_taken[atoms] = True
+            yield int(at)
+
+
+def _evidence(sums: np.ndarray, totals: np.ndarray, skew: float) -> np.ndarray:
     """By how many standard errors each slice is worse than the other rows. Zero if it hardly is."""
-    weights = shares / (shares.sum() or 1)
-    moments = np.array(
-        [np.ones(len(losses)), weights, weights * losses, weights * losses**2, weights**2],
-        np.float32,
-    )
-    counts, size, total, squares, spread = moments @ masks.T.astype(np.float32)
+    count, score, share, loss = sums
+    rows, _, _, all_loss = totals
     with np.errstate(invalid="ignore", divide="ignore"):
-        inside, outside = total / size, (weights @ losses - total) / (1 - size)
-        variance = np.maximum(
-            squares / size - inside**2, weights @ losses**2 - (weights @ losses) ** 2
-        )
-        z = (inside - outside) / np.sqrt(variance * spread / size**2 / (1 - size))
-    is_weak = (counts >= FEWEST_ROWS / 2) & (size <= LARGEST_SHARE) & (inside > WORSE_BY * outside)
-    return np.asarray(np.where(is_weak, np.nan_to_num(z), 0))
+        is_worse = loss / share > WORSE_BY * (all_loss - loss) / (1 - share)
+    z = significance.upper_z(score, count, rows, skew)
+    is_sizeable = (count >= FEWEST_ROWS) & (count <= LARGEST_SHARE * rows)
+    return np.asarray(np.where(is_worse & is_sizeable, z, 0))
 
 
-def _promising(
-    conditions: list[Condition], losses: np.ndarray, shares: np.ndarray
-) -> list[tuple[Condition, ...]]:
-    if not conditions or not losses.any():
-        return []
-    losses = losses / losses.mean()
-    masks = np.array([one.found for one in conditions])
-    excess = masks @ (losses - 1).astype(np.float32) / np.sqrt(masks.sum(axis=1))
-    best_of_each = pd.Series(excess).groupby([one.column.name for one in conditions]).nlargest(2)
-    leaders = [
-        at
-        for _, at in best_of_each.nlargest(PAIRED).index
-        if conditions[at].column.name != PREDICTION
-    ]
-    pairs = [
-        (a, b) for a, b in combinations(leaders, 2) if conditions[a].column != conditions[b].column
-    ]
-    parts = [*((at,) for at in range(len(conditions))), *pairs]
-    masks = np.vstack([masks, *(masks[a] & masks[b] for a, b in pairs)])
-    evidence = _evidence(masks, losses, shares)
-    # A second column must earn its place.
-    evidence[len(conditions) :] *= [
-        evidence[len(conditions) + at] > 1.1 * evidence[list(pair)].max()
-        for at, pair in enumerate(pairs)
-    ]
-    chosen: list[int] = []
-    for at in np.argsort(-evidence)[: min(200, np.count_nonzero(evidence > 2))]:
-        if len(chosen) < TRIED and all(
-            (masks[at] & masks[one]).sum() < OVERLAP * (masks[at] | masks[one]).sum()
-            for one in chosen
-        ):
-            chosen.append(at)
-    return [tuple(conditions[one] for one in parts[at]) for at in chosen]
+def _overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """Jaccard's, of packed masks."""
+    return float(np.bitwise_count(first & second).sum() / np.bitwise_count(first | second).sum())
 
 
 def _score(evaluation: Evaluation, found: Slice) -> float:
-    return evaluation.metric.score(
-        evaluation.targets[found.rows], evaluation.predictions[found.rows]
-    )
+    rows = np.flatnonzero(found.rows)
+    return evaluation.metric.score(evaluation.targets[rows], evaluation.predictions[rows])

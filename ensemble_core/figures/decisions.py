@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ensemble_core.base.wording import counted, format_number, percent, signed
+from ensemble_core.base.wording import counted, format_number, percent, showing, signed
 from ensemble_core.evaluation.campaign import campaign_sentence
+from ensemble_core.evaluation.groups import FEWEST_ROWS
+from ensemble_core.evaluation.weak_spots import LISTED, nothing_found
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure
 
 MOST_GROUPS = 14
-FEWEST_ROWS = 10
 CURVE_POINTS = 200
 MEASURES = {
     "false_alarms": "False alarms",
@@ -37,23 +38,32 @@ def groups(table: pd.DataFrame, measure: str | None = None) -> go.Figure:
     measure = measure or next(iter(measures_of(table)))
     title, is_metric = measures_of(table)[measure], measure == table.attrs["metric"]
     show = partial(theme.scored, table) if is_metric else signed if measure == "bias" else percent
-    shown = table[table["rows"].rank(method="first", ascending=False) <= MOST_GROUPS]
+    is_sizeable = table["rows"] >= min(FEWEST_ROWS, table["rows"].max())
+    shown = table[_extremes(table[measure], is_sizeable)]
+    if len(shown) < len(table):
+        shown = shown.sort_values(measure, ascending=False)
     values = shown[measure]
     errors = theme.whiskers(shown[f"{measure}_high"] - values) | {
         "symmetric": False,
         "arrayminus": np.nan_to_num(values - shown[f"{measure}_low"]),
     }
     trace = theme.bars(values, title, theme.BLENDED, error_x=errors, width=0.6)
-    sizeable = values[shown["rows"] >= min(FEWEST_ROWS, shown["rows"].max())].dropna()
-    says = f"{title} cannot be measured in these groups."
-    if len(sizeable):
+    sizeable = table.loc[is_sizeable, measure].dropna()
+    says = f"{title} cannot be compared between these groups: too few have enough rows."
+    if len(sizeable) > 1:
         high, low = sizeable.idxmax(), sizeable.idxmin()
-        is_clear = shown.loc[high, f"{measure}_low"] > shown.loc[low, f"{measure}_high"]
+        among = f", in groups of {FEWEST_ROWS} rows or more" * (not is_sizeable.all())
+        is_clear = measure in table.attrs["differ"]
         says = (
-            f"{title}: {show(sizeable[high])} where {table.index.name} is {high}, against "
-            f"{show(sizeable[low])} where it is {low}. "
-            + ("The gap is beyond chance." if is_clear else "The gap could be chance.")
+            f"{title}{among}: from {show(sizeable[low])} where {table.index.name} is {low}, to "
+            f"{show(sizeable[high])} where it is {high}. "
+            + (
+                "The groups differ by more than chance."
+                if is_clear
+                else "The gaps could be chance."
+            )
         )
+    says += showing(len(shown), len(table), "group", "highest and lowest")
     x = (
         axis("bias: predicted − actual")
         if measure == "bias"
@@ -68,6 +78,19 @@ def groups(table: pd.DataFrame, measure: str | None = None) -> go.Figure:
         says,
         shapes=shapes,
     )
+
+
+def _extremes(values: pd.Series, is_sizeable: pd.Series) -> np.ndarray:
+    """Which groups to draw: those at both ends, with only the very ends from small groups."""
+
+    def from_an_end(among: pd.Series) -> pd.Series:
+        ranks = among.rank(method="first")
+        return np.minimum(ranks, ranks.max() + 1 - ranks)
+
+    overall = from_an_end(values)
+    turns = from_an_end(values.where(is_sizeable)).fillna(overall + len(values))
+    turns = turns.mask(overall <= 2, 0)
+    return np.asarray(turns.rank(method="first", na_option="bottom") <= MOST_GROUPS)
 
 
 def weak_spots(table: pd.DataFrame) -> go.Figure:
@@ -86,13 +109,13 @@ def weak_spots(table: pd.DataFrame) -> go.Figure:
         textposition="auto",
         width=0.65,
     )
-    says = "No slice of rows does clearly worse than the rest."
+    says = nothing_found(table.attrs["rows"])
     if len(table):
         says = (
             f"The blend does worst where {table['slice'].iloc[0]}: {table.attrs['title']} "
             f"{theme.scored(table, scores.iloc[0])}, against {theme.scored(table, overall)} "
             "overall (dotted)."
-        )
+        ) + f" Only the {LISTED} that matter most are shown." * (len(table) == LISTED)
     return figure(
         [trace],
         theme.score_axis(table),
@@ -216,7 +239,7 @@ def alternatives(table: pd.DataFrame) -> go.Figure:
     )
     says = (
         "No usual value of these columns "
-        f"{'raises' if table.attrs['goal'] == 'up' else 'lowers'} the prediction."
+        f"{'raises' if table.attrs['goal'] == 'up' else 'lowers'} the prediction by enough to show."
     )
     if len(table):
         says = (

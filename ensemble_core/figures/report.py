@@ -20,7 +20,7 @@ from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.saving import as_shared
 from ensemble_core.evaluation.score_table import scores_html
-from ensemble_core.evaluation.weak_spots import PREDICTION
+from ensemble_core.evaluation.weak_spots import PREDICTION, nothing_found
 from ensemble_core.figures.diagnostics import diagnostics_for, stacknet
 from ensemble_core.models.families import BASELINE, BLEND
 from ensemble_core.tables.frames import column_names
@@ -46,6 +46,7 @@ table { break-inside: avoid }
 @media print { body { margin: 0; font-size: 13px }
   h2 { margin: .7rem 0 .2rem } figure { margin: .3rem 0 } }
 """
+TOLD_SPOTS = 3
 UNSCORED = (
     "This blend has no score to show: it was chosen without the training rows, or there are too "
     "few of them."
@@ -142,18 +143,18 @@ def _summary(
     yield "</div>"
     if spots is not None:
         yield "<h2>Where it is weak</h2>"
-        lines = [
+        # A manager asks which rows, not which scores.
+        of_scores = spots["columns"].map(lambda columns: tuple(columns) in ((), (PREDICTION,)))
+        told = spots.iloc[np.argsort(of_scores.to_numpy(bool), kind="stable")[:TOLD_SPOTS]]
+        yield _list(
             f"Where {words} ({rows:,} rows): {metric.title} {metric.show(score)}, against "
             f"{metric.show(spots.attrs['overall'])} overall."
-            for columns, words, rows, score in spots.itertuples(index=False)
-            if tuple(columns)
-            not in ((), (PREDICTION,))  # A manager asks which rows, not which scores.
-        ][:3]
-        yield (
-            _list(lines)
-            if lines
-            else _paragraph("No group of rows does clearly worse than the rest.")
+            for _, words, rows, score in told.itertuples(index=False)
         )
+        if spots.empty:
+            yield _paragraph(nothing_found(spots.attrs["rows"]))
+        elif len(told) < len(spots):
+            yield _paragraph(f"The appendix has {len(spots) - len(told)} more.")
 
 
 def _appendix(

@@ -7,10 +7,17 @@ import streamlit as st
 from msgspec import structs
 
 from ensemble_core import figures
-from ensemble_core.base.wording import counted
+from ensemble_core.base.wording import counted, showing
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import TrainedModels
-from ensemble_core.evaluation.weak_spots import slices_table, weak_slices
+from ensemble_core.evaluation.slices import FEWEST_ROWS
+from ensemble_core.evaluation.sweeps import worst_errors
+from ensemble_core.evaluation.weak_spots import (
+    ENOUGH_ROWS,
+    nothing_found,
+    slices_table,
+    weak_slices,
+)
 from ensemble_core.figures.decisions import measures_of
 from ensemble_core.figures.diagnostics import diagnostics_for
 from ensemble_core.jobs.work import key_of
@@ -96,11 +103,12 @@ def weak_spots(project: Project, board: Board) -> None:
     board.redraws_page = True  # Other weights may have other weak spots.
     slices = state.remember(key_of("slices", ensemble.key), lambda: weak_slices(ensemble.with_rows))
     if not slices:
-        st.success("No slice of rows does clearly worse than the rest.", icon=":material/check:")
-        st.caption(
-            "Slices of one or two columns are found on half of the rows, and must also be worse "
-            "on the other half."
-        )
+        rows = len(ensemble.with_rows.targets)
+        if rows < ENOUGH_ROWS:
+            st.info(nothing_found(rows), icon=":material/help:")
+        else:
+            st.success(nothing_found(rows), icon=":material/check:")
+        st.caption(f"It tried slices of one or two columns, with {FEWEST_ROWS} rows or more.")
         return
     chosen = next((one for one in slices if one.words == SLICE.get(project.id)), None)
     board.followers.chart(
@@ -112,17 +120,21 @@ def weak_spots(project: Project, board: Board) -> None:
         grows=0.3,
     )
     if chosen is None:
-        st.caption(
-            "Click a bar to see its rows. Slices are found on half of the rows, and confirmed "
-            "on the other half."
+        st.caption("Click a bar to see its rows. Each slice is worse than chance could explain.")
+        return
+    worst = worst_errors(ensemble.with_rows[np.flatnonzero(chosen.rows)], len(chosen.rows))
+    positions = np.flatnonzero(chosen.rows)[worst]
+    cut = showing(LISTED_ROWS, len(positions), "row")
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.caption(plain(f"Where {chosen.words}, worst first.{cut}"), width="stretch")
+        controls.download_table(
+            "All its rows",
+            lambda: ensemble.listed_rows(positions, chosen.columns),
+            "weak_spot.csv",
+            type="tertiary",
         )
-    else:
-        st.caption(plain(f"The rows where {chosen.words}:"))
-        st.dataframe(
-            ensemble.listed_rows(np.flatnonzero(chosen.rows)[:LISTED_ROWS], chosen.columns),
-            height=200,
-            placeholder="",
-        )
+    listed = ensemble.listed_rows(positions[:LISTED_ROWS], chosen.columns)
+    st.dataframe(listed, height=180, placeholder="")
 
 
 def probabilities(project: Project, board: Board) -> None:
@@ -161,18 +173,22 @@ def test_rows(project: Project, board: Board) -> None:
             )
         controls.scores_table(scores)
         st.caption(
-            f"Scores on {rows:,} test rows. You have revealed them {looks}. "
+            f"Scores on {rows:,} test rows. You have looked at them {looks}. "
             "Each look that changes your choices makes them less of a test."
         )
     else:
+        used = "You have not looked at them. Reveal their scores when you have finished choosing."
+        if project.reveals:
+            used = (
+                f"You have looked at them {looks}, so any choice that you made since may suit "
+                "them. The more looks, the more their scores can flatter."
+            )
         st.write(
-            f"{rows:,} rows are locked away: no score or choice has used them. "
-            "Reveal their scores when you have finished choosing."
+            f"{rows:,} rows are locked away, and no other score on this page uses them. {used}"
         )
         st.button(
             "Reveal the test scores", on_click=reveal, args=(ensemble,), icon=":material/lock_open:"
         )
-        st.caption(f"Revealed {looks} so far.")
 
 
 def views_for(models: TrainedModels) -> dict[str, Callable[[Project, Board], None]]:
