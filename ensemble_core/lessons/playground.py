@@ -56,6 +56,7 @@ class Scene(Struct, frozen=True, omit_defaults=True):
     size: int = 200
     seed: Annotated[int, Meta(ge=0, le=10**6)] = 0
     strokes: Annotated[bytes, Meta(max_length=3 * sources.MOST_STROKES)] = b""
+    table: str = ""  # A short digest of the table that `across` and `up` are in.
     across: str = ""
     up: str = ""
     depth: int = 8
@@ -73,6 +74,12 @@ class Scene(Struct, frozen=True, omit_defaults=True):
                 raise ValueError(f"{title} must be from {stops[0]} to {stops[-1]}")
 
     @property
+    def points(self) -> Points:
+        """The made-up ones, before any strokes."""
+        shape = "blank" if self.shape == "table" else self.shape
+        return sources.made_up(shape, self.size, self.noise, self.seed)
+
+    @property
     def models(self) -> tuple[Model, ...]:
         return (
             DecisionTree(self.depth, leaf_rows=1),
@@ -86,27 +93,23 @@ class Scene(Struct, frozen=True, omit_defaults=True):
 class Sample:
     training: Points
     fresh: Points
+    undrawn: Points  # Those that a resample of the visitor's own points left out.
 
     @classmethod
     def of(cls, scene: Scene, own: Points | None = None) -> "Sample":
         """`own` are the points of the visitor's table. Fresh points stay the same over
         resamples."""
+        every = (own or scene.points).with_strokes(scene.strokes)
         if scene.shape not in ("blank", "table"):
             fresh = sources.made_up(scene.shape, sources.FRESH_POINTS, scene.noise, 10**7)
-            return cls(
-                sources.made_up(scene.shape, scene.size, scene.noise, scene.seed).with_strokes(
-                    scene.strokes
-                ),
-                fresh,
-            )
-        training, fresh = (
-            (own or sources.made_up("blank", 0, 0, 0)).with_strokes(scene.strokes).split()
-        )
+            return cls(every, fresh, every[np.arange(0)])
+        training, fresh = every.split()
+        drawn = np.arange(len(training))
         if scene.seed and len(training):
-            training = training[
-                np.random.default_rng(scene.seed).integers(len(training), size=len(training))
-            ]
-        return cls(training, fresh)
+            drawn = np.random.default_rng(scene.seed).integers(len(training), size=len(training))
+        return cls(
+            training[drawn], fresh, training[np.setdiff1d(range(len(training)), drawn).astype(int)]
+        )
 
     @cached_property
     def key(self) -> str:

@@ -20,7 +20,8 @@ SHAPES = {
     "blank": "Blank",
 }
 ERASE, ERASER_RADIUS = 2, 0.05
-MOST_STROKES = 500
+MOST_DRAWN = 500
+MOST_STROKES = 2000  # With the eraser's, before `without_idle` drops most of those.
 FRESH_POINTS = 1000
 HELD_OUT_EVERY = 4
 
@@ -45,15 +46,35 @@ class Points:
 
     def with_strokes(self, strokes: bytes) -> "Points":
         """Each stroke is three bytes: across, up, and a class to add or ERASE."""
-        places, values = self.places, self.values
-        for *spot, tool in np.frombuffer(strokes[: len(strokes) // 3 * 3], np.uint8).reshape(-1, 3):
-            place = np.array(spot) / 255
-            if tool >= ERASE:
-                stays = np.linalg.norm(places - place, axis=1) > ERASER_RADIUS
-                places, values = places[stays], values[stays]
-            else:
-                places, values = np.vstack([places, place]), np.append(values, tool)
-        return replace(self, places=places, values=values)
+        lines = _lines(strokes)
+        erased_by = self._erased_by(lines)
+        is_drawn = lines[:, 2] < ERASE
+        places = np.vstack([self.places, lines[:, :2] / 255])
+        stays = (erased_by < 0) & np.append(np.ones(len(self), bool), is_drawn)
+        return replace(
+            self, places=places[stays], values=np.append(self.values, lines[:, 2])[stays]
+        )
+
+    def without_idle(self, strokes: bytes) -> bytes:
+        """The same drawing, without points that were erased and erasers that took only those."""
+        lines = _lines(strokes)
+        own, drawn = np.split(self._erased_by(lines), [len(self)])
+        is_needed = np.where(lines[:, 2] < ERASE, drawn < 0, np.isin(range(len(lines)), own))
+        return bytes(lines[is_needed].tobytes())
+
+    def _erased_by(self, lines: np.ndarray) -> np.ndarray:
+        """For each point and then each stroke: the first later eraser to reach it, or -1."""
+        places = np.vstack([self.places, lines[:, :2] / 255])
+        found = np.full(len(places), -1)
+        for at in np.flatnonzero(lines[:, 2] >= ERASE)[::-1]:
+            earlier = places[: len(self) + at]
+            is_near = np.linalg.norm(earlier - places[len(self) + at], axis=1) <= ERASER_RADIUS
+            found[np.flatnonzero(is_near)] = at
+        return found
+
+
+def _lines(strokes: bytes) -> np.ndarray:
+    return np.frombuffer(strokes[: len(strokes) // 3 * 3], np.uint8).reshape(-1, 3)
 
 
 def made_up(shape: Shape, count: int, noise: float, seed: int) -> Points:

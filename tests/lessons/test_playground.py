@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from msgspec import structs
@@ -70,3 +72,27 @@ def test_the_tour_a_stacker_trusts_the_good_model():
         [sample.scores(one)[1] for one in each]
     )
     assert sample.scores(stacker(each, sample.everywhere))[1] > sample.scores(each.mean(axis=0))[1]
+
+
+@pytest.mark.parametrize("shape", ["blank", "moons"])
+def test_a_drawing_is_the_same_without_its_idle_strokes(shape):
+    random = np.random.default_rng(0)
+    strokes = random.integers([256, 256, 3], size=(1500, 3)).astype(np.uint8).tobytes()
+    start = Scene(shape).points
+    fewer = start.without_idle(strokes)
+    kept = start.places.tolist()
+    for *spot, tool in np.frombuffer(strokes, np.uint8).reshape(-1, 3):
+        place = np.array(spot) / 255
+        kept = (
+            [old for old in kept if math.dist(old, place) > 0.05] if tool == 2 else [*kept, place]
+        )
+    assert len(fewer) < len(strokes) / 2
+    for version in (strokes, fewer):
+        np.testing.assert_array_equal(start.with_strokes(version).places, kept)
+
+
+def test_a_resample_still_shows_every_drawn_point():
+    strokes = np.random.default_rng(0).integers([256, 256, 2], size=(60, 3)).astype(np.uint8)
+    sample = Sample.of(Scene("blank", seed=3, strokes=strokes.tobytes()))
+    shown = np.vstack([part.places for part in (sample.training, sample.fresh, sample.undrawn)])
+    assert len(sample.undrawn) and len(np.unique(shown, axis=0)) == 60

@@ -28,7 +28,8 @@ function mapCanvas(parent, data, label) {
 function drawPoints(canvas, data, groups) {
   const size = (canvas.width = canvas.height = Math.round(canvas.clientWidth * devicePixelRatio));
   const context = canvas.getContext("2d");
-  for (const [points, isHollow] of groups) {
+  for (const [points, isHollow, opacity = 1] of groups) {
+    context.globalAlpha = opacity;
     for (let at = 0; at < points.length; at += 3) {
       const lean = points[at + 2] - 127.5;
       const colour = `color-mix(in srgb, ${data.colours[lean > 0 ? 1 : 0]} ${Math.min(100, 20 + Math.abs(lean))}%, #fff)`;
@@ -43,13 +44,14 @@ function drawPoints(canvas, data, groups) {
 
 function maps(root, data) {
   const line = channel(data.id);
-  const now = { maps: [], points: [], heldOut: [], pen: -1 };
+  const now = { maps: [], points: [], heldOut: [], undrawn: [], pen: -1 };
   const controls = [];
   let [scene, player, frame] = [null, 0, 0];
   const stop = () => (player = clearInterval(player));
   const change = (changes, final, last = "") => {
     if (!scene) return;
     scene = { ...scene, ...changes };
+    now.isFull &&= Boolean(changes.strokes);
     line.request({ scene, last }, final);
     redraw();
   };
@@ -70,7 +72,7 @@ function maps(root, data) {
         change({ [name]: stops[place], stacked: false }, ++place === stops.length);
         if (place === stops.length) stop();
       }, PLAY_MS);
-    }, "small play-step");
+    }, "play-step");
     play.ariaLabel = play.title = `Play ${title.toLowerCase()}`;
   }
 
@@ -129,10 +131,13 @@ function maps(root, data) {
     const box = overlay.getBoundingClientRect();
     const spot = [(event.clientX - box.left) / box.width, (box.bottom - event.clientY) / box.height].map((one) => Math.round(255 * Math.min(1, Math.max(0, one))));
     const [strokes, last] = [atob(scene.strokes), now.spot];
-    const isNew = strokes.length < 3 * data.mostStrokes && (!last || Math.hypot(spot[0] - last[0], spot[1] - last[1]) > 9);
+    const drawn = [...strokes].filter((char, at) => at % 3 === 2 && char.charCodeAt(0) !== ERASE).length;
+    now.isFull = strokes.length >= 3 * data.mostStrokes || (now.pen !== ERASE && drawn >= data.mostDrawn);
+    if (now.isFull) write(problem, data.whenFull);
+    const isNew = !now.isFull && (!last || Math.hypot(spot[0] - last[0], spot[1] - last[1]) > 9);
     now.spot = final ? null : isNew ? spot : last;
     if (isNew && now.pen !== ERASE) [now.points, now.isDrawn] = [[...now.points, ...spot, 255 * now.pen], false];
-    if (isNew || final) change({ strokes: btoa(strokes + (isNew ? String.fromCharCode(...spot, now.pen) : "")), stacked: false }, final);
+    if (isNew || final) change({ strokes: btoa(strokes + (isNew ? String.fromCharCode(...spot, now.pen) : "")), stacked: false, ...(scene.shape === "blank" && { seed: 0 }) }, final);
   };
   overlay.onpointerdown = (event) => (overlay.setPointerCapture(event.pointerId), stroke(event, false));
   overlay.onpointermove = (event) => stroke(event, false);
@@ -151,7 +156,7 @@ function maps(root, data) {
     const blend = now.maps[0] && new Float32Array(data.side ** 2);
     now.maps.forEach((map, member) => map.forEach((value, at) => (blend[at] += (value * weights[member]) / total)));
     paintBlend(stacked ? bytes(stacked.map) : weights.some(Boolean) ? blend : null);
-    if (!now.isDrawn) drawPoints(overlay, data, [[now.points, false], [now.heldOut, true]]);
+    if (!now.isDrawn) drawPoints(overlay, data, [[now.points, false], [now.heldOut, true], [now.undrawn, false, 0.35]]);
     now.isDrawn = true;
     for (const [shape, one] of shapeButtons) one.ariaPressed = shape === scene.shape;
     penButtons.forEach((one, pen) => (one.ariaPressed = pen === now.pen));
@@ -175,14 +180,14 @@ function maps(root, data) {
 
   line.listen((reply, isLatest) => {
     if (reply.maps) {
-      Object.assign(now, { key: reply.key, maps: reply.maps.map(bytes), points: bytes(reply.points), heldOut: bytes(reply.heldOut), isDrawn: false });
+      Object.assign(now, { key: reply.key, maps: reply.maps.map(bytes), points: bytes(reply.points), heldOut: bytes(reply.heldOut), undrawn: bytes(reply.undrawn), isDrawn: false });
       members.forEach(({ paint }, at) => paint(now.maps[at]));
     }
     now.stacked = reply.stacked;
     const [training, onFresh] = reply.scores?.at(-1) ?? [];
     write(fresh, onFresh ?? "");
     write(about, onFresh ? `${reply.measure.toLowerCase()} on fresh points, and ${training} on these` : "");
-    write(problem, reply.problem ?? "");
+    write(problem, reply.problem ?? (now.isFull ? data.whenFull : ""));
     write(key, reply.legend);
     members.forEach(({ score }, at) => {
       const [own, unseen] = reply.scores?.[at] ?? [];

@@ -12,10 +12,10 @@ from ensemble_core.figures import lessons as draw
 from ensemble_core.jobs.work import key_of
 from ensemble_core.lessons import ages, curves, leak
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.ui.lessons.frame import Lesson, Slide
+from ensemble_core.ui.lessons.frame import Lesson, Slide, scrubber
 from ensemble_core.ui.session import state, waiting
 from ensemble_core.ui.session.state import Kept
-from ensemble_core.ui.widgets import components, controls
+from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
 
 LAYOUT = [7, 2]
@@ -41,7 +41,7 @@ def _ages_board(start: str) -> None:
 def _shared_errors() -> None:
     main, side = st.columns(LAYOUT, gap="large")
     with side:
-        shared = components.scrubber(
+        shared = scrubber(
             "shared",
             "Shared errors",
             [step / 20 for step in range(21)],
@@ -63,11 +63,9 @@ def _shared_errors() -> None:
 def _forest(picture: Callable[[curves.Forest, int], go.Figure], trees: int) -> None:
     main, side = st.columns(LAYOUT, gap="large")
     with side:
-        count = components.scrubber(
-            f"trees-{trees}", "Trees", range(1, curves.TREES + 1), trees, play_stride=1
-        )
-        depth = components.scrubber("forest-depth", "Depth", range(1, 13), curves.FOREST_DEPTH)
-        noise = components.scrubber("forest-noise", "Noise", NOISES, curves.NOISE)
+        count = scrubber("trees", "Trees", range(1, curves.TREES + 1), trees, play_stride=1)
+        depth = scrubber("depth", "Depth", range(1, 13), curves.FOREST_DEPTH)
+        noise = scrubber("noise", "Noise", NOISES, curves.NOISE)
     with main:
         forest = state.remember(
             key_of("lesson forest", depth, noise), lambda: curves.grow_forest(depth, noise)
@@ -78,14 +76,10 @@ def _forest(picture: Callable[[curves.Forest, int], go.Figure], trees: int) -> N
 def _boosting(picture: Callable[..., go.Figure], rounds: int, outliers: int = 0) -> None:
     main, side = st.columns(LAYOUT, gap="large")
     with side:
-        count = components.scrubber(
-            f"rounds-{rounds}", "Trees", range(curves.ROUNDS + 1), rounds, play_stride=1
-        )
-        depth = components.scrubber("boosting-depth", "Depth", range(1, 6), curves.BOOSTING_DEPTH)
-        rate = components.scrubber(
-            "rate", "Learning rate", [0.03, 0.1, 0.2, 0.3, 0.5, 1.0], curves.RATE
-        )
-        noise = components.scrubber("boosting-noise", "Noise", NOISES, curves.NOISE)
+        count = scrubber("rounds", "Trees", range(curves.ROUNDS + 1), rounds, play_stride=1)
+        depth = scrubber("depth", "Depth", range(1, 6), curves.BOOSTING_DEPTH)
+        rate = scrubber("rate", "Learning rate", [0.03, 0.1, 0.2, 0.3, 0.5, 1.0], curves.RATE)
+        noise = scrubber("noise", "Noise", NOISES, curves.NOISE)
     with main:
         fits = state.remember(
             key_of("lesson boosting", outliers, depth, rate, noise),
@@ -97,7 +91,7 @@ def _boosting(picture: Callable[..., go.Figure], rounds: int, outliers: int = 0)
 def _stacking(depth: int) -> None:
     main, side = st.columns(LAYOUT, gap="large")
     with side:
-        depth = components.scrubber(f"leak-{depth}", "Depth of the tree", leak.DEPTHS, depth)
+        depth = scrubber("depth", "Depth of the tree", leak.DEPTHS, depth)
     with main:
         controls.chart(
             draw.promises(

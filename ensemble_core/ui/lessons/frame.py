@@ -1,14 +1,15 @@
 """What every lesson has around its picture: a headline, something to try, and Back and Next."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
 from ensemble_core.ui.session import state
 from ensemble_core.ui.session.state import Kept
-from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets import components, controls
 
 PLACE = Kept("lesson", ("tour", 1))
 
@@ -26,6 +27,15 @@ class Lesson:
     slides: tuple[Slide, ...]
     way_on: tuple[str, str]  # A page, and the invitation to it.
     credit: str = ""
+
+
+def step_id() -> str:
+    return "{}-{}".format(*PLACE.get())
+
+
+def scrubber(name: str, title: str, stops: Sequence[Any], start: Any, **settings: Any) -> Any:
+    """A slider of this step alone, so that each step opens as its text describes it."""
+    return components.scrubber(f"{step_id()}-{name}", title, stops, start, **settings)
 
 
 def _go(name: str, step: int = 1) -> None:

@@ -35,12 +35,17 @@ def _packed(values: np.ndarray) -> str:
     ).decode()
 
 
+def _packed_points(some: Points) -> str:
+    return _packed(np.column_stack([some.places, some.values]))
+
+
 @dataclass
 class Maps:
     scene: Scene
     save: Callable[[Scene], object]
     members: tuple[int, ...] = (0, 1, 2, 3)
     own: Callable[[int], Points] | None = None  # So many points of the visitor's table.
+    table: str = ""  # What a link calls that table.
     moved: Message = field(default_factory=dict)  # The last release.
 
     def show(
@@ -84,14 +89,17 @@ class Maps:
             "buttons": list(buttons),
             "isBlended": "weights" in settings or is_open,
             "mostStrokes": points.MOST_STROKES,
+            "mostDrawn": points.MOST_DRAWN,
+            "whenFull": f"{points.MOST_DRAWN} drawn points is the most. Erase some to draw more.",
             "colours": [theme.LOWERS, theme.RAISES],
         }
         components.live("maps", components.with_identity(data), self)
 
+    def _own(self, scene: Scene) -> Points | None:
+        return self.own(scene.size) if self.own and scene.shape == "table" else None
+
     def _sample(self, scene: Scene) -> Sample:
-        return Sample.of(
-            scene, self.own(scene.size) if self.own and scene.shape == "table" else None
-        )
+        return Sample.of(scene, self._own(scene))
 
     def _each(self, scene: Scene, sample: Sample) -> np.ndarray:
         sample.require_enough()
@@ -121,17 +129,13 @@ class Maps:
         is_own = scene.shape in ("blank", "table")
         reply: Message = {
             "key": key,
-            "legend": f"{sample.fresh.about} Hollow points are kept fresh." * is_own,
+            "legend": f"{sample.fresh.about} Hollow points are kept fresh." * is_own
+            + " Faded ones are not in this draw." * bool(sample.undrawn),
         }
         if moved.get("has") != key:  # A change of weights alone is mixed by the browser.
-            reply["points"] = _packed(
-                np.column_stack([sample.training.places, sample.training.values])
-            )
-            reply["heldOut"] = (
-                _packed(np.column_stack([sample.fresh.places, sample.fresh.values]))
-                if is_own
-                else ""
-            )
+            reply["points"] = _packed_points(sample.training)
+            reply["heldOut"] = _packed_points(sample.fresh) if is_own else ""
+            reply["undrawn"] = _packed_points(sample.undrawn)
             reply["maps"] = []
         try:
             each = self._each(scene, sample)
@@ -175,6 +179,9 @@ class Maps:
 
     def commit(self, moved: Message) -> bool:
         before, scene = self.scene, msgspec.convert(moved["scene"], Scene)
+        strokes = (self._own(scene) or scene.points).without_idle(scene.strokes)
+        table = self.table if scene.shape == "table" else ""
+        scene = structs.replace(scene, strokes=strokes, table=table)
         if moved["last"] == "best":
             with suppress(InputError):  # The reply says why.
                 (sample := self._sample(scene)).require_enough()
@@ -186,7 +193,8 @@ class Maps:
                 )
         self.scene, self.moved = scene, moved
         self.save(scene)
-        return "table" in {before.shape} ^ {scene.shape}  # Its columns are chosen on the page.
+        # A table's columns are chosen on the page, which also says if the link was for another.
+        return "table" in {before.shape} ^ {scene.shape} or before.table != scene.table
 
     def settled(self, is_fresh: bool) -> Message:
         whole = msgspec.to_builtins(structs.asdict(self.scene))

@@ -13,7 +13,7 @@ from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
 from ensemble_core.lessons import smile
 from ensemble_core.lessons.smile import Face, Faces
-from ensemble_core.ui.lessons.frame import Lesson, Slide
+from ensemble_core.ui.lessons.frame import Lesson, Slide, scrubber, step_id
 from ensemble_core.ui.session import state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import components, controls
@@ -45,10 +45,16 @@ class Bench(Struct, frozen=True):
 
 
 BENCH = Kept("smile", Bench())
+SIGMOID = Kept("sigmoid", True)  # By step, since each one's text counts on it being on.
 
 
 def _change(**choices: Any) -> None:
     BENCH.set(structs.replace(BENCH.get(), **choices))
+
+
+def _use_the_workshops() -> None:
+    _change(weights=smile.WORKSHOP_WEIGHTS)
+    SIGMOID.set(True, step_id())
 
 
 def _grid(cells: list[tuple[str, str]], size: int) -> str:
@@ -130,8 +136,7 @@ def _add_it_up(bench: Bench) -> None:
         with st.container(horizontal=True):
             st.button(
                 "The workshop's weights",
-                on_click=_change,
-                kwargs={"weights": smile.WORKSHOP_WEIGHTS, "sigmoid": True},
+                on_click=_use_the_workshops,
             )
             _add_face(bench)
         _galleries(bench, weights)
@@ -167,7 +172,7 @@ def _one_round(bench: Bench) -> None:
     moves = training.moves(weights)
     left, right = st.columns(2)
     with left:
-        shown = components.scrubber(
+        shown = scrubber(
             "nudged",
             f"Weights nudged by ±{training.nudge:g}",
             range(1, smile.PIXELS + 1),
@@ -193,9 +198,7 @@ def _hundred_rounds(bench: Bench) -> None:
     history = state.remember(key_of("smile", training.faces, training.sigmoid), training.train)
     left, right = st.columns(2)
     with left:
-        now = components.scrubber(
-            "round", "Round", range(smile.ROUNDS + 1), smile.ROUNDS, play_stride=2
-        )
+        now = scrubber("round", "Round", range(smile.ROUNDS + 1), smile.ROUNDS, play_stride=2)
         _row(_weight_grid(history[now], "Weights"))
         st.button(
             "Use these weights", on_click=_change, kwargs={"weights": tuple(history[now].tolist())}
@@ -213,7 +216,7 @@ def _hidden_layer(_: Bench) -> None:
     faces = Faces(smile.WINKS, sigmoid=True)
     left, right = st.columns(2)
     with left:
-        hidden = components.scrubber("hidden", "Hidden units", range(7), 4)
+        hidden = scrubber("hidden", "Hidden units", range(7), 4)
         outputs = state.remember(key_of("winks", hidden), lambda: smile.learn_winks(hidden))
         _row(_gallery(faces, outputs[-1], "The chance of a wink, after training", "wink"))
     with right:
@@ -225,13 +228,14 @@ def _with_switch(step: Callable[[Bench], None]) -> None:
     about = (
         "Off: aim at ±1, in whole steps. On: squeeze the sum into a chance, and take small steps."
     )
-    step(BENCH.get())
+    is_on = SIGMOID.get(step_id())
+    step(structs.replace(BENCH.get(), sigmoid=is_on))
     controls.bound(
         st.toggle,
         "sigmoid",
         "Sigmoid",
-        BENCH.get().sigmoid,
-        lambda on: _change(sigmoid=on),
+        is_on,
+        lambda on: SIGMOID.set(on, step_id()),
         help=about,
     )
 

@@ -6,6 +6,7 @@ from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.forest import DecisionTree, RandomForest
 from ensemble_core.ui.lessons.frame import Lesson, Slide
 from ensemble_core.ui.session import projects, state
+from ensemble_core.ui.session.drawing import acting
 from ensemble_core.ui.widgets import controls
 
 CENSUS_MODELS = (DecisionTree(), RandomForest(), BoostedTrees())
@@ -65,7 +66,8 @@ def _census() -> None:
     ):
         with column:
             if st.button(title, type="primary", width="stretch"):
-                _open_census(model, lines)
+                with acting():
+                    _open_census(model, lines)
             controls.prompts(lines)
 
 

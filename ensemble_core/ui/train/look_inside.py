@@ -23,6 +23,7 @@ from ensemble_core.models.text import TextModel
 from ensemble_core.models.training import objective_of
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.ui.session import state
+from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.session.training import ProjectTraining
 from ensemble_core.ui.widgets import controls
 
@@ -66,10 +67,10 @@ class View:
 
 
 def look_inside(progress: ProjectTraining) -> None:
-    if not progress.trained:
+    ids = [id_ for id_ in progress.models if id_ not in progress.set_aside]
+    if not (ids and (progress.trained or progress.project.train)):
         st.write("Train the models to look inside them.")
         return
-    ids = [id_ for id_ in progress.models if id_ in progress.trained]
     id_ = controls.remembered(
         st.selectbox,
         "inside model",
@@ -79,6 +80,11 @@ def look_inside(progress: ProjectTraining) -> None:
         width=280,
         label_visibility="collapsed",
     )
+    if id_ not in progress.trained:
+        is_coming = progress.project.train and id_ not in progress.failures
+        status = "is still training" if is_coming else "is not trained"
+        st.write(plain(f"{progress.models[id_].label} {status}."))
+        return
     member = progress.trained[id_].member
     model = member.by_fold[0]
     colour = theme.colours({"": id_})[""]
