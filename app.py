@@ -5,6 +5,7 @@ import streamlit as st
 from ensemble_core.room.hosting import hosting
 from ensemble_core.ui.server import app as server
 from ensemble_core.ui.session import assets, state
+from ensemble_core.ui.session.drawing import drawing
 
 
 def main() -> None:
@@ -31,7 +32,7 @@ def main() -> None:
             from ensemble_core.ui.room import entries
 
             entries.news()
-    with state.messages():
+    with drawing(), state.messages():
         page.run()
 
 

@@ -10,13 +10,13 @@ from ensemble_core.ui.widgets.board import Board
 
 project = projects.current()
 about = (
-    f"{project.name}: predicting {project.recipe.setup.target}"
+    f"{project.title}: predicting {project.recipe.setup.target}"
     if project and project.recipe
     else ""
 )
 with controls.header("Blend", project, about):
     if project and projects.test_is_locked(project):
-        entries.submit_button()
+        entries.submit_button(project)
     if project and project.can.is_bundled:
         panels.share_link(project)
     panels.own_predictions()

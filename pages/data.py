@@ -18,7 +18,7 @@ with st.container():
     except InputError as error:
         unreadable = error
 size = f": {len(found.table):,} rows × {found.table.shape[1]:,} columns" if found else ""
-with controls.header("Data", project, f"{project.name}{size}" if project else ""):
+with controls.header("Data", project, f"{project.title}{size}" if project else ""):
     components.load_plotly()
     if project and project.can.can_set_up:
         with suppress(InputError):
@@ -49,7 +49,7 @@ if project.recipe is None:
 
 dataset, can_train = None, project.can.can_train
 with st.container():
-    if not reading_options.ask_questions(found, project.recipe.setup.drop):
+    if not reading_options.ask_questions(found, project.recipe.setup.unread):
         try:
             dataset = projects.dataset(project) if can_train else training.models_of(project).rows
         except InputError as error:
@@ -64,9 +64,12 @@ with top:
     choices.goal_row(project, table, dataset)
     choices.more_choices(project, table, dataset)
     if st.button(
-        "Train models" if can_train else "Blend them", type="primary", disabled=dataset is None
+        "Train models" if can_train else "Blend them",
+        type="primary",
+        disabled=dataset is None,
+        on_click=state.mark,
+        kwargs={"train": True},
     ):
-        state.mark(train=True)
         st.switch_page("pages/train.py" if can_train else "pages/blend.py")
 
 notes = dataset.notes if dataset else found.notes

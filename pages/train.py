@@ -2,14 +2,16 @@
 
 import streamlit as st
 
-from ensemble_core.ui.session import projects, training
+from ensemble_core.ui.session import projects, state, training
 from ensemble_core.ui.train import look_inside, model_list, search
 from ensemble_core.ui.widgets import controls, notices
 
 # Asked once and first, so that a search that ends while this is drawn has it drawn again.
 is_searching = search.is_running()
 project = projects.require()
-with controls.header("Train", project, f"{project.name}: predicting {project.chosen.setup.target}"):
+with controls.header(
+    "Train", project, f"{project.title}: predicting {project.chosen.setup.target}"
+):
     pass
 if not project.can.can_train:
     st.info(
@@ -33,19 +35,22 @@ left, right = st.columns([1, 2], gap="large")
 with left:
     top = st.container()
     if not is_training:
-        with top:
+        with top, state.messages():
+            progress.require_a_model()
             if not is_searching:
                 model_list.next_step(progress)
             search.button(progress, is_searching)
     model_list.model_list(progress)
 with right:
     found = search.latest(progress)
-    view = controls.views("train view", ["Leaderboard", "Look inside", *["Search"] * bool(found)])
+    has_search = bool(found or project.proposal)
+    view = controls.views("train view", ["Leaderboard", "Look inside", *["Search"] * has_search])
     if view == "Leaderboard":
         model_list.leaderboard(progress)
     elif view == "Look inside":
         look_inside.look_inside(progress)
-    search.follow(found if view == "Search" else None, is_searching)
+    is_shown = view == "Search" and search.result(project, found)
+    search.follow(found if is_shown else None, is_searching)
 # While a form is open, training goes on, but the page holds still.
 if is_training and not is_editing:
     with top:

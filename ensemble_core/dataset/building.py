@@ -176,7 +176,7 @@ def _check_choices(reading: Reading, setup: Setup) -> None:
         raise InputError("The target cannot also decide the split. Choose another column.")
     if setup.weight == setup.target:
         raise InputError("The target cannot also weigh the rows. Choose another column.")
-    if unsettled := [one for one in reading.questions if one.column not in setup.drop]:
+    if unsettled := [one for one in reading.questions if one.column not in setup.unread]:
         raise InputError(f"{unsettled[0].text} Convert it first, or use ec.read_table.")
 
 
@@ -246,7 +246,7 @@ def _target_notes(values: pd.Series, target: Target, y: np.ndarray, setup: Setup
 def _left_out(
     table: pd.DataFrame, setup: Setup, split: Split, row_names: str | None
 ) -> dict[str, str]:
-    reasons = {name: "id" for name in setup.ids if name != setup.target}
+    reasons = {name: "id" for name in setup.ids if name not in (setup.target, setup.weight)}
     for name in table.columns.drop([setup.target, *reasons]):
         if name == setup.weight:
             reasons[name] = "weight"

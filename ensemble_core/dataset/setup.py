@@ -31,6 +31,13 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     blanks: tuple[str, ...] | None = None  # Labels of the target that mean "not known".
     # For work that release 0.2 stored: the roles that its folds were made under. It keeps them.
     old_folds: dict[str, tuple[str, ...]] | None = None
+    # Directions of columns that are no numeric features for now. They apply again once they are.
+    idle_monotone: dict[str, Direction] = {}
+
+    @property
+    def unread(self) -> set[str]:
+        """A column that is left out stays listed while it serves as the target or the weight."""
+        return set(self.drop) - {self.target, self.weight}
 
     @property
     def named_columns(self) -> list[str]:
@@ -50,33 +57,48 @@ class Setup(Struct, frozen=True, omit_defaults=True):
             if role == "target":
                 return self
             raise InputError(f"'{name}' is the target. Choose another target first.")
+        if role == "weight":
+            return self.with_weight(name)
+        weight = None if self.weight == name else self.weight
+        if role == "target":
+            return self._with_target(name, weight)
         lists: dict[str, Any] = {
             attribute: (
-                *(one for one in getattr(self, attribute) if one != name),
+                *(other for other in getattr(self, attribute) if other != name),
                 *[name] * (role == own),
             )
             for attribute, own in (("keep", "feature"), ("ids", "id"), ("drop", "left out"))
         }
-        changed = structs.replace(
+        return structs.replace(self, weight=weight, **lists).with_usable_directions()
+
+    def with_weight(self, name: str | None) -> "Setup":
+        """The earlier weight goes back to the role that it had."""
+        return structs.replace(self, weight=name).with_usable_directions()
+
+    def _with_target(self, name: str, weight: str | None) -> "Setup":
+        return structs.replace(
             self,
-            weight=name if role == "weight" else None if self.weight == name else self.weight,
-            monotone={
-                one: way for one, way in self.monotone.items() if one != name or role == "feature"
-            },
-            **lists,
+            target=name,
+            weight=weight,
+            split=None if self.split and name in self.split.columns else self.split,
+            task=None,
+            positive=None,
+            metric=None,
+            blanks=None,
+            monotone={},
+            idle_monotone={},
+            old_folds=None,
         )
-        if role != "target":
-            return changed
-        split = None if self.split and name in self.split.columns else self.split
-        fresh: dict[str, Any] = {
-            "task": None,
-            "positive": None,
-            "metric": None,
-            "blanks": None,
-            "monotone": {},
-            "old_folds": None,
-        }
-        return structs.replace(changed, target=name, split=split, **fresh)
+
+    def with_usable_directions(self, not_numbers: Collection[str] = ()) -> "Setup":
+        idle = {*self.drop, *self.ids, self.weight, *not_numbers}
+        idle |= {name for name, kind in self.kinds.items() if kind != "number"}
+        every = self.idle_monotone | self.monotone
+        return structs.replace(
+            self,
+            monotone={name: way for name, way in every.items() if name not in idle},
+            idle_monotone={name: way for name, way in every.items() if name in idle},
+        )
 
     def within(self, columns: Collection[str]) -> "Setup":
         """Let go of choices about columns that a table no longer has."""
@@ -86,5 +108,8 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         return structs.replace(
             setup,
             drop=tuple(name for name in setup.drop if name in columns),
+            idle_monotone={
+                name: way for name, way in setup.idle_monotone.items() if name in columns
+            },
             split=setup.split if setup.split and set(setup.split.columns) <= set(columns) else None,
         )

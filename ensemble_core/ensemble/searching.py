@@ -66,7 +66,7 @@ class Search:
         return self.recipe.judge(self.dataset.target, self.dataset.y)
 
     @cached_property
-    def _kept(self) -> Collection[str]:
+    def kept(self) -> Collection[str]:
         if self.named is not None:
             return self.named
         defaults = list(default_models(self.dataset))
@@ -84,7 +84,9 @@ class Search:
         return 0 if self.stop.is_set() else self.seconds - self.elapsed - self._judging_seconds
 
     def run(self, trainer: Trainer, progress: local.Progress | None = None) -> FittedEnsemble:
-        own = list(Training(self.dataset, self.recipe).wanted.values())
+        training = Training(self.dataset, self.recipe)
+        training.require_a_model()
+        own = list(training.wanted.values())
         candidates = self._candidates(own)
         slots = trainer.scheduler.backend.slots
         running: dict[str, Model] = {}  # By key.
@@ -133,7 +135,7 @@ class Search:
                     progress(min(1.0, self.elapsed / self.seconds))
         finally:
             trainer.cancel()
-        if self.stop.is_set() and (missing := set(self._kept) - self._settled):
+        if self.stop.is_set() and (missing := set(self.kept) - self._settled):
             raise InputError(f"The search was stopped before {listed(missing)} was trained.")
         if not self.pool:
             raise InputError(
@@ -179,12 +181,12 @@ class Search:
         return float(copies * seconds.get(base.fingerprint, UNTRIED_EFFORT * min(like, default=0)))
 
     def _add(self, model: Model, trained: Trained) -> str:
-        if model.label in self._kept or not any(replaces(other, model) for other, _ in self.pool):
+        if model.label in self.kept or not any(replaces(other, model) for other, _ in self.pool):
             self.pool = [
                 *(
                     pair
                     for pair in self.pool
-                    if pair[0].label in self._kept or not replaces(model, pair[0])
+                    if pair[0].label in self.kept or not replaces(model, pair[0])
                 ),
                 (model, trained),
             ]
@@ -199,7 +201,7 @@ class Search:
             for at, (_, one) in enumerate(pool)
         ]
         chosen = shortlist(TrainedModels.of(self.dataset, numbered).judged(self.recipe))
-        kept_anyway = [at for at, (model, _) in enumerate(pool) if model.label in self._kept]
+        kept_anyway = [at for at, (model, _) in enumerate(pool) if model.label in self.kept]
         chosen = sorted(list(dict.fromkeys([*kept_anyway, *chosen]))[:MOST_MODELS])
         # A model that stays keeps its id, and so its colour.
         ids = {model.label: id_ for id_, model in self.recipe.lineup(self.dataset).items()}

@@ -43,14 +43,16 @@ class Training:
             for id_, model in (self.models | others).items()
             if (reason := model.unsupported_reason(training_set))
         }
+        slowest_first = sorted((self.models | others).items(), key=lambda pair: -pair[1].cost)
+        self.wanted = {id_: model for id_, model in slowest_first if id_ not in self.set_aside}
+        self.keys = {id_: member_key(self.dataset, model) for id_, model in self.wanted.items()}
+
+    def require_a_model(self) -> None:
         if self.models.keys() <= self.set_aside.keys():
             id_, model = next(iter(self.models.items()))
             raise InputError(
                 f"'{model.label}' cannot be used: {self.set_aside[id_]}. Add another model."
             )
-        slowest_first = sorted((self.models | others).items(), key=lambda pair: -pair[1].cost)
-        self.wanted = {id_: model for id_, model in slowest_first if id_ not in self.set_aside}
-        self.keys = {id_: member_key(self.dataset, model) for id_, model in self.wanted.items()}
 
     def collect(self, poll: Poll) -> int:
         """Ask after each model that is not settled, and count those that are."""
@@ -133,6 +135,7 @@ def train(
 ) -> TrainedModels:
     """Wait for every model. It raises only if none of them trains."""
     training = Training(dataset, recipe)
+    training.require_a_model()
     training.collect(trainer.poll)
     while not training.is_settled:
         trainer.pause()

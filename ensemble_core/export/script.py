@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.options import ReadOptions
@@ -22,7 +21,7 @@ def _arguments(settings: Struct, skip: tuple[str, ...] = ()) -> list[str]:
     """Those fields that differ from their defaults."""
     return [
         f"{field.name}={spell(value)}"
-        for field in msgspec.structs.fields(settings)
+        for field in structs.fields(settings)
         if field.name not in skip
         if (value := getattr(settings, field.name)) not in (field.default, {})
     ]
@@ -34,6 +33,7 @@ def script(
     read = ", ".join(
         [f"ec.example_path({file!r})" if is_example else repr(file), *_arguments(options)]
     )
+    recipe = structs.replace(recipe, setup=structs.replace(recipe.setup, idle_monotone={}))
     if is_outside:
         setup = _arguments(
             recipe.setup, ("keep", "ids", "kinds", "split", "test_size", "monotone", "blanks")

@@ -288,7 +288,7 @@ def shake_up(standings: pd.DataFrame) -> go.Figure:
         else "Nobody rose."
     )
     says += showing(len(shown), len(standings), "player")
-    x = theme.named_axis(["out of fold", "test"], range=[-0.1, 1.7])
+    x = theme.named_axis(["leaderboard", "test"], range=[-0.1, 1.7])
     return figure(
         traces,
         x,

@@ -80,6 +80,18 @@ class Metric:
     def show(self, score: float) -> str:
         return f"{format_number(100 * score)}%" if self.is_share else format_number(score)
 
+    def show_finely(self, score: float) -> str:
+        """One digit more, so that a small drag shows."""
+        if np.isnan(score):
+            return "–"
+        if self.is_share:
+            return f"{100 * score:#.4g}%"
+        if self.name == "r2":
+            return f"{score:.3f}"
+        if 1e4 <= abs(score) < 1e15:
+            return f"{score:,.0f}"
+        return f"{score:#.5g}" if abs(score) >= 1 else f"{score:#.4g}"
+
     def unsupported_reason(self, target: Target, y: np.ndarray) -> str | None:
         """Why it cannot judge this target, if it cannot."""
         if target.task in self.tasks:

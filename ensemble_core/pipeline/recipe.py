@@ -73,6 +73,21 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
         recipe = structs.replace(self, setup=setup, also_tried=self.also_tried * has_same_fits)
         return recipe.keeping_columns(lambda name: name not in gone)
 
+    def asking_as(self, earlier: "Recipe") -> "Recipe":
+        """With the choices that belong to an earlier recipe's target and task."""
+        names = ("task", "positive", "metric", "blanks", "monotone", "idle_monotone", "old_folds")
+        setup = structs.replace(
+            self.setup, **{name: getattr(earlier.setup, name) for name in names}
+        )
+        if earlier.setup.split and setup.split is None:
+            setup = structs.replace(setup, split=earlier.setup.split)
+        setup = setup.with_usable_directions()
+        if (earlier.models, earlier.model_ids) == (self.models, self.model_ids):
+            return earlier.with_setup(setup)
+        return structs.replace(
+            self, setup=setup, threshold=earlier.threshold, metric=earlier.metric
+        )
+
     def keeping_columns(self, is_kept: Callable[[str], bool]) -> "Recipe":
         return structs.replace(self, blend=self.blend.keeping_columns(is_kept))
 

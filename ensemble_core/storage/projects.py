@@ -1,11 +1,12 @@
 """A visitor's projects: where each table came from, and everything chosen about it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.blends.averaging import Weighted
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.models.families import Model
@@ -14,6 +15,8 @@ from ensemble_core.tables.options import ReadOptions
 
 MOST_UPLOADS = 5
 MOST_UNDOS = 30
+MOST_SET_ASIDE = 8  # Layouts, and questions.
+METHOD, SEARCH = "the method", "the search"
 Origin = Literal["example", "room", "table", "predictions", "model"]
 Preference = bool | float | str | None
 
@@ -57,6 +60,26 @@ class Earlier(Struct, frozen=True):
     options: ReadOptions
     recipe: Recipe | None
     train: bool
+    other_blends: tuple[BlendMethod, ...] | None = None  # Releases up to 0.2 did not keep them.
+
+
+class Layout(Struct, frozen=True):
+    """The choices for one way of reading the file, such as one sheet, as they were left."""
+
+    sheet: str
+    columns: str  # A digest of their names.
+    options: ReadOptions
+    recipe: Recipe | None
+    train: bool
+
+
+class Proposal(Struct, frozen=True):
+    """What the last search found. It waits here, whatever is chosen meanwhile."""
+
+    options: ReadOptions
+    recipe: Recipe
+    own: tuple[str, ...]  # The user's own models, which a search keeps.
+    removed: tuple[str, ...]
 
 
 class Project(Struct, frozen=True, omit_defaults=True):
@@ -72,10 +95,18 @@ class Project(Struct, frozen=True, omit_defaults=True):
     other_blends: tuple[BlendMethod, ...] = ()  # Each method as it was left.
     new_rows: Upload | None = None
     preferences: dict[str, Preference] = {}  # Choices on the Predict page.
+    other_layouts: tuple[Layout, ...] = ()
+    other_questions: tuple[Recipe, ...] = ()  # Each earlier target and task, as it was left.
+    proposal: Proposal | None = None
 
     @property
     def id(self) -> str:
         return f"{self.origin}:{self.source}"
+
+    @property
+    def title(self) -> str:
+        """A guest may have their own copy of the host's table."""
+        return f"{self.name} (your host's)" if self.origin == "room" else self.name
 
     @property
     def can(self) -> Abilities:
@@ -92,7 +123,7 @@ class Project(Struct, frozen=True, omit_defaults=True):
         after = structs.replace(self, **choices)
         if (after.options, after.recipe) == (self.options, self.recipe):
             return after
-        earlier = Earlier(change, self.options, self.recipe, self.train)
+        earlier = Earlier(change, self.options, self.recipe, self.train, self.other_blends)
         return structs.replace(after, history=(*self.history, earlier)[-MOST_UNDOS:])
 
     def undone(self) -> "Project":
@@ -104,26 +135,57 @@ class Project(Struct, frozen=True, omit_defaults=True):
             options=last.options,
             recipe=last.recipe,
             train=last.train,
+            other_blends=self.other_blends if last.other_blends is None else last.other_blends,
             history=self.history[:-1],
         )
+
+    @property
+    def last_change(self) -> str:
+        return self.history[-1].change if self.history else ""
+
+    def cancelled(self) -> "Project":
+        """Nothing trains until it is asked for again, whatever is undone."""
+        history = tuple(structs.replace(earlier, train=False) for earlier in self.history)
+        return structs.replace(self, train=False, history=history)
 
     def with_recipe(self, change: str, **choices: Any) -> "Project":
         """A method that is left is remembered as it was."""
         recipe = structs.replace(self.chosen, **choices)
-        others = {type(one): one for one in (*self.other_blends, self.chosen.blend)}
-        others.pop(type(recipe.blend), None)
+        before, after = self.chosen.blend, recipe.blend
+        others = {type(method): method for method in self.other_blends}
+        # By hand starts from the screen. Only weights that were then moved replace earlier ones.
+        is_untouched = self.last_change == METHOD and Weighted in others
+        if type(before) is not type(after) and not (type(before) is Weighted and is_untouched):
+            others[type(before)] = before
+        if type(after) is not Weighted:
+            others.pop(type(after), None)
         return self.changed(change, recipe=recipe, other_blends=tuple(others.values()))
 
+    def amended(self, change: str, **choices: Any) -> "Project":
+        """Go on with the last change, so that one Undo takes back both."""
+        after = self.with_recipe(change, **choices)
+        return structs.replace(after, history=self.history) if self.last_change == change else after
+
     def with_setup(self, change: str, setup: Setup, *, train: bool = False) -> "Project":
-        if setup == self.chosen.setup:
+        """A question that was asked before comes back with its choices."""
+        before = self.chosen
+        if setup == before.setup:
             return self
-        is_same_question = (setup.target, setup.task) == (
-            self.chosen.setup.target,
-            self.chosen.setup.task,
-        )
-        others = self.other_blends if is_same_question else ()
+        recipe = before.with_setup(setup)
+        if _question(recipe) == _question(before):
+            return self.changed(change, recipe=recipe, train=train)
+        for earlier in reversed(self.other_questions):
+            is_back = earlier.setup.target == setup.target != before.setup.target
+            if is_back or _question(earlier) == _question(recipe):
+                recipe = recipe.asking_as(earlier)
+                break
+        others = [other for other in self.other_questions if _question(other) != _question(before)]
         return self.changed(
-            change, recipe=self.chosen.with_setup(setup), train=train, other_blends=others
+            change,
+            recipe=recipe,
+            train=train,
+            other_blends=(),
+            other_questions=(*others, before)[-MOST_SET_ASIDE:],
         )
 
     def with_models(
@@ -135,6 +197,10 @@ class Project(Struct, frozen=True, omit_defaults=True):
             recipe=recipe,
             other_blends=tuple(one.with_names(names) for one in self.other_blends),
         )
+
+
+def _question(recipe: Recipe) -> tuple[str, str | None]:
+    return recipe.setup.target, recipe.setup.task
 
 
 class Workspace(Struct, frozen=True):
@@ -158,11 +224,8 @@ class Workspace(Struct, frozen=True):
     def find(self, id_: str) -> Project | None:
         return next((one for one in self.projects if one.id == id_), None)
 
-    def with_kept(self, project: Project) -> "Workspace":
-        """Store it, and leave the current one as it is."""
-        after = self.with_project(project)
-        return (
-            after
-            if self.current is None or self.current.id == project.id
-            else after.with_project(self.current)
+    def with_changed(self, id_: str, change: Callable[[Project], Project]) -> "Workspace":
+        """The current project stays the current one."""
+        return Workspace(
+            tuple(change(project) if project.id == id_ else project for project in self.projects)
         )

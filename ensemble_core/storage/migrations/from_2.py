@@ -34,7 +34,7 @@ def workspace(content: Json, _: FileOf) -> Json:
 
 def offer(content: Json, _: FileOf) -> Json:
     entries = {
-        visitor: entry | {"recipe": _recipe(entry["recipe"])}
+        visitor: entry | {"recipe": _recipe(entry["recipe"]), "public": entry["out_of_fold"]}
         for visitor, entry in content["entries"].items()
     }
     return content | {"project": _project(content["project"]), "entries": entries}

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from ensemble_core.base.wording import rough
+from ensemble_core.blends.averaging import Weighted
 from ensemble_core.blends.conditional import Conditional, usable_gates
 from ensemble_core.blends.methods import METHODS, BlendMethod
 from ensemble_core.blends.stacking import MOST_LAYERS, Stacking, StackNet
@@ -18,7 +19,7 @@ from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.forest import DecisionTree, ExtraTrees, RandomForest
 from ensemble_core.models.linear import Linear
 from ensemble_core.models.net import NeuralNet
-from ensemble_core.storage.projects import Project
+from ensemble_core.storage.projects import METHOD, Project
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
@@ -41,7 +42,7 @@ COSTS = Kept("costs", Costs(1, 5))
 
 
 def _use(method: BlendMethod) -> None:
-    state.change_recipe("the method", blend=method)
+    state.change_recipe(METHOD, blend=method)
 
 
 def method_picker(project: Project, board: Board) -> None:
@@ -53,7 +54,7 @@ def method_picker(project: Project, board: Board) -> None:
             kind = by_name[name]
             left = (one for one in latest.other_blends if type(one) is kind)
             return latest.with_recipe(
-                "the method",
+                METHOD,
                 blend=next(left, kind.usual()[-1]) if kind.usual() else board.on_screen(),
             )
 
@@ -73,6 +74,20 @@ def method_picker(project: Project, board: Board) -> None:
         _metric_picker(project, board)
         if settings := SETTINGS.get(type(method)):
             settings(board, method)
+        _earlier_weights(project)
+
+
+def _earlier_weights(project: Project) -> None:
+    earlier = next((method for method in project.other_blends if type(method) is Weighted), None)
+    if earlier and type(project.chosen.blend) is Weighted and earlier != project.chosen.blend:
+        st.button(
+            "My earlier weights",
+            on_click=state.change_recipe,
+            args=("going back to earlier weights",),
+            kwargs={"blend": earlier},
+            type="tertiary",
+            icon=":material/history:",
+        )
 
 
 def _metric_picker(project: Project, board: Board) -> None:

@@ -88,13 +88,13 @@ function board(root, data) {
   const goal = make("span", scoreLine, { className: "goal", role: "status" });
   const problem = make("div", stage, { className: "problem", role: "alert" });
 
-  function report(what, final) {
+  function report(what, final, gesture) {
     cancelAnimationFrame(glide);
     touched.add(what);
     now.isEdited ||= what === "weights";
     const total = now.sides[0].reduce((sum, weight) => sum + weight, 0);
     if (what === "weights" && total && !data.cuts) for (const follower of followers().values()) follower.mix?.(now.sides[0].map((weight) => weight / total));
-    line.request({ ...structuredClone(now), touched: [...touched], last: what, cannotWait: what === "best" }, final);
+    line.request({ ...structuredClone(now), touched: [...touched], last: what, gesture, cannotWait: what === "best" }, final);
     show();
   }
 
@@ -128,9 +128,9 @@ function board(root, data) {
     const tracks = make("div", row, { className: "tracks" });
     const parts = sides.map((_, side) => {
       const label = data.cuts ? `${name} ${side ? "above" : "below"} the cut` : name;
-      const input = slider(tracks, label, { min: 0, max: 1, step: 0.01 }, (value, final) => {
+      const input = slider(tracks, label, { min: 0, max: 1, step: 0.01 }, (value, final, gesture) => {
         now.sides[side][at] = value;
-        report("weights", final);
+        report("weights", final, gesture);
       });
       return { input, share: make("span", tracks, { className: "share" }) };
     });
@@ -149,9 +149,9 @@ function board(root, data) {
   if (frame) frame.dataset.testid = "blend-picture";
   const plot = frame && picture(frame, data, now);
   const foot = make("div", stage, { className: "foot" });
-  const moved = (what) => (value, final) => {
+  const moved = (what) => (value, final, gesture) => {
     now[what] = value;
-    report(what, final);
+    report(what, final, gesture);
   };
   const cut = data.cuts && stopSlider(foot, "Cut", data.cuts.stops, data.cuts.labels, moved("cut"));
   const steps = Array.from({ length: 101 }, (_, step) => step / 100);

@@ -97,27 +97,30 @@ function floats(base64) {
 }
 
 // Reports every move, then the release. A held arrow key is released when the key is.
+// Key presses in a row share one `gesture`.
 function slider(parent, label, range, report) {
   const input = make("input", parent, { type: "range", ...range });
   input.setAttribute("aria-label", label);
-  let keyIsDown = false;
+  let [keyIsDown, gesture] = [false, null];
   const release = () => {
     keyIsDown = false;
     if (!input.isHeld) return;
     input.isHeld = false;
-    report(input.valueAsNumber, true);
+    report(input.valueAsNumber, true, gesture);
   };
   input.oninput = () => {
     input.isHeld = true;
     report(input.valueAsNumber, false);
   };
-  input.onkeydown = () => (keyIsDown = true);
+  input.onkeydown = () => ([keyIsDown, gesture] = [true, gesture ?? Date.now()]);
+  input.onpointerdown = () => (gesture = null);
   input.onchange = () => {
     if (keyIsDown) return;
     input.isHeld = true;
     release();
   };
-  input.onkeyup = input.onpointerup = input.onblur = release;
+  input.onkeyup = input.onpointerup = release;
+  input.onblur = () => (release(), (gesture = null));
   return input;
 }
 
@@ -131,9 +134,9 @@ function stopSlider(parent, title, stops, labels, report) {
     shown.textContent = shown.title = label;
     input.setAttribute("aria-valuetext", label);
   };
-  const input = slider(row, title, { min: 0, max: stops.length - 1, step: 1 }, (place, final) => {
+  const input = slider(row, title, { min: 0, max: stops.length - 1, step: 1 }, (place, final, gesture) => {
     show(place);
-    report(stops[place], final);
+    report(stops[place], final, gesture);
   });
   const set = (value, label) => {
     const gaps = stops.map((stop) => Math.abs(stop - value));

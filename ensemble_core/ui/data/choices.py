@@ -73,7 +73,11 @@ def goal_row(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> 
         "Predict",
         setup.task or guess,
         lambda task: projects.change_setup(
-            "the task", task=None if task == guess else task, positive=None, monotone={}
+            "the task",
+            task=None if task == guess else task,
+            positive=None,
+            monotone={},
+            idle_monotone={},
         ),
         options=["regression", "classification"],
         format_func=lambda task: (
@@ -143,12 +147,7 @@ def more_choices(project: Project, table: pd.DataFrame, dataset: Dataset | None)
         projects.change_setup("a direction", edit)
 
     def set_weight(name: str | None) -> None:
-        projects.change_setup(
-            "the row weights",
-            lambda setup: (
-                setup.with_role(name, "weight") if name else structs.replace(setup, weight=None)
-            ),
-        )
+        projects.change_setup("the row weights", partial(Setup.with_weight, name=name))
 
     count = len(setup.monotone) + bool(setup.weight) + len(setup.blanks or ())
     with st.popover(

@@ -1,21 +1,18 @@
 """How a file is read, and the way back from everything that was done to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
 import streamlit as st
-from msgspec import structs
 
-from ensemble_core.base.errors import InputError
-from ensemble_core.dataset.target import guess_target
 from ensemble_core.jobs.work import key_of
 from ensemble_core.storage.projects import Project, Upload
 from ensemble_core.tables.delimited import SEPARATORS
 from ensemble_core.tables.examples import EXAMPLES
-from ensemble_core.tables.kinds import kind_of
 from ensemble_core.tables.options import Kind, Note, ReadOptions
 from ensemble_core.tables.reading import Reading, Sheet, sheet_names
+from ensemble_core.ui.data.layouts import reread
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
@@ -29,45 +26,18 @@ ANSWERS: dict[str, dict[str, Any]] = {
 }
 
 
-def _reread(project: Project, options: ReadOptions, *, must_work: bool = False) -> Project:
-    """Use other reading options. Choices about columns that no longer exist are let go."""
-    change = "how the file is read"
-    try:
-        table = projects.reading(structs.replace(project, options=options)).table
-    except InputError:
-        if must_work:
-            raise
-        return project.changed(
-            change, options=options
-        )  # The page shows the error beside its cause.
-    if project.recipe is None:
-        return project.changed(change, options=options)
-    setup = project.recipe.setup
-    if setup.target not in table:
-        setup = setup.with_role(guess_target(table), "target")
-    monotone = {
-        name: way
-        for name, way in setup.monotone.items()
-        if name in table and kind_of(table[name]) == "number"
-    }
-    setup = structs.replace(setup.within(table.columns), kinds=options.kinds, monotone=monotone)
-    recipe = project.recipe.with_setup(setup)
-    recipe = recipe.keeping_columns(lambda name: name in table)
-    return project.changed(change, options=options, recipe=recipe, train=False)
-
-
 def use(options: ReadOptions) -> None:
-    state.change(lambda project: _reread(project, options))
+    state.change(lambda project: reread(project, options))
 
 
 def change_options(**choices: Any) -> None:
-    state.change(lambda project: _reread(project, project.options.with_choices(**choices)))
+    state.change(lambda project: reread(project, project.options.with_choices(**choices)))
 
 
 def change_kind(name: str, kind: Kind) -> None:
     """A kind that the column cannot have is refused, and the column stays as it is."""
     state.change(
-        lambda project: _reread(
+        lambda project: reread(
             project,
             project.options.with_choices(kinds=project.options.kinds | {name: kind}),
             must_work=True,
@@ -75,7 +45,7 @@ def change_kind(name: str, kind: Kind) -> None:
     )
 
 
-def ask_questions(found: Reading, dropped: tuple[str, ...]) -> bool:
+def ask_questions(found: Reading, dropped: Collection[str]) -> bool:
     """Let the user settle what the file leaves open. Returns whether anything is."""
     questions = {one.option: one for one in reversed(found.questions) if one.column not in dropped}
     for option, question in questions.items():

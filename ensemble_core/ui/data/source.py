@@ -16,6 +16,7 @@ from ensemble_core.ensemble.outside import guess_truth
 from ensemble_core.figures.cards import example_picture
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
+from ensemble_core.room.challenge import Offer
 from ensemble_core.storage import archive
 from ensemble_core.storage.projects import Origin, Project
 from ensemble_core.tables.examples import EXAMPLES
@@ -132,10 +133,13 @@ def example_cards() -> None:
             )
 
 
+def _own_offer() -> Offer | None:
+    offer = projects.current_offer()
+    return offer if offer and (offer.host == state.visitor().id or state.is_host()) else None
+
+
 def _forget() -> None:
-    if (offer := projects.current_offer()) and (
-        offer.host == state.visitor().id or state.is_host()
-    ):
+    if _own_offer():
         challenge.withdraw()
     uploads = controls.UPLOADS.get()
     state.forget()
@@ -153,6 +157,11 @@ def forget_button() -> None:
             "Your uploads, models and choices are kept on this computer, so that a refresh "
             "loses nothing."
         )
+        if offer := _own_offer():
+            ending = ", ends the challenge and deletes its entries" * offer.is_challenge
+            st.warning(
+                plain(f"This also takes {offer.project.name} back from every guest{ending}.")
+            )
         st.button("Delete them all", type="primary", on_click=_forget)
 
 

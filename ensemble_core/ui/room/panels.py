@@ -7,7 +7,6 @@ import segno
 import streamlit as st
 from msgspec import structs
 
-from ensemble_core.base.errors import InputError
 from ensemble_core.figures.lessons import shake_up
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
@@ -21,16 +20,6 @@ from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
 REFRESH_SECONDS = 3
-# A phone shows only the first few columns.
-SCORES_FIRST = [
-    "rank",
-    "nickname",
-    "out of fold",
-    "test",
-    "test rank",
-    "places gained",
-    "blend",
-]
 
 
 def invitation() -> None:
@@ -46,8 +35,8 @@ def invitation() -> None:
 
 def _offer(project: Project, is_challenge: bool) -> None:
     dataset, recipe = projects.dataset(project), project.chosen
-    if is_challenge and not len(dataset.test):
-        raise InputError("A challenge needs test rows. Set a test share on the Data page.")
+    if is_challenge:
+        challenge.require_test_rows(dataset)
     source = Folder(challenge.OWNER).save_file(projects.file_of(project))
     metric = recipe.judge(dataset.target, dataset.y).name
     shared = Recipe(
@@ -58,7 +47,14 @@ def _offer(project: Project, is_challenge: bool) -> None:
         also_tried=recipe.also_tried,
     )
     offered = Project("room", source, project.name, project.options, shared)
-    challenge.update(lambda _: Offer(offered, is_challenge, metric=metric, host=state.visitor().id))
+    offer = Offer(
+        offered,
+        is_challenge,
+        metric=metric,
+        host=state.visitor().id,
+        submissions=challenge.SUBMISSIONS,
+    )
+    challenge.update(lambda _: offer)
 
 
 def _reveal() -> None:
@@ -99,15 +95,17 @@ def host_controls(offer: Offer | None) -> None:
 
 def guest_controls(offer: Offer | None) -> None:
     if offer is None:
-        st.write("Your host has not offered a table yet. It will appear here.")
+        st.write("Your host is not offering a table now. When they do, it will appear here.")
         return
     mine = projects.offered_project(offer)
     if offer.is_revealed:
         st.info("The challenge has ended.", icon=":material/trophy:")
     if st.button(
-        plain(f"Open {offer.project.name}"), type="secondary" if mine.train else "primary"
+        plain(f"Open {offer.project.name}"),
+        "open-offer",
+        type="secondary" if mine.train else "primary",
+        on_click=lambda: state.choose(structs.replace(projects.offered_project(offer), train=True)),
     ):
-        state.choose(structs.replace(mine, train=True))
         st.switch_page("pages/blend.py")
     if offer.is_locked:
         entry_form(offer)
@@ -125,20 +123,24 @@ def live_board(drawn_for: Offer | None) -> None:
     if offer is None or not offer.is_challenge:
         return
     st.subheader(f"Leaderboard: {offer.judge.title}, {offer.judge.direction}", anchor=False)
+    if offer.submissions:
+        st.caption(
+            "The leaderboard is scored on half of the locked rows. The other half is the test "
+            "that decides the winner."
+        )
     if not offer.entries:
         st.write("Nobody has submitted yet.")
         return
     table = offer.standings()
     if offer.is_revealed:
         controls.chart(shake_up(table), "shake-up", 300)
-    scores = {
-        name: st.column_config.NumberColumn(format="%.5g") for name in ("out of fold", "test")
-    }
+    scores = [name for name in offer.headings if name in table]
+    shown = table.assign(**{name: table[name].map(offer.judge.show_finely) for name in scores})
     st.dataframe(
-        table,
+        shown,
         hide_index=True,
-        column_config=scores,
-        column_order=[name for name in SCORES_FIRST if name in table],
+        # A phone shows only the first few columns.
+        column_order=[*table.columns.drop("blend"), "blend"],
         height=min(230 if offer.is_revealed else 520, 38 + 35 * len(table)),
     )
     controls.download_table("Download the results", lambda: table, "challenge.csv")

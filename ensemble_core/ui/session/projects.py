@@ -12,6 +12,7 @@ import streamlit as st
 from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.wording import listed
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
@@ -29,22 +30,23 @@ from ensemble_core.tables.examples import EXAMPLES, example_path
 from ensemble_core.tables.options import ReadOptions
 from ensemble_core.tables.reading import Reading, read
 from ensemble_core.ui.session import state
+from ensemble_core.ui.session.drawing import acting
 
 
 def current() -> Project | None:
     """The visitor's project, after following any link that names an example."""
-    if (name := st.query_params.get("example")) is not None:
-        linked = st.query_params.get("recipe")
-        st.query_params.pop("example")
-        st.query_params.pop("recipe", None)
-        with state.messages():
-            state.choose(linked_project(name, linked))
     visitor = state.visitor()
-    if hosting.shown and not visitor.workspace.find(SHOWN.id):
-        visitor.choose(structs.replace(SHOWN, recipe=hosting.shown.recipe.without_estimators()))
-    forget_withdrawn()
-    project = visitor.workspace.current
-    state.tab().project = project.id if project else ""
+    with acting():
+        if (name := st.query_params.get("example")) is not None:
+            linked = st.query_params.get("recipe")
+            st.query_params.pop("example")
+            st.query_params.pop("recipe", None)
+            with state.messages():
+                state.choose(linked_project(name, linked))
+        if hosting.shown and not visitor.workspace.find(SHOWN.id):
+            visitor.choose(structs.replace(SHOWN, recipe=hosting.shown.recipe.without_estimators()))
+        forget_withdrawn()
+    state.show(project := visitor.workspace.current)
     return project
 
 
@@ -53,18 +55,19 @@ def current_offer() -> Offer | None:
 
 
 def forget_withdrawn() -> None:
-    offer = current_offer()
-    state.visitor().update(lambda workspace: _without_withdrawn(workspace, offer))
-
-
-def _without_withdrawn(workspace: Workspace, offer: Offer | None) -> Workspace:
     """A table that the host has taken back is gone for everyone."""
-    kept = (
-        one
-        for one in workspace.projects
-        if one.can.shared_folder != challenge.OWNER or (offer and offer.project.id == one.id)
-    )
-    return Workspace(tuple(kept))
+    offer, visitor = current_offer(), state.visitor()
+    gone = {
+        project.id: project.name
+        for project in visitor.workspace.projects
+        if project.can.shared_folder == challenge.OWNER
+        and not (offer and offer.project.id == project.id)
+    }
+    if gone:
+        visitor.withdrawn = listed(gone.values())
+        visitor.update(
+            lambda latest: Workspace(tuple(kept for kept in latest.projects if kept.id not in gone))
+        )
 
 
 def example_project(name: str) -> Project:
@@ -77,27 +80,30 @@ def example_project(name: str) -> Project:
 
 
 def offered_project(offer: Offer) -> Project:
-    """The host's table and setup, with the models and blend that the visitor last chose for that
-    table."""
+    """The host's table as the visitor left it. At first it has the models and blend of any copy
+    of their own."""
+    workspace = state.visitor().workspace
     given = offer.project
-    for own in reversed(state.visitor().workspace.projects):
-        if (
-            table_digest(own) == given.source
-            and own.recipe
-            and own.recipe.setup.target == given.chosen.setup.target
-        ):
-            recipe = structs.replace(
-                own.recipe,
-                setup=given.chosen.setup,
-                metric=given.chosen.metric if offer.is_locked else own.recipe.metric,
-            )
-            return structs.replace(
-                own if own.id == given.id else given,
-                options=given.options,
-                recipe=recipe,
-                train=own.train,
-            )
-    return given
+    if own := workspace.find(given.id):
+        return with_hosts_setup(own, own, offer)
+    copies = (project for project in reversed(workspace.projects) if is_copy(project, offer))
+    return with_hosts_setup(given, next(copies, given), offer)
+
+
+def is_copy(project: Project, offer: Offer) -> bool:
+    given = offer.project
+    has_target = project.recipe and project.recipe.setup.target == given.chosen.setup.target
+    return bool(has_target and table_digest(project) == given.source)
+
+
+def with_hosts_setup(project: Project, source: Project, offer: Offer) -> Project:
+    """`project`, with the models and blend of `source`."""
+    given = offer.project
+    if not is_copy(source, offer):
+        return given
+    metric = given.chosen.metric if offer.is_locked else source.chosen.metric
+    recipe = structs.replace(source.chosen, setup=given.chosen.setup, metric=metric)
+    return structs.replace(project, options=given.options, recipe=recipe, train=source.train)
 
 
 @cache
@@ -194,7 +200,7 @@ def dataset(project: Project) -> Dataset:
 
     def make() -> Dataset:
         found = reading(project)
-        if unsettled := [one for one in found.questions if one.column not in setup.drop]:
+        if unsettled := [one for one in found.questions if one.column not in setup.unread]:
             raise InputError(f"{unsettled[0].text} Choose on the Data page.")
         with st.spinner("Making folds…"), state.lab().preparing():
             return prepare(found, setup)

@@ -24,9 +24,11 @@ from ensemble_core.jobs.backends import Processes
 from ensemble_core.jobs.lab import Lab
 from ensemble_core.room.hosting import hosting
 from ensemble_core.ui.session.assets import PASS_COOKIE, VISITOR_COOKIE
+from ensemble_core.ui.session.drawing import drawing
 from ensemble_core.ui.session.text import plain
 
 if TYPE_CHECKING:
+    from ensemble_core.pipeline.recipe import Recipe
     from ensemble_core.storage.projects import Project
     from ensemble_core.ui.session.visitor import Visitor
 
@@ -40,6 +42,7 @@ _arriving = threading.Lock()
 class Tab:
     visitor: Visitor
     project: str = ""  # The id of the project that is on screen.
+    recipe: Recipe | None = None  # Its recipe, as this tab last drew or changed it.
     kept: dict[tuple[str, str], Any] = field(default_factory=dict)
     problem: str = ""  # Why the last change was refused.
     unsaved: str = ""  # The failed write that it shows.
@@ -107,15 +110,32 @@ def set_widget(key: str, value: Any) -> None:
 
 def choose(project: Project) -> None:
     visitor().choose(project)
-    tab().project = project.id
+    show(project)
+
+
+def show(project: Project | None) -> None:
+    """Note what this tab has on screen."""
+    tab().project = project.id if project else ""
+    tab().recipe = project.recipe if project else None
 
 
 def change(edit: Callable[[Project], Project]) -> None:
     """Change the project that is on screen. If the change is refused, the next run says why."""
     try:
-        visitor().change(tab().project, edit)
+        change_or_raise(edit)
     except InputError as error:
         tab().problem = str(error)
+
+
+def change_or_raise(edit: Callable[[Project], Project]) -> None:
+    from ensemble_core.storage.proposals import as_seen
+
+    def changed(project: Project) -> Project:
+        after = edit(as_seen(project, tab().recipe))
+        show(after)
+        return after
+
+    visitor().change(tab().project, changed)
 
 
 def change_recipe(what: str, **choices: Any) -> None:
@@ -143,16 +163,17 @@ def messages() -> Iterator[None]:
         st.error(plain(error), icon=":material/error:")
 
 
-def fragment(draw: Callable[..., None]) -> Callable[..., None]:
+def fragment(draw: Callable[..., None], every: float | None = None) -> Callable[..., None]:
     """A fragment keeps what the page had, so each run asks whether that is still allowed."""
 
     @functools.wraps(draw)
     def checked(*arguments: Any) -> None:
         if not tab().is_allowed():
             st.rerun()
-        draw(*arguments)
+        with drawing():
+            draw(*arguments)
 
-    return st.fragment(checked)
+    return st.fragment(checked, run_every=every)
 
 
 def has_unreported_problem() -> bool:

@@ -56,15 +56,16 @@ class ProjectTraining(Training):
     def stop_the_rest(self) -> None:
         """Cancel training that this recipe no longer wants."""
         mine = state.visitor()
-        waiting.cancel(mine.training - set(self.keys.values()), remember=False)
-        mine.training = frozenset(self.keys.values())
+        before = mine.training.get(self.project.id, frozenset())
+        mine.training[self.project.id] = frozenset(self.keys.values())
+        waiting.cancel(before.difference(*mine.training.values()), remember=False)
 
     def start(self) -> None:
         waiting.retry(self.keys.values())
         state.mark(train=True)
 
     def cancel(self) -> None:
-        state.mark(train=False)  # Stored, so that a refresh does not start it again.
+        state.change(Project.cancelled)  # Stored, so that a refresh does not start it again.
         waiting.cancel(self.keys.values(), remember=False)
 
     def trained_models(self) -> TrainedModels:
@@ -107,6 +108,9 @@ def models_of(project: Project) -> TrainedModels:
         key = key_of("outside", projects.reading_key(project), setup)
         return state.remember(key, lambda: outside_models(projects.reading(project), setup))
     training = ProjectTraining(project)
+    if not training.wanted:
+        st.page_link("pages/train.py", label="Choose the models", icon=":material/add:")
+    training.require_a_model()
     training.wait()
     if not training.trained or not training.is_settled:
         st.info("This page needs trained models.")

@@ -14,6 +14,7 @@ from ensemble_core.metrics.metric import Metric
 from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage.projects import Project, Workspace
 from ensemble_core.storage.workspace import Folder, digest_of
+from ensemble_core.ui.session.drawing import require_an_action
 
 
 @dataclass
@@ -33,13 +34,15 @@ class Visitor:
     revision: int = 0  # Rises with every change, so that other tabs know to redraw.
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
     stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
-    training: frozenset[str] = frozenset()  # The keys of the members that were last asked for.
+    # By project: the keys of the members that were last asked for.
+    training: dict[str, frozenset[str]] = field(default_factory=dict)
     searches: dict[str, SearchRecord] = field(default_factory=dict)  # The latest for each project.
     searching: threading.Thread | None = None
     unsaved: str = ""  # Why the last write to disk failed.
     held: dict[str, bytes] = field(default_factory=dict)  # Uploads that are not on disk yet.
     lock: threading.RLock = field(default_factory=threading.RLock)
     was_unreadable: bool = False  # Stored work was set aside, and they have not been told.
+    withdrawn: str = ""  # The name of a table that the host took back, until they are told.
     _is_writing: bool = False
     _writing: Future[None] | None = None
 
@@ -68,13 +71,19 @@ class Visitor:
             )
         )
 
+    def finish(self, id_: str, change: Callable[[Project], Project]) -> None:
+        """For work that ends in the background, which must not switch the table."""
+        self.update(lambda workspace: workspace.with_changed(id_, change))
+
     def update(self, change: Callable[[Workspace], Workspace]) -> None:
+        require_an_action()
         with self.lock:
             if (after := change(self.workspace)) != self.workspace:
                 self.workspace = after
                 self._changed()
 
     def change_reviews(self, change: Callable[[Choice], Choice]) -> None:
+        require_an_action()
         with self.lock:
             self.reviews = change(self.reviews)
             self._changed()

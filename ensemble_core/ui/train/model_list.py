@@ -17,6 +17,7 @@ from ensemble_core.models.levelled import RecentLevel
 from ensemble_core.pipeline.recipe import fresh_id
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state, training
+from ensemble_core.ui.session.drawing import acting
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import OUT_OF_FOLD, plain
 from ensemble_core.ui.session.training import ProjectTraining
@@ -81,7 +82,8 @@ def _edit(progress: ProjectTraining, id_: int, key: str) -> None:
                 f"editing {before.label}",
                 lambda models: models | {id_: after} if id_ in models else models,
             )
-            state.visitor().change(progress.project.id, edit)
+            with acting():
+                state.change_or_raise(edit)
             EDITING.set(None)
             st.rerun()
 

@@ -2,20 +2,22 @@
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 import streamlit as st
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import counted
+from ensemble_core.base.wording import counted, listed
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer
 from ensemble_core.figures import models as draw
-from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
+from ensemble_core.storage.proposals import is_in_use, with_proposal, with_result
 from ensemble_core.ui.session import projects, state
+from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.session.training import ProjectTraining
 from ensemble_core.ui.session.visitor import SearchRecord
 from ensemble_core.ui.widgets import controls
@@ -31,7 +33,8 @@ def is_running() -> bool:
 
 def latest(progress: ProjectTraining) -> SearchRecord | None:
     record = state.visitor().searches.get(progress.project.id)
-    return record if record and record.digest == progress.dataset.digest else None
+    is_of_these_rows = record and record.digest == progress.dataset.digest
+    return record if is_of_these_rows or (record and record.running) else None
 
 
 def _start(progress: ProjectTraining) -> None:
@@ -42,17 +45,10 @@ def _start(progress: ProjectTraining) -> None:
     seconds = next(one for one, label in DURATIONS.items() if label == state.widget("search"))
     search = Search(progress.dataset, structs.replace(project.chosen, blend=Optimised()), seconds)
 
-    def adopt(now: Project, found: Recipe) -> Project:
-        before = (project.options, project.chosen.setup, project.chosen.models)
-        if (now.options, now.chosen.setup, now.chosen.models) != before:
-            return now  # The visitor has moved on to another question.
-        choices = {
-            name: getattr(found, name) for name in ("models", "model_ids", "also_tried", "blend")
-        }
-        return structs.replace(
-            now.with_recipe("the search", **choices), other_blends=(), train=True
-        )
-
+    listed_now = {model.label for model in progress.models.values()}
+    earlier = project.proposal.own if project.proposal else ()
+    own = tuple(sorted({*search.kept, *listed_now.intersection(earlier)}))
+    search = replace(search, named=own)
     record = SearchRecord(search.dataset.digest, search.metric, search.milestones, search)
     memory_key = f"search of {visitor.id}"
     trainer = Trainer(
@@ -84,9 +80,11 @@ def _start(progress: ProjectTraining) -> None:
         for trained in found.models.trained.values():
             lab.memory.put(trained.member.key, trained, visitor.id)
             lab.disk.submit(folder.save_member, trained)
-        return visitor.change(project.id, lambda now: adopt(now, found.recipe))
+        return visitor.finish(
+            project.id, lambda now: with_result(now, project, found.recipe, own, search.dataset)
+        )
 
-    visitor.searches = {project.id: record}
+    visitor.searches[project.id] = record
     visitor.searching = threading.Thread(target=run, daemon=True)
     visitor.searching.start()
     controls.CHOSEN.set("Search", "train view")
@@ -114,10 +112,28 @@ def button(progress: ProjectTraining, was_running: bool) -> None:
         )
 
 
+def result(project: Project, record: SearchRecord | None) -> bool:
+    """Say what became of the last search. Returns whether its curve is of the models in use."""
+    if (proposal := project.proposal) is None or (record and record.running):
+        return True
+    found = counted(len(proposal.recipe.models or ()), "model")
+    removed = f" It leaves out {listed(proposal.removed, 12)}." * bool(proposal.removed)
+    if is_in_use(project):
+        st.caption(plain(f"You are using the search's {found}.{removed}"))
+        return True
+    st.info(
+        plain(
+            f"The last search chose {found} for {proposal.recipe.setup.target}. They are not in "
+            f"use, because you have chosen otherwise since it began.{removed}"
+        )
+    )
+    st.button("Use the search's models", on_click=state.change, args=(with_proposal,))
+    return False
+
+
 def follow(record: SearchRecord | None, was_running: bool) -> None:
     """Draw a search's curve, if one is given, and the page again at the end."""
 
-    @st.fragment(run_every=1 if was_running else None)
     def live() -> None:
         if was_running and not is_running():
             st.rerun()
@@ -131,4 +147,4 @@ def follow(record: SearchRecord | None, was_running: bool) -> None:
         if milestones := list(record.milestones):
             controls.chart(draw.search_curve(milestones, record.metric), "search", 400)
 
-    live()
+    state.fragment(live, 1 if was_running else None)()

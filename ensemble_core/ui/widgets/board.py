@@ -21,10 +21,10 @@ from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.figures import theme
 from ensemble_core.jobs import local
 from ensemble_core.jobs.work import key_of
-from ensemble_core.metrics.metric import Metric
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state, training, waiting
+from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import components
 from ensemble_core.ui.widgets.board_picture import picture_data
 from ensemble_core.ui.widgets.components import Message
@@ -43,19 +43,11 @@ SAVED: Message = {
     "basisHelp": "The score that the model file holds for this blend.",
 }
 UNSCORED: Message = {"basis": "no rows to score on", "basisHelp": str(NoRowsError())}
+GESTURE = Kept[int | None]("gesture", None)  # The run of key presses that was last saved.
 
 
-def format_score(value: float, metric: Metric) -> str:
-    """One digit more than elsewhere, so that a small drag shows."""
-    if np.isnan(value):
-        return "–"
-    if metric.is_share:
-        return f"{100 * value:#.4g}%"
-    if metric.name == "r2":
-        return f"{value:.3f}"
-    if 1e4 <= abs(value) < 1e15:
-        return f"{value:,.0f}"
-    return f"{value:#.5g}" if abs(value) >= 1 else f"{value:#.4g}"
+def _amend(what: str, **choices: Any) -> None:
+    state.change(lambda project: project.amended(what, **choices))
 
 
 @dataclass
@@ -63,6 +55,7 @@ class Board:
     models: TrainedModels
     recipe: Recipe
     save: Callable[..., object]  # Takes what changed in words, and blend= or threshold=.
+    amend: Callable[..., object] | None = None  # The same, as part of the last step to undo.
     redraws_page: bool = False  # Whether the page holds more than followers that a release changes.
     marks_goal: bool = False  # Whether to show the best member's score as the one to beat.
     followers: Followers = field(default_factory=Followers)
@@ -75,7 +68,7 @@ class Board:
     def of(cls, project: Project, **settings: Any) -> "Board":
         with st.container(gap=None):
             board = cls(
-                training.models_of(project), project.chosen, state.change_recipe, **settings
+                training.models_of(project), project.chosen, state.change_recipe, _amend, **settings
             )
         board.redraws_page |= not project.history  # Undo is about to become possible.
         board.redraws_page |= not board.models.has_scored_rows  # Only the saved blend has charts.
@@ -136,9 +129,7 @@ class Board:
         data: Message = {
             "id": name,
             "names": self.models.names,
-            "solos": [
-                format_score(score, metric) for score in self.models.solo_scores(out_of_fold)
-            ],
+            "solos": [metric.show_finely(score) for score in self.models.solo_scores(out_of_fold)],
             "metric": metric.title,
             "metricHelp": f"{metric.about} {metric.direction.capitalize()}.",
             "colours": {
@@ -167,14 +158,14 @@ class Board:
         metric = evaluation.metric
         if not self.models.has_scored_rows:
             saved = ensemble.expected()
-            return SAVED | {"score": format_score(saved.scores[0], metric)} if saved else UNSCORED
+            return SAVED | {"score": metric.show_finely(saved.scores[0])} if saved else UNSCORED
         score = evaluation.score if evaluation.blend.is_cross_fitted else evaluation.tuning_score
         basis = CROSS_FITTED if evaluation.blend.is_cross_fitted else TUNING
-        reply: Message = basis | {"score": format_score(score, metric)}
+        reply: Message = basis | {"score": metric.show_finely(score)}
         if self.marks_goal:
             losses = metric.sign * self.out_of_fold.solo_scores
             goal, rival = (
-                format_score(metric.sign * losses.min(), metric),
+                metric.show_finely(metric.sign * losses.min()),
                 self.models.names[losses.argmin()],
             )
             is_beaten = metric.sign * score < losses.min() and reply["score"] != goal
@@ -233,7 +224,10 @@ class Board:
 
     def commit(self, moved: Message) -> bool:
         changes, before = self._changes(moved), self.recipe
-        self.save("the weights" if "blend" in changes else "the threshold", **changes)
+        gesture = moved.get("gesture")
+        save = self.amend if self.amend and gesture and gesture == GESTURE.get() else self.save
+        GESTURE.set(gesture)
+        save("the weights" if "blend" in changes else "the threshold", **changes)
         after = structs.replace(before, **changes)
         if moved["last"] == "best":
             return True

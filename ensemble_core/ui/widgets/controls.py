@@ -36,7 +36,7 @@ def header(name: str, project: Project | None = None, about: str = "") -> Iterat
     """The page's name, then whatever is put inside, then Undo."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.title(name, anchor=False, width="content")
-        st.caption(plain(about or (project.name if project else "")), wrap=False)
+        st.caption(plain(about or (project.title if project else "")), wrap=False)
         components.follow_other_tabs()
         if lines := PROMPTS.get(name + (project.id if project else "")):
             with st.popover("Lesson", icon=":material/school:", type="tertiary"):

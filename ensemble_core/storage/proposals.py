@@ -1,0 +1,95 @@
+"""How work that ends later meets the choices that were made meanwhile. It never replaces one."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec import structs
+
+from ensemble_core.base.errors import InputError
+from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.models.families import Model
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.projects import SEARCH, Project, Proposal
+
+
+def with_result(
+    now: Project, began: Project, found: Recipe, own: tuple[str, ...], dataset: Dataset
+) -> Project:
+    """Keep a search's result, and use it if only names or the threshold have changed since."""
+    asked = began.chosen
+    before = asked.lineup(dataset)
+    is_wanted = False
+    if now.recipe and (now.options, now.recipe.setup) == (began.options, asked.setup):
+        names = _renamed(before, now.recipe.lineup(dataset))
+        with suppress(InputError):  # The search has a model of that name.
+            found = _with_names(found, names, dataset)
+            asked = _with_names(asked, names, dataset)
+            own = tuple(names.get(name, name) for name in own)
+            is_wanted = _choices(now.recipe, dataset) == _choices(asked, dataset)
+    kept = {model.label for model in found.lineup(dataset).values()}
+    removed = (model.label for model in asked.lineup(dataset).values() if model.label not in kept)
+    now = structs.replace(now, proposal=Proposal(began.options, found, own, tuple(removed)))
+    return with_proposal(now) if is_wanted else now
+
+
+def with_proposal(project: Project) -> Project:
+    if (proposal := project.proposal) is None:
+        return project
+    found = proposal.recipe
+    if not (project.recipe and _is_same_table(project, proposal)):
+        return project.changed(
+            SEARCH, options=proposal.options, recipe=found, train=True, other_blends=()
+        )
+    choices = {name: getattr(found, name) for name in ("models", "model_ids", "also_tried")}
+    after = project.with_recipe(SEARCH, blend=found.blend, **choices)
+    names = {model.label: model.label for model in found.models or ()}
+    others = (method.with_names(names) for method in after.other_blends)
+    whole = (method for method in others if method in after.other_blends)
+    return structs.replace(after, other_blends=tuple(whole), train=True)
+
+
+def is_in_use(project: Project) -> bool:
+    if (proposal := project.proposal) is None or not _is_same_table(project, proposal):
+        return False
+    own, found = (
+        {model.fingerprint for model in recipe.models or ()}
+        for recipe in (project.chosen, proposal.recipe)
+    )
+    return found <= own
+
+
+def as_seen(project: Project, seen: Recipe | None) -> Project:
+    """For a change that is made on a page which shows `seen`. A result that has come in behind
+    that page goes back to waiting."""
+    is_unseen = project.last_change == SEARCH and project.history[-1].recipe == seen
+    return project.undone() if is_unseen else project
+
+
+def _is_same_table(project: Project, proposal: Proposal) -> bool:
+    setup = project.recipe and project.recipe.setup
+    return (project.options, setup) == (proposal.options, proposal.recipe.setup)
+
+
+def _renamed(before: Mapping[int, Model], after: Mapping[int, Model]) -> dict[str, str]:
+    return {
+        model.label: after[id_].label
+        for id_, model in before.items()
+        if id_ in after and after[id_].fingerprint == model.fingerprint
+    }
+
+
+def _with_names(recipe: Recipe, names: Mapping[str, str], dataset: Dataset) -> Recipe:
+    before = recipe.lineup(dataset)
+    after = dict(before)
+    for id_, model in before.items():
+        if (name := names.get(model.label, model.label)) != model.label:
+            after[id_] = structs.replace(model, name=name)
+    return recipe.with_lineup(before, after)
+
+
+def _choices(recipe: Recipe, dataset: Dataset) -> object:
+    """All that using a result would replace."""
+    models = {
+        id_: (model.label, model.fingerprint) for id_, model in recipe.lineup(dataset).items()
+    }
+    return models, recipe.blend, recipe.metric
