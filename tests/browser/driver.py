@@ -82,6 +82,16 @@ def press(page, text):
     settle(page)
 
 
+def point_and_click(page, element):
+    """Aim from afar and click once, as a person does. Playwright's own click tries again."""
+    page.mouse.move(0, 0)
+    box = element.bounding_box()
+    spot = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.move(*spot, steps=20)
+    assert element.bounding_box() == box
+    page.mouse.click(*spot)
+
+
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).first.click()
     page.keyboard.press("ControlOrMeta+a")

@@ -11,7 +11,7 @@ from ensemble_core.lessons import ages
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session.projects import link_query
-from tests.browser.driver import PHONE, choose, go, hold, press, score, settle
+from tests.browser.driver import PHONE, choose, go, hold, point_and_click, press, score, settle
 
 
 def numbers(page):
@@ -120,6 +120,10 @@ def test_the_playground_takes_two_columns_of_the_open_table(visit, server):
     first = page.get_by_test_id("fresh-score").inner_text()
     choose(page, "Across", "year")
     expect(page.get_by_test_id("fresh-score")).not_to_have_text(first)
+    other = visit(f"{server.url}/data?example=concrete")
+    settle(other)
+    other.goto(page.url)
+    expect(other.get_by_text("a table that you do not have open")).to_be_visible()
 
 
 def test_a_phones_menu_closes_itself(visit, server):
@@ -128,3 +132,21 @@ def test_a_phones_menu_closes_itself(visit, server):
     page.get_by_test_id("stExpandSidebarButton").tap()
     page.get_by_role("link", name="Playground", exact=True).tap()
     expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
+
+
+def test_play_stays_under_the_pointer(visit, server):
+    page = visit(f"{server.url}/lessons?lesson=tour&step=3")
+    expect(page.get_by_test_id("fresh-score")).to_contain_text("%")
+    point_and_click(page, page.get_by_role("button", name="Play rounds"))
+    expect(page.get_by_role("slider", name="Rounds")).to_have_attribute("aria-valuetext", "150")
+
+
+def test_a_run_of_arrow_keys_is_one_step_to_undo(visit, server):
+    page = visit(f"{server.url}/blend?example=penguins")
+    first = score(page).inner_text()
+    for _ in range(6):
+        page.get_by_role("slider", name="Random forest", exact=True).press("ArrowRight")
+        settle(page)
+    expect(score(page)).not_to_have_text(first)
+    press(page, "Undo")
+    expect(score(page)).to_have_text(first)

@@ -97,7 +97,7 @@ def test_the_board_by_keyboard_buttons_and_every_method(visit, server, make_tabl
         expect(page.locator(".js-plotly-plot")).to_be_visible()
     press(page, "Test rows")
     press(page, "Reveal the test scores")
-    expect(page.get_by_text("revealed them 1 time.")).to_be_visible()
+    expect(page.get_by_text("looked at them 1 time.")).to_be_visible()
 
 
 def test_choosing_a_row_and_asking_what_if(visit, server):

@@ -161,4 +161,5 @@ def test_a_withdrawn_table_cannot_be_downloaded_from_an_open_page(
         (tmp_path / "offer.json").write_text("null")
         button.evaluate_all("buttons => buttons.forEach(button => button.click())")
         expect(guest.get_by_text("needs a table")).to_be_visible()
+        expect(guest.get_by_text("Your host has withdrawn")).to_be_visible()
         assert downloads == []

@@ -1,8 +1,6 @@
 """The pages, run without a browser."""
 
 import html
-from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,56 +9,15 @@ from msgspec import structs
 from streamlit.testing.v1 import AppTest
 
 import ensemble_core as ec
-from ensemble_core.dataset.setup import Setup
 from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.outside import guess_truth
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.figures.report import report
-from ensemble_core.jobs.backends import Threads
-from ensemble_core.jobs.lab import Lab
-from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project, Upload
 from ensemble_core.ui.home import first_board
 from ensemble_core.ui.session import state
 from tests.helpers import run, via_csv
-
-ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def app(monkeypatch):
-    with closing(Lab(Threads(), is_shared=False)) as lab:
-        monkeypatch.setattr(state, "lab", lambda: lab)
-        yield AppTest.from_file(ROOT / "app.py", default_timeout=120)
-
-
-def visit(app, page):
-    app.switch_page(f"pages/{page}.py").run()
-    assert not app.exception
-    return app
-
-
-def with_table(app, table, **choices):
-    visitor = visit(app, "data").session_state["tab"].visitor
-    recipe = Recipe(Setup("y"), **choices)
-    visitor.choose(
-        Project(
-            "table",
-            visitor.hold(table.to_csv(index=False).encode()),
-            "mine.csv",
-            recipe=recipe,
-            train=True,
-        )
-    )
-    return visitor
-
-
-def press(app, label):
-    next(one for one in app.button if one.label == label).click().run()
-
-
-def labelled(widgets, label):
-    return next(one for one in widgets if one.label == label)
+from tests.ui.driver import labelled, press, visit, with_table
 
 
 @pytest.mark.parametrize(
