@@ -23,7 +23,7 @@ from ensemble_core.dataset.columns import (
 from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.histograms import Histogram
-from ensemble_core.dataset.profile import Doubt, Leak, Profile, typical_rows
+from ensemble_core.dataset.profile import Doubt, Leak, Profile, mean_group_size, typical_rows
 from ensemble_core.dataset.seasonality import Seasonality
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
@@ -149,6 +149,9 @@ class Dataset(SendsFieldsOnly):
             self.doubts,
             self._seasonality(learnt, histograms),
             self.constants,
+            mean_group_size(pd.factorize(self.groups[training])[0])
+            if self.split.by == "group"
+            else 1.0,
         )
 
     def _histograms(self, rows: np.ndarray) -> tuple[Histogram, ...]:

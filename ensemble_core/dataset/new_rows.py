@@ -116,6 +116,7 @@ class Outcomes:
     y: np.ndarray
     weights: np.ndarray | None
     unknown: int  # How many targets are neither blank nor a class or number.
+    weightless: int
 
 
 def read_outcomes(
@@ -142,4 +143,6 @@ def read_outcomes(
     reason = UNSEEN_LABEL if labels else f"is not a number, {UNREADABLE}"
     unknown = int(np.sum(read.flags.get((target.name, reason), 0)))
     y = y[known].astype(int if labels else float)
-    return Outcomes(known, y, weights[0][known] if weights else None, unknown)
+    return Outcomes(
+        known, y, weights[0][known] if weights else None, unknown, int(is_known.sum()) - len(known)
+    )

@@ -45,11 +45,18 @@ class Profile(Struct, frozen=True):
     doubts: tuple[Doubt, ...] = ()
     seasonality: Seasonality | None = None  # If the rows have a time.
     constants: tuple[Constant, ...] = ()
+    group_rows: float = 1.0  # The size of the average row's group, under a group split.
 
     def shareable(self) -> "Profile":
         """Without any cell that a note quotes."""
         notes = tuple(structs.replace(note, quoted="") for note in self.notes)
         return structs.replace(self, notes=notes)
+
+
+def mean_group_size(groups: np.ndarray) -> float:
+    """Of the average row's group. `groups` count from zero."""
+    sizes = np.bincount(groups)
+    return round(float(sizes @ sizes / len(groups)), 1)
 
 
 def typical_rows(columns: Sequence[Column], values: np.ndarray) -> np.ndarray:

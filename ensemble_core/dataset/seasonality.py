@@ -23,8 +23,8 @@ class Seasonality(Struct, frozen=True):
     end: float
     lengths: np.ndarray  # Of windows, as shares of the training rows, from long to short.
     swings: np.ndarray  # (lengths, inputs): the furthest that such a window is from all rows.
-    # By input: whether it never returns to an earlier value, as the year does not.
-    clocks: tuple[bool, ...]
+    # By input: its latest bin, if it never returns to an earlier one, as the year does not.
+    clocks: tuple[int | None, ...]
 
     def check(self, inputs: int, features: int) -> None:
         require(self.feature is None or 0 <= self.feature < features)
@@ -53,7 +53,7 @@ class Seasonality(Struct, frozen=True):
         for column, histogram, codes in zip(inputs, histograms, values[order].T, strict=True):
             bins = histogram.bins(column, codes)
             swings.append(_swings(bins, (lengths * len(order)).astype(int)))
-            clocks.append(_is_clock(bins[~np.isnan(codes)], times[order][~np.isnan(codes)]))
+            clocks.append(_latest_bin(bins[~np.isnan(codes)], times[order][~np.isnan(codes)]))
         start, end = rounded_ends(times[order[0]], times[order[-1]])
         return cls(feature, start, end, lengths, np.round(swings, 2).T.copy(), tuple(clocks))
 
@@ -85,8 +85,8 @@ def _swings(bins: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.array(found)
 
 
-def _is_clock(bins: np.ndarray, times: np.ndarray) -> bool:
-    """Whether each bin's rows stand together in time."""
+def _latest_bin(bins: np.ndarray, times: np.ndarray) -> int | None:
+    """None unless each bin's rows stand together in time."""
     bins = bins[np.lexsort((bins, times))]
     runs = 1 + np.count_nonzero(np.diff(bins))
-    return bool(1 < len(np.unique(bins)) == runs)
+    return int(bins[-1]) if 1 < len(np.unique(bins)) == runs else None

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -15,15 +14,14 @@ from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.blends.methods import BlendMethod, LearntBlend
 from ensemble_core.dataset.columns import Rows, decode_rows, position_of
-from ensemble_core.dataset.new_rows import matching_name, read_new_rows, read_outcomes
+from ensemble_core.dataset.new_rows import matching_name
 from ensemble_core.dataset.setup import Direction
-from ensemble_core.dataset.splits import NEW, TEST
+from ensemble_core.dataset.splits import TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.ensemble.trained_models import SET_ASIDE, Run, TrainedModels
 from ensemble_core.evaluation import curves, weak_spots
 from ensemble_core.evaluation.binned import Binned, BinnedTables, binned
-from ensemble_core.evaluation.check import Check, Yardstick, check_columns, with_outcomes
-from ensemble_core.evaluation.drift import drift_of
+from ensemble_core.evaluation.check import Check, check_rows
 from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.evaluation.expected import Expected
 from ensemble_core.evaluation.fit import (
@@ -34,6 +32,7 @@ from ensemble_core.evaluation.fit import (
 )
 from ensemble_core.evaluation.groups import groups_table
 from ensemble_core.evaluation.ladder import ladder_methods, ladder_table
+from ensemble_core.evaluation.outcomes import Yardstick
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.alternatives import AlternativesPerturbation
 from ensemble_core.explain.dependence import Dependence, DependencePerturbation
@@ -252,36 +251,18 @@ class FittedEnsemble(SendsFieldsOnly):
         fold: np.ndarray | None = None,
     ) -> Check:
         """`fold` sends rows that are known to be training rows to models that never saw them."""
-        read = partial(read_new_rows, cells=cells, decimal_hint=decimal_hint, options=options)
-        profile, setup = self.models.profile, self.recipe.setup
-        rows = self.predictor.read(cells, decimal_hint, options).rows
-        if not len(rows):
-            raise InputError("There are no rows to check. Give a table with at least one.")
-        constants = {
-            constant.column.name: constant.share_changed(read([constant.column]).rows)
-            for constant in profile.constants
-            if matching_name(constant.column.name, cells)
-        }
-        found = check_columns(drift_of(profile, self.predictor, rows, constants), len(rows))
-        outcomes = read_outcomes(
-            self.target, setup.weight, cells, decimal_hint, options, setup.blanks or ()
-        )
-        if outcomes is None:
-            return found
-        folds = NEW if fold is None else fold[outcomes.known]
-        return with_outcomes(found, self._yardstick(), rows[outcomes.known], folds, outcomes)
+        yardstick = self._yardstick(bool(matching_name(self.target.name, cells)))
+        return check_rows(yardstick, self.recipe.setup, cells, decimal_hint, options, fold)
 
-    def _yardstick(self) -> Yardstick:
+    def _yardstick(self, with_outcomes: bool) -> Yardstick:
+        profile, metric = self.models.profile, self.evaluation.metric
+        if not with_outcomes:
+            return Yardstick(self.predictor, profile, metric, None, ())
         bins = None
         with suppress(NoRowsError):
             bins = self.binned() if self.target.classes else None
-        return Yardstick(
-            self.ranged_predictor,
-            self.models.profile,
-            self.evaluation.metric,
-            self.expected(),
-            bins.by_output if bins else (),
-        )
+        by_output = bins.by_output if bins else ()
+        return Yardstick(self.ranged_predictor, profile, metric, self.expected(), by_output)
 
     def expected(self) -> Expected | None:
         return Expected.of(self.evaluation)

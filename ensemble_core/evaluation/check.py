@@ -1,38 +1,37 @@
 """Whether the model still holds on new rows: their columns, their score, and any group of them."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, percent, rough
 from ensemble_core.dataset.columns import Rows
-from ensemble_core.dataset.new_rows import Outcomes
-from ensemble_core.dataset.profile import Profile
-from ensemble_core.evaluation.binned import Bins
-from ensemble_core.evaluation.drift import Drift, amount
-from ensemble_core.evaluation.expected import Expected, score_error, scores_and_bias
+from ensemble_core.dataset.new_rows import Outcomes, matching_name, read_new_rows, read_outcomes
+from ensemble_core.dataset.profile import mean_group_size
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.dataset.splits import NEW
+from ensemble_core.dataset.target import Target
+from ensemble_core.evaluation.drift import Drift, amount, drift_of
+from ensemble_core.evaluation.outcomes import Scored, Yardstick
 from ensemble_core.evaluation.surprises import (
-    EVERY_ROW,
     HEADINGS,
-    class_events,
-    range_events,
-    surprises,
 )
-from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.families import BLEND
-from ensemble_core.pipeline.predictor import Folds, Predictor
+from ensemble_core.pipeline.predictor import Folds
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE
+from ensemble_core.tables.cells import Cells, as_series
+from ensemble_core.tables.number_columns import DecimalHint
+from ensemble_core.tables.options import ReadOptions
 
 # With fewer, a shift of one standard deviation, or three times the error, is too often missed.
 ENOUGH_ROWS = 50
 MOST_UNKNOWN = 0.01  # The share of outcomes that may be typing mistakes.
 TOLD_SURPRISES = 2
-EXPECTED = "Expected"
 Status = Literal["passed", "failed", "cannot tell"]
 
 
@@ -74,18 +73,38 @@ class Check:
         return self.status == "passed"
 
 
-@dataclass(frozen=True)
-class Yardstick:
-    """What outcomes are held against."""
+def check_rows(
+    yardstick: Yardstick,
+    setup: Setup,
+    cells: Mapping[str, Cells],
+    decimal_hint: DecimalHint,
+    options: ReadOptions,
+    fold: np.ndarray | None,
+) -> Check:
+    predictor, split = yardstick.predictor, yardstick.profile.split
+    rows = predictor.read(cells, decimal_hint, options).rows
+    if not len(rows):
+        raise InputError("There are no rows to check. Give a table with at least one.")
+    if split.by == "group" and (name := matching_name(split.column or "", cells)):
+        groups = pd.factorize(as_series(cells[name]), use_na_sentinel=False)[0]
+        yardstick = yardstick.for_groups_of(mean_group_size(groups))
+    constants = {
+        constant.column.name: constant.share_changed(
+            read_new_rows([constant.column], cells, decimal_hint, options)
+        )
+        for constant in yardstick.profile.constants
+        if matching_name(constant.column.name, cells)
+    }
+    check = _of_columns(drift_of(yardstick.profile, predictor, rows, constants), len(rows))
+    blanks = setup.blanks or ()
+    outcomes = read_outcomes(predictor.target, setup.weight, cells, decimal_hint, options, blanks)
+    if outcomes is None:
+        return check
+    folds = NEW if fold is None else fold[outcomes.known]
+    return _with_outcomes(check, yardstick, rows[outcomes.known], folds, outcomes)
 
-    predictor: Predictor  # With ranges, if it predicts a number.
-    profile: Profile
-    metric: Metric
-    expected: Expected | None
-    bins: Sequence[Bins]
 
-
-def check_columns(drift: Drift, rows: int) -> Check:
+def _of_columns(drift: Drift, rows: int) -> Check:
     status: Status = "failed"
     sentences = drift.sentences
     if not sentences and rows < ENOUGH_ROWS:
@@ -98,85 +117,70 @@ def check_columns(drift: Drift, rows: int) -> Check:
     return Check(status, drift.table, None, False, nothing, drift.distributions, sentences)
 
 
-def with_outcomes(
+def _with_outcomes(
     check: Check, yardstick: Yardstick, rows: Rows, fold: Folds, outcomes: Outcomes
 ) -> Check:
     """`rows` and `fold` are for those whose outcome is known."""
     target = yardstick.predictor.target
-    said = []
+    said = list(_unscored(outcomes, target))
     has_failed = outcomes.unknown > MOST_UNKNOWN * (outcomes.unknown + len(rows))
-    if outcomes.unknown:
-        what = "a class that training never saw" if target.classes else "not a number"
-        count = counted(outcomes.unknown, "row")
-        said.append(f"{target.name} is {what} in {count}, which the scores leave out.")
-    can_tell = not outcomes.unknown or bool(len(rows))
+    can_tell = not outcomes.weightless
     if len(rows):
         targets = Targets(target, outcomes.y, outcomes.weights, yardstick.predictor.threshold)
-        check, scored = _scored(check, yardstick, rows, fold, targets)
-        has_failed |= check.got_worse or not check.surprises.empty
-        doubt = _why_it_cannot_tell(yardstick, targets, check)
+        scored = Scored.of(yardstick, rows, fold, targets)
+        found = scored.surprising_groups(rows)
+        check = replace(check, scores=scored.table, got_worse=scored.got_worse, surprises=found)
+        has_failed |= check.got_worse or not found.empty
+        doubt = "" if has_failed else _why_it_cannot_tell(scored)
         can_tell = not doubt
-        said = [*scored, *said, *[doubt] * (not can_tell and not has_failed)]
+        said = [
+            *_score_sentences(scored),
+            *_surprise_sentences(found),
+            *said,
+            *filter(None, [doubt]),
+        ]
     status = check.status
     if has_failed or (status == "passed" and not can_tell):
         status = "failed" if has_failed else "cannot tell"
     return replace(check, status=status, sentences=(*said, *check.sentences))
 
 
-def _scored(
-    check: Check, yardstick: Yardstick, rows: Rows, fold: Folds, targets: Targets
-) -> tuple[Check, list[str]]:
-    predictor, metric, expected = yardstick.predictor, yardstick.metric, yardstick.expected
-    target = predictor.target
-    if target.classes:
-        predictions = predictor.blended(rows, fold)
-        events = class_events(targets, predictions, yardstick.bins)
-    else:
-        predictions, ends = np.hsplit(predictor.with_range(rows, USUAL_COVERAGE, fold), [1])
-        events = range_events(targets.y, ends)
-    seasonality = yardstick.profile.seasonality
-    found = surprises(
-        events,
-        predictor.feature_map.columns(predictor.inputs),
-        predictor.feature_map(rows),
-        seasonality.feature if seasonality else None,
-        expected.design_effect if expected else 1.0,
-    )
-    lines = {BLEND: scores_and_bias(metric, targets, predictions)}
-    real = lines[BLEND][metric.name]
-    shown = "cannot be measured" if np.isnan(real) else f"is {metric.show(real)}"
-    says = f"On {counted(len(rows), 'row')} with a known {target.name}, {metric.title} {shown}"
-    is_widespread = (found["where"] == EVERY_ROW).any()
-    got_worse = False
-    if expected:
-        lines[EXPECTED] = dict(zip(expected.names, expected.scores.tolist(), strict=True))
-        promised = float(expected.scores[0])
-        gap = metric.sign * (real - promised)
-        error = math.hypot(score_error(metric, targets, predictions), expected.error)
-        smallest = 0.1 * abs(_room(metric, promised))
-        margin = max(3 * error * math.sqrt(expected.design_effect), smallest)
-        # Under heavy tails the error hides any gap, but counts of surprises do not.
-        got_worse = bool(gap > (smallest if is_widespread else margin))
-        says += f", against {metric.show(promised)} expected"
-        if got_worse:
-            says += ": clearly worse"
-        elif -gap > margin:
-            says += (
-                ": clearly better, as if they were easier, or the model had learnt from these rows"
-            )
-    sentences = [f"{says}."]
-    if bias := lines[BLEND].get("bias"):
+def _unscored(outcomes: Outcomes, target: Target) -> Iterator[str]:
+    if outcomes.unknown:
+        what = "a class that training never saw" if target.classes else "not a number"
+        count = counted(outcomes.unknown, "row")
+        yield f"{target.name} is {what} in {count}, which the scores leave out."
+    if outcomes.weightless:
+        count = counted(outcomes.weightless, "row")
+        yield f"The weight is blank or zero in {count}, which the scores leave out."
+    if not (len(outcomes.known) or outcomes.unknown or outcomes.weightless):
+        yield f"{target.name} is blank in every row, so only the columns are checked."
+
+
+def _score_sentences(scored: Scored) -> Iterator[str]:
+    yardstick, targets = scored.yardstick, scored.targets
+    metric, target = yardstick.metric, targets.target
+    shown = "cannot be measured" if np.isnan(scored.score) else f"is {metric.show(scored.score)}"
+    says = f"On {counted(len(targets), 'row')} with a known {target.name}, {metric.title} {shown}"
+    if yardstick.expected:
+        says += f", against {metric.show(yardstick.expected.scores[0])} expected"
+    # Over time, some seasons are simply easier.
+    can_be_better = len(targets) >= ENOUGH_ROWS and yardstick.profile.split.by != "time"
+    if scored.got_worse:
+        says += ": clearly worse"
+    elif can_be_better and -scored.gap > scored.margin:
+        says += ": clearly better, as if they were easier, or the model had learnt from these rows"
+    yield f"{says}."
+    bias = scored.table.loc[BLEND].get("bias", 0)
+    if abs(bias) > (0.0005 if target.classes else 0):
         way = "high" if bias > 0 else "low"
-        sentences.append(f"Predictions run {amount(bias, target)} too {way} on average.")
-    if not (target.classes or is_widespread):
-        outside = (targets.y < ends[:, 0]) | (targets.y > ends[:, 1])
-        sentences.append(
+        yield f"Predictions run {amount(bias, target)} too {way} on average."
+    if not (target.classes or scored.is_widespread):
+        outside = scored.events[0].happened
+        yield (
             f"The {percent(USUAL_COVERAGE)} ranges miss {outside.sum():,} of them "
             f"({percent(outside.mean())})."
         )
-    scores = pd.DataFrame.from_dict(lines, "index").rename_axis("model")
-    check = replace(check, scores=scores, got_worse=got_worse, surprises=found)
-    return check, [*sentences, *_surprise_sentences(found)]
 
 
 def _surprise_sentences(found: pd.DataFrame) -> Iterator[str]:
@@ -189,21 +193,16 @@ def _surprise_sentences(found: pd.DataFrame) -> Iterator[str]:
         yield f"Outcomes are not as predicted in {more}."
 
 
-def _why_it_cannot_tell(yardstick: Yardstick, targets: Targets, check: Check) -> str:
-    if yardstick.expected is None:
+def _why_it_cannot_tell(scored: Scored) -> str:
+    if (expected := scored.yardstick.expected) is None:
         return "The model file has no score for this blend to compare it with."
-    assert check.scores is not None
-    if np.isnan(check.scores.iloc[0, 0]):
+    rows = len(scored.targets)
+    if np.isnan(scored.score):
         return "So it cannot tell whether the score has held."
-    if len(targets) < ENOUGH_ROWS * max(1, round(yardstick.expected.design_effect)):
-        return f"{_too_few(len(targets))} to tell whether the score has held."
+    if rows < ENOUGH_ROWS * round(expected.design_effect) or not scored.would_catch_guessing():
+        return f"{_too_few(rows)} to tell whether the score has held."
     return ""
 
 
 def _too_few(rows: int) -> str:
     return f"{counted(rows, 'row')} {'is' if rows == 1 else 'are'} too few"
-
-
-def _room(metric: Metric, score: float) -> float:
-    """How far a score is from a perfect one."""
-    return 1 - min(score, 1) if metric.sign < 0 and metric.is_built_in else score

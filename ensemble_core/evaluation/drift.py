@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from ensemble_core.pipeline.predictor import Predictor
 
 SMALLEST_SHIFT = 0.1  # The share of rows that would have to move to match training.
 FALSE_ALARM_RATE = 0.005
+SMALLEST_ODD_SHARE = 0.02  # Of rows with a value that is like nothing in training.
 SWING_Z = 2.0
+GONE_ON = 0.25
 EFFECT_ROWS = 15_000  # For all shifted columns together.
 SIDES = ["training", "new rows"]
 
@@ -32,7 +35,7 @@ def drift_of(
     profile: Profile, predictor: Predictor, rows: Rows, constants: Mapping[str, float]
 ) -> Drift:
     """`constants` has, for each column that had one value, the share of rows with another."""
-    swings, clocks = _passage_of_time(profile, predictor, rows)
+    passage = _passage_of_time(profile, predictor, rows)
     rate = FALSE_ALARM_RATE / len(predictor.inputs)
     lines = {}
     distributions = {}
@@ -40,16 +43,20 @@ def drift_of(
         histogram, codes = profile.histograms[at], rows.values[:, at]
         counts = np.array([histogram.counts, histogram.count(column, codes)], float)
         shares = counts / counts.sum(axis=1, keepdims=True)
-        judged = _whatever_the_time(column, codes, counts, clocks[at])
-        has_shifted = _differ(judged, histogram, rate, is_ordered=False)
-        if not clocks[at] and not (column.kind == "date" and shares[1, -2] > 0.5):
-            has_shifted |= _differ(counts, histogram, rate, column.kind != "category", swings[at])
+        reach = np.inf if column.kind == "date" else passage.reach if passage.clocks[at] else None
+        odd = _whatever_the_time(column, codes, counts, reach)
+        has_shifted = _differ(odd, histogram, rate, SMALLEST_ODD_SHARE, is_ordered=False)
+        if not passage.clocks[at] and not (column.kind == "date" and shares[1, -2] > 0.5):
+            smallest = SMALLEST_SHIFT
+            if swing := passage.swings[at]:
+                smallest = max(smallest, swing + chance_variation(shares[0], len(rows), SWING_Z))
+            has_shifted |= _differ(counts, histogram, rate, smallest, column.kind != "category")
         lines[column.name] = (has_shifted, float(total_variation(*shares)), np.nan)
         table = pd.DataFrame(shares.T, histogram.names(column), SIDES)
         distributions[column.name] = table[counts.any(axis=0)].rename_axis(column.name)
     shifted = [name for name, line in lines.items() if line[0]]
     effects = _effects(profile, predictor, rows, shifted)
-    changed = {name: share for name, share in constants.items() if share > SMALLEST_SHIFT}
+    changed = {name: share for name, share in constants.items() if share > SMALLEST_ODD_SHARE}
     for name, share in changed.items():
         lines[name] = (True, share, np.nan)
         values = pd.Index(["its one value", "another value"], name=name)
@@ -67,45 +74,60 @@ def drift_of(
     return Drift(table.iloc[order].rename_axis("column"), distributions, tuple(sentences))
 
 
-def _passage_of_time(
-    profile: Profile, predictor: Predictor, rows: Rows
-) -> tuple[np.ndarray, np.ndarray]:
-    """By input: how far time alone could have moved it, and whether it only tells the time."""
+class Passage(NamedTuple):
+    """What time alone can have done to each input."""
+
+    swings: np.ndarray
+    clocks: np.ndarray  # Whether it only tells the time, and has gone on from where it was.
+    reach: float  # How many training ranges beyond its end such a column can have gone.
+
+
+def _passage_of_time(profile: Profile, predictor: Predictor, rows: Rows) -> Passage:
     is_timed = profile.split.by == "time"
     names = [column.name for column in predictor.inputs]
-    swings = np.zeros(len(names))
     clocks = np.isin(names, profile.split.time_columns if is_timed else [])
+    still = Passage(np.zeros(len(names)), clocks, np.inf)
     if (seasonality := profile.seasonality) is None:
-        return swings, clocks
+        return still
     times = seasonality.times(predictor.feature_map(rows))
     times = times[~np.isnan(times)]
-    length = len(rows) / (profile.training_rows + profile.test_rows)
+    span = seasonality.end - seasonality.start or 1
+    length = ahead = len(rows) / (profile.training_rows + profile.test_rows)
     if len(times):
-        length = np.ptp(times) / (seasonality.end - seasonality.start or 1)
+        length = np.ptp(times) / span
+        ahead = max(0, times.max() - seasonality.end) / span
     # A date that is not the time of the row, such as a birthday, does not move on.
-    latest = seasonality.end - (seasonality.end - seasonality.start) / 5
-    if is_timed or (len(times) and np.quantile(times, 0.1) > latest):
-        return seasonality.usual_swings(length), clocks | np.array(seasonality.clocks)
-    return swings, clocks
+    if not (is_timed or (len(times) and np.quantile(times, 0.1) > seasonality.end - span / 5)):
+        return still
+    for at, latest in enumerate(seasonality.clocks):
+        if latest is not None:
+            histogram = profile.histograms[at]
+            bins = histogram.bins(predictor.inputs[at], rows.values[:, at])
+            clocks[at] |= np.isin(bins, [latest, len(histogram.edges)]).mean() > GONE_ON
+    return Passage(seasonality.usual_swings(length), clocks, 1 + 3 * ahead)
 
 
 def _whatever_the_time(
-    column: Column, codes: np.ndarray, counts: np.ndarray, is_clock: bool
+    column: Column, codes: np.ndarray, counts: np.ndarray, reach: float | None
 ) -> np.ndarray:
-    """Counts in bins that no season moves rows between: ordinary, unheard of, and blank."""
+    """Counts in bins that no season moves rows between: ordinary, unheard of, and blank.
+
+    `reach` is given for a column that tells the time.
+    """
     is_far = column.is_far(codes)
-    if is_clock or column.kind == "date":
-        is_far &= codes < column.low
+    if reach is not None:
+        is_far &= (codes < column.low) | (codes > column.high + reach * (column.high - column.low))
     strange = int(is_far.sum())
-    if column.kind == "category" and not is_clock and not counts[0, -2]:
+    gains_labels = reach is not None and len(column.levels) > 2  # As the months do in a first year.
+    if column.kind == "category" and not (gains_labels or counts[0, -2]):
         strange = int(counts[1, -2])
-    blanks = counts[:, -1] * (is_clock or column.kind == "date" or not counts[0, -1])
+    blanks = counts[:, -1] * (reach is not None or not counts[0, -1])
     odd = np.column_stack([[0, strange], blanks])
     return np.column_stack([counts.sum(axis=1) - odd.sum(axis=1), odd])
 
 
 def _differ(
-    counts: np.ndarray, histogram: Histogram, rate: float, is_ordered: bool, swing: float = 0.0
+    counts: np.ndarray, histogram: Histogram, rate: float, smallest: float, is_ordered: bool
 ) -> bool:
     """Whether two lines of counts are far enough apart to matter, and beyond chance."""
     counts = counts / histogram.design_effect
@@ -113,7 +135,7 @@ def _differ(
     rows = float(1 / (1 / sizes).sum())
     pooled = counts.sum(axis=0) / sizes.sum()
     shift = total_variation(*(counts / sizes))
-    if shift <= max(SMALLEST_SHIFT, swing and swing + chance_variation(pooled, rows, SWING_Z)):
+    if shift <= smallest:
         return False
     # Many small gaps show in the total, and one large one in its own bin or cut.
     parts = np.hstack([counts, counts.cumsum(axis=1)[:, 1:-2]]) if is_ordered else counts

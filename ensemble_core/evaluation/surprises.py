@@ -24,6 +24,8 @@ FALSE_ALARM_RATE = 0.01
 FEWEST_ROWS = 5
 # No model is exactly calibrated in every group. An event's odds may be this many times too low.
 TOLERATED_ODDS, TOLERATED_IN_A_TAIL = 2.0, 4.0
+TOLERATED_POINTS = (0.03, 0.1)
+UNLIKELY = 0.15
 LATEST_SHARES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
 EVERY_ROW = ""
 HEADINGS = ["where", "what", "rows", "count", "expected"]
@@ -39,7 +41,9 @@ class Event:
     @property
     def tolerated(self) -> np.ndarray:
         odds = self.tolerated_odds * self.chances
-        return np.asarray(odds / (odds + 1 - self.chances))
+        # A sure thing that happens still more often is no trouble.
+        added = np.clip(self.chances, *TOLERATED_POINTS)
+        return np.clip(np.maximum(odds / (odds + 1 - self.chances), self.chances + added), 0, 1)
 
 
 class Finding(NamedTuple):
@@ -50,6 +54,7 @@ class Finding(NamedTuple):
 
 
 def range_events(y: np.ndarray, ends: np.ndarray) -> list[Event]:
+    """Falling outside comes first."""
     tail = np.full(len(y), (1 - USUAL_COVERAGE) / 2)
     below, above = y < ends[:, 0], y > ends[:, 1]
     ranges = f"their {percent(USUAL_COVERAGE)} ranges"
@@ -65,8 +70,8 @@ def class_events(targets: Targets, predictions: np.ndarray, bins: Sequence[Bins]
     target = targets.target
     chances = np.clip(predictions, 0.005, 0.995)
     for output, known in enumerate(bins):
-        happened = (known.actual * known.rows + 0.5) / (known.rows + 1)
-        chances[:, output] = np.interp(predictions[:, output], known.predicted, happened)
+        rates = (known.actual * known.rows + 0.5) / (known.rows + 1)
+        chances[:, output] = np.interp(predictions[:, output], known.predicted, rates)
     called = targets.predicted_class(
         predictions[:, target.positive] if target.is_binary else predictions
     )
@@ -75,10 +80,27 @@ def class_events(targets: Targets, predictions: np.ndarray, bins: Sequence[Bins]
             "are called wrongly", called != targets.y, 1 - chances[np.arange(len(called)), called]
         )
     ]
+    is_unlikely = predictions < UNLIKELY / max(1, target.outputs / 2)
+    happened = is_unlikely[np.arange(len(called)), targets.y]
+    usual = np.minimum(np.sum(chances * is_unlikely, axis=1), 1)
+    events.append(Event("have a class that was thought unlikely", happened, usual))
     for output, label in enumerate(target.classes):
         is_it = targets.y == output
         events.append(Event(f"have {target.name} = {label}", is_it, chances[:, output]))
     return events
+
+
+def widespread(events: Sequence[Event], design_effect: float) -> list[Finding]:
+    """The events that are too common among all rows."""
+    found = []
+    for event in events:
+        count = len(event.happened)
+        p_value = float(
+            _p_values(event.happened.sum(), count, event.tolerated.mean(), design_effect)
+        )
+        if p_value < FALSE_ALARM_RATE / len(events):
+            found.append(Finding(p_value, EVERY_ROW, np.arange(count), event))
+    return found
 
 
 def surprises(
@@ -97,13 +119,11 @@ def surprises(
         * len(events)
         * sum(np.count_nonzero(np.bincount(groups) >= FEWEST_ROWS) for groups, _ in partitions)
     )
-    overall = []
+    overall = widespread(events, design_effect)
     local = []
     for event in events:
         tolerated = event.tolerated
-        p_value = float(_p_values(event.happened.sum(), count, tolerated.mean(), design_effect))
-        if p_value < FALSE_ALARM_RATE / len(events):
-            overall.append(Finding(p_value, EVERY_ROW, np.arange(count), event))
+        if any(finding.event is event for finding in overall):
             tolerated = np.maximum(tolerated, event.happened.mean())  # A group must stand out.
         for (when, window), (groups, names) in product(windows, partitions):
             inside = groups[window]

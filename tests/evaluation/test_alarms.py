@@ -54,17 +54,18 @@ def test_weak_spots_and_unequal_groups(tail):
 
 
 def test_a_groups_rows_erring_together_is_no_weak_spot_and_no_drift():
-    def people(seed, count):
+    def people(seed, count, visits=10):
         random = np.random.default_rng(seed)
         each = noise(count, 5, seed).assign(own=2 * random.normal(size=count))
-        table = each.loc[each.index.repeat(10)].rename_axis("person").reset_index()
+        table = each.loc[each.index.repeat(visits)].rename_axis("person").reset_index()
         table["x4"] = random.normal(size=len(table))
         return table.assign(y=table["x0"] + table.pop("own") + random.normal(size=len(table)))
 
     models = [linear(people(seed, 100), split=ec.Split("group", "person")) for seed in SEEDS]
     assert is_rare([len(model.weak_spots()) > 0 for model in models])
-    checks = [model.check(people(seed + 99, 60)) for seed, model in enumerate(models)]
-    assert is_rare([check.status == "failed" for check in checks])
+    for size in ((60, 10), (30, 40)):
+        checks = [model.check(people(seed + 99, *size)) for seed, model in enumerate(models)]
+        assert is_rare([check.status == "failed" for check in checks])
 
 
 @cache
@@ -81,7 +82,23 @@ def checks(tail, rows, change=lambda table: table):
 @pytest.mark.parametrize("tail", [*TAILS, "classes"])
 @pytest.mark.parametrize("rows", [60, 3000])
 def test_fresh_rows_pass(tail, rows):
-    assert is_rare([not check.passed for check in checks(tail, rows)])
+    found = checks(tail, rows)
+    assert is_rare([check.status == "failed" for check in found])
+    assert rows < 100 or is_usual([check.passed for check in found])
+
+
+@pytest.mark.parametrize("tail", ["heavy", "classes"])
+@pytest.mark.parametrize("rows", [60, 150, 400])
+def test_a_useless_model_is_not_green(tail, rows):
+    found = checks(tail, rows, lambda table: table.assign(y=np.roll(table["y"], 1)))
+    assert np.mean([check.passed for check in found]) <= 0.1
+
+
+def test_a_few_impossible_values_are_found():
+    def slipped(table):
+        return table.assign(x3=table["x3"].mask(table.index % 25 == 0, 1000))
+
+    assert is_usual([check.drift.loc["x3", "drifted"] for check in checks("normal", 1000, slipped)])
 
 
 @every_tail
@@ -153,6 +170,17 @@ def test_a_sample_of_the_training_time_has_not_shifted():
     assert (
         seasonal_model(365).check(seasons(1, "2021-01-01", 365).sample(300, random_state=0)).passed
     )
+
+
+def test_a_column_that_changed_once_is_still_watched():
+    table = seasons(0, "2021-01-01", 400)
+    is_late = table.index > 800
+    table = table.assign(price=np.where(is_late, 12, 10), plan=np.where(is_late, "new", "old"))
+    model = linear(table, split=ec.Split("time", "date"))
+    later = seasons(1, "2022-02-05", 200).drop(columns="y")
+    assert model.check(later.assign(price=12, plan="new")).passed
+    drift = model.check(later.assign(price=1200, plan="other")).drift
+    assert set(drift.index[drift["drifted"]]) == {"price", "plan"}
 
 
 def test_one_shop_that_fails_only_lately_is_found():

@@ -44,7 +44,7 @@ def test_a_class_that_training_never_saw_fails_the_check(pets):
         assert f"never saw in {count} row" in repr(check)
 
 
-@pytest.mark.parametrize("change", [{"country": "Chile"}, {"floor": 4}])
+@pytest.mark.parametrize("change", [{"country": "Chile"}, {"floor": 4}, {"floor": "top"}])
 def test_a_column_that_had_one_value_is_named_when_it_changes(pets, change):
     model, new = pets
     assert model.check(new.assign(country=" PERU", floor=3.0)).passed

@@ -145,7 +145,7 @@ def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen
         )
     assert dataset is not None
     guarded = dataset.target.name if way == TABLE and len(dataset.test) else None
-    is_chosen_by = guarded in (project.preferences.get(name, "") for name in ("where", "value"))
+    is_chosen_by = any(_is_counted(project, name, guarded) for name in ("where", "value"))
     hides_test = projects.test_is_locked(project) or not is_chosen_by
     key = key_of("pool", models.key, projects.reading_key(project), way, hides_test)
     make = partial(
@@ -163,6 +163,7 @@ def _pick_column(
             if name == "where":
                 preferences["equals"] = None
             looks = column is not None and column == chosen.guarded
+            preferences[f"{name} counted"] = column if looks else None
             return structs.replace(latest, preferences=preferences, reveals=latest.reveals + looks)
 
         state.change(changed)
@@ -176,7 +177,7 @@ def _pick_column(
         st.selectbox,
         f"preference {name}",
         label,
-        _preferred(project, name, names),
+        _column(project, chosen, name, names),
         save,
         options=names,
         index=None,
@@ -191,6 +192,17 @@ def _preferred(project: Project, name: str, options: list[str]) -> str | None:
     return next((option for option in options if option == project.preferences.get(name)), None)
 
 
+def _is_counted(project: Project, name: str, target: str | None) -> bool:
+    """Whether the target was chosen here as a look at the test rows, and not for other rows."""
+    stored = (project.preferences.get(key) for key in (name, f"{name} counted"))
+    return target is not None and set(stored) == {target}
+
+
+def _column(project: Project, chosen: Chosen, name: str, names: list[str]) -> str | None:
+    column = _preferred(project, name, names)
+    return None if column == chosen.guarded and not _is_counted(project, name, column) else column
+
+
 def _offered(project: Project, chosen: Chosen, names: list[str]) -> list[str]:
     is_locked = projects.test_is_locked(project)
     return [name for name in names if not (is_locked and name == chosen.guarded)]
@@ -200,7 +212,7 @@ def _ask_filter(project: Project, chosen: Chosen) -> tuple[str | None, str | Non
     pool = chosen.pool
     names = _offered(project, chosen, pool.cells.column_names)
     levels = []
-    if where := _preferred(project, "where", names):
+    if where := _column(project, chosen, "where", names):
         groups, every = state.remember(
             key_of("levels", pool.key, where), lambda: levels_of(pool, where)
         )
@@ -234,7 +246,7 @@ def ask_listing(
         numeric = state.remember(key_of("numeric", pool.key), pool.numeric_columns)
         numeric = _offered(project, chosen, numeric)
         _pick_column(project, chosen, "value", "What each row is worth", numeric, "All the same")
-        value = _preferred(project, "value", numeric)
+        value = _column(project, chosen, "value", numeric)
         terms = None
         if ask(st.toggle, "profit", "Work out the profit", False):
             number = partial(ask, st.number_input, min_value=0.0, format="%g", step=1.0, width=320)
