@@ -129,12 +129,14 @@ def _with_outcomes(
         targets = Targets(target, outcomes.y, outcomes.weights, yardstick.predictor.threshold)
         scored = Scored.of(yardstick, rows, fold, targets)
         found = scored.surprising_groups(rows)
-        check = replace(check, scores=scored.table, got_worse=scored.got_worse, surprises=found)
+        check = replace(
+            check, scores=scored.table, got_worse=bool(scored.worse_view), surprises=found
+        )
         has_failed |= check.got_worse or not found.empty
         doubt = "" if has_failed else _why_it_cannot_tell(scored)
         can_tell = not doubt
         said = [
-            *_score_sentences(scored),
+            *_score_sentences(scored.worse_view or scored),
             *_surprise_sentences(found),
             *said,
             *filter(None, [doubt]),

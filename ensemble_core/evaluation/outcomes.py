@@ -17,6 +17,7 @@ from ensemble_core.evaluation import surprises
 from ensemble_core.evaluation.binned import Bins
 from ensemble_core.evaluation.expected import Expected, score_error, scores_and_bias
 from ensemble_core.metrics.metric import Metric
+from ensemble_core.metrics.scores import METRICS
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.families import BLEND
 from ensemble_core.pipeline.predictor import Folds, Predictor
@@ -26,7 +27,6 @@ EXPECTED = "Expected"
 Z = 3.0
 SMALLEST_GAP = 0.1  # Of the way from a perfect score to the expected one.
 SHUFFLES = 10
-PINNING_ROWS = 300  # Whatever the tails, twice the error then shows in the ranges' misses.
 Clustered = TypeVar("Clustered", Histogram, Expected)
 
 
@@ -119,6 +119,23 @@ class Scored:
         """Under heavy tails the score's error hides any gap, but counts of surprises do not."""
         return bool(self.gap > (self.yardstick.smallest_gap if self.is_widespread else self.margin))
 
+    @cached_property
+    def by_mae(self) -> "Scored | None":
+        """A few wild rows swamp squared errors, so the same rows are judged by this too."""
+        yardstick, mae = self.yardstick, METRICS["mae"]
+        if yardstick.expected is None or yardstick.metric.name not in ("rmse", "r2"):
+            return None
+        score = yardstick.expected.scores[[yardstick.expected.names.index(mae.name)]]
+        growth = len(self.targets) / yardstick.profile.training_rows
+        error = score_error(mae, self.targets, self.predictions) * math.sqrt(growth)
+        expected = Expected((mae.name,), score, error, yardstick.design_effect)
+        return replace(self, yardstick=replace(yardstick, metric=mae, expected=expected))
+
+    @property
+    def worse_view(self) -> "Scored | None":
+        """By whichever metric shows that the score got worse."""
+        return next((view for view in (self, self.by_mae) if view and view.got_worse), None)
+
     def surprising_groups(self, rows: Rows) -> pd.DataFrame:
         predictor, seasonality = self.yardstick.predictor, self.yardstick.profile.seasonality
         return surprises.surprises(
@@ -137,8 +154,6 @@ class Scored:
         expected = self.yardstick.expected
         assert expected is not None
         rows = len(self.targets)
-        if self.ends is not None and rows >= PINNING_ROWS * expected.design_effect:
-            return True
         error = expected.error * math.sqrt(self.yardstick.profile.training_rows / rows)
         if Z * error * math.sqrt(expected.design_effect) <= 2 * self.yardstick.smallest_gap:
             return True
@@ -146,4 +161,6 @@ class Scored:
         trials = (
             replace(self, targets=self.targets[random.permutation(rows)]) for _ in range(SHUFFLES)
         )
-        return sum(trial.is_widespread or trial.got_worse for trial in trials) >= 0.9 * SHUFFLES
+        return (
+            sum(trial.is_widespread or bool(trial.worse_view) for trial in trials) >= 0.9 * SHUFFLES
+        )
