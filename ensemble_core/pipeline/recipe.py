@@ -73,14 +73,19 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
         recipe = structs.replace(self, setup=setup, also_tried=self.also_tried * has_same_fits)
         return recipe.keeping_columns(lambda name: name not in gone)
 
-    def asking_as(self, earlier: "Recipe") -> "Recipe":
-        """With the choices that belong to an earlier recipe's target and task."""
+    def asking_as(self, earlier: "Recipe", tried: str) -> "Recipe":
+        """With the choices that belong to an earlier recipe's target and task.
+
+        `tried` is the target in between, which goes back to any other job that it had.
+        """
         names = ("task", "positive", "metric", "blanks", "monotone", "idle_monotone", "old_folds")
         setup = structs.replace(
             self.setup, **{name: getattr(earlier.setup, name) for name in names}
         )
-        if earlier.setup.split and setup.split is None:
-            setup = structs.replace(setup, split=earlier.setup.split)
+        if (split := earlier.setup.split) and tried in split.columns and setup.split is None:
+            setup = structs.replace(setup, split=split)
+        if earlier.setup.weight == tried and setup.weight is None:
+            setup = structs.replace(setup, weight=tried)
         setup = setup.with_usable_directions()
         if (earlier.models, earlier.model_ids) == (self.models, self.model_ids):
             return earlier.with_setup(setup)

@@ -73,6 +73,14 @@ class Layout(Struct, frozen=True):
     train: bool
 
 
+class Asked(Struct, frozen=True):
+    """The choices for an earlier target and task, as they were left."""
+
+    options: ReadOptions
+    recipe: Recipe
+    other_blends: tuple[BlendMethod, ...]
+
+
 class Proposal(Struct, frozen=True):
     """What the last search found. It waits here, whatever is chosen meanwhile."""
 
@@ -96,7 +104,7 @@ class Project(Struct, frozen=True, omit_defaults=True):
     new_rows: Upload | None = None
     preferences: dict[str, Preference] = {}  # Choices on the Predict page.
     other_layouts: tuple[Layout, ...] = ()
-    other_questions: tuple[Recipe, ...] = ()  # Each earlier target and task, as it was left.
+    other_questions: tuple[Asked, ...] = ()
     proposal: Proposal | None = None
 
     @property
@@ -174,18 +182,25 @@ class Project(Struct, frozen=True, omit_defaults=True):
         recipe = before.with_setup(setup)
         if _question(recipe) == _question(before):
             return self.changed(change, recipe=recipe, train=train)
-        for earlier in reversed(self.other_questions):
-            is_back = earlier.setup.target == setup.target != before.setup.target
-            if is_back or _question(earlier) == _question(recipe):
-                recipe = recipe.asking_as(earlier)
+        blends: tuple[BlendMethod, ...] = ()
+        here = [
+            asked for asked in self.other_questions if asked.options.shape == self.options.shape
+        ]
+        for asked in reversed(here):
+            is_back = asked.recipe.setup.target == setup.target != before.setup.target
+            if is_back or _question(asked.recipe) == _question(recipe):
+                recipe = recipe.asking_as(asked.recipe, before.setup.target)
+                blends = asked.other_blends if asked.recipe.models == recipe.models else ()
                 break
-        others = [other for other in self.other_questions if _question(other) != _question(before)]
+        stale = [asked for asked in here if _question(asked.recipe) == _question(before)]
+        others = (asked for asked in self.other_questions if asked not in stale)
+        left = Asked(self.options, before, self.other_blends)
         return self.changed(
             change,
             recipe=recipe,
             train=train,
-            other_blends=(),
-            other_questions=(*others, before)[-MOST_SET_ASIDE:],
+            other_blends=blends,
+            other_questions=(*others, left)[-MOST_SET_ASIDE:],
         )
 
     def with_models(

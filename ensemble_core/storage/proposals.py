@@ -33,27 +33,29 @@ def with_result(
 
 
 def with_proposal(project: Project) -> Project:
+    """Use the models that were found. The table's setup stays as it is now."""
     if (proposal := project.proposal) is None:
         return project
     found = proposal.recipe
-    if not (project.recipe and _is_same_table(project, proposal)):
-        return project.changed(
-            SEARCH, options=proposal.options, recipe=found, train=True, other_blends=()
-        )
-    choices = {name: getattr(found, name) for name in ("models", "model_ids", "also_tried")}
-    after = project.with_recipe(SEARCH, blend=found.blend, **choices)
+    is_same_table = (project.options, project.chosen.setup) == (proposal.options, found.setup)
+    after = project.with_recipe(
+        SEARCH,
+        blend=found.blend,
+        models=found.models,
+        model_ids=found.model_ids,
+        also_tried=found.also_tried if is_same_table else (),
+    )
     names = {model.label: model.label for model in found.models or ()}
-    others = (method.with_names(names) for method in after.other_blends)
-    whole = (method for method in others if method in after.other_blends)
+    whole = (method for method in after.other_blends if method.with_names(names) == method)
     return structs.replace(after, other_blends=tuple(whole), train=True)
 
 
 def is_in_use(project: Project) -> bool:
-    if (proposal := project.proposal) is None or not _is_same_table(project, proposal):
+    if project.proposal is None:
         return False
     own, found = (
         {model.fingerprint for model in recipe.models or ()}
-        for recipe in (project.chosen, proposal.recipe)
+        for recipe in (project.chosen, project.proposal.recipe)
     )
     return found <= own
 
@@ -63,11 +65,6 @@ def as_seen(project: Project, seen: Recipe | None) -> Project:
     that page goes back to waiting."""
     is_unseen = project.last_change == SEARCH and project.history[-1].recipe == seen
     return project.undone() if is_unseen else project
-
-
-def _is_same_table(project: Project, proposal: Proposal) -> bool:
-    setup = project.recipe and project.recipe.setup
-    return (project.options, setup) == (proposal.options, proposal.recipe.setup)
 
 
 def _renamed(before: Mapping[int, Model], after: Mapping[int, Model]) -> dict[str, str]:

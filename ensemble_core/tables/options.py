@@ -23,6 +23,11 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     keep_rows: bool = False  # Keep totals, footnotes, repeated headers and empty rows.
     unmerged: tuple[str, ...] = ()  # Columns whose near-identical labels stay apart.
 
+    @property
+    def shape(self) -> object:
+        """The options that decide which columns there are."""
+        return self.sheet, self.separator, self.header_row, self.encoding
+
     def with_choices(self, **choices: Any) -> "ReadOptions":
         """Let go of what a change makes meaningless: another sheet has its own header and
         columns."""

@@ -14,8 +14,9 @@ from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
 from ensemble_core.room.hosting import hosting
 from ensemble_core.storage.projects import METHOD, Project
-from ensemble_core.storage.proposals import is_in_use, with_result
+from ensemble_core.storage.proposals import is_in_use, with_proposal, with_result
 from ensemble_core.storage.workspace import Folder
+from ensemble_core.tables.options import ReadOptions
 from ensemble_core.ui.session.drawing import drawing
 from tests.helpers import dataset_of, quick_fit
 from tests.ui.driver import labelled, press, visit, with_table
@@ -175,6 +176,31 @@ def test_hand_weights_outlast_a_look_at_other_methods():
     for method in (ec.Average(), screen, ec.Greedy(), screen):
         project = project.with_recipe(METHOD, blend=method)
         assert mine in project.other_blends
+
+
+def test_a_look_at_another_target_loses_nothing_and_sheets_keep_theirs_apart():
+    mine = ec.Weighted({"a": 0.9, "b": 0.1})
+    recipe = Recipe(Setup("y", weight="w", monotone={"a": "up"}), blend=ec.Greedy())
+    start = Project("example", "x", "x", recipe=recipe, other_blends=(mine,))
+
+    def aim(project, target):
+        return project.with_setup("target", project.recipe.setup.with_role(target, "target"))
+
+    back = aim(aim(start, "w"), "y")
+    assert (back.recipe, back.other_blends) == (recipe, (mine,))
+    elsewhere = structs.replace(aim(start, "z"), options=ReadOptions(sheet="Other"))
+    assert not aim(elsewhere, "y").recipe.setup.monotone
+
+
+def test_a_result_outlasts_other_choices_and_replaces_none(app, make_table):
+    visitor = with_table(app, table := make_table(), models=MODELS)
+    began = visitor.workspace.current
+    visit(app, "data")
+    found = structs.replace(began.recipe, models=FOUND)
+    visitor.finish(began.id, lambda now: with_result(now, began, found, (), dataset_of(table)))
+    labelled(app.selectbox, "Row weights").select("noise").run()
+    for project in (visitor.workspace.current, with_proposal(visitor.workspace.current)):
+        assert is_in_use(project) and project.recipe.setup.weight == "noise"
 
 
 def test_undo_does_not_restart_what_was_cancelled():

@@ -58,7 +58,7 @@ def method_picker(project: Project, board: Board) -> None:
                 blend=next(left, kind.usual()[-1]) if kind.usual() else board.on_screen(),
             )
 
-        state.change(changed)
+        state.change(state.of_shown_models(changed))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.bound(

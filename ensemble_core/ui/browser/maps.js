@@ -133,7 +133,7 @@ function maps(root, data) {
     const [strokes, last] = [atob(scene.strokes), now.spot];
     const drawn = [...strokes].filter((char, at) => at % 3 === 2 && char.charCodeAt(0) !== ERASE).length;
     now.isFull = strokes.length >= 3 * data.mostStrokes || (now.pen !== ERASE && drawn >= data.mostDrawn);
-    if (now.isFull) write(problem, data.whenFull);
+    if (now.isFull) write(key, data.whenFull);
     const isNew = !now.isFull && (!last || Math.hypot(spot[0] - last[0], spot[1] - last[1]) > 9);
     now.spot = final ? null : isNew ? spot : last;
     if (isNew && now.pen !== ERASE) [now.points, now.isDrawn] = [[...now.points, ...spot, 255 * now.pen], false];
@@ -187,8 +187,9 @@ function maps(root, data) {
     const [training, onFresh] = reply.scores?.at(-1) ?? [];
     write(fresh, onFresh ?? "");
     write(about, onFresh ? `${reply.measure.toLowerCase()} on fresh points, and ${training} on these` : "");
-    write(problem, reply.problem ?? (now.isFull ? data.whenFull : ""));
-    write(key, reply.legend);
+    write(problem, reply.problem ?? "");
+    write(key, now.isFull ? data.whenFull : reply.legend);
+    key.classList.toggle("problem", Boolean(now.isFull));
     members.forEach(({ score }, at) => {
       const [own, unseen] = reply.scores?.[at] ?? [];
       score.title = own ? `${unseen} on fresh points, ${own} on these` : "";

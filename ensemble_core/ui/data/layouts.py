@@ -32,7 +32,7 @@ def reread(project: Project, options: ReadOptions, *, must_work: bool = False) -
             raise
         return project.changed(CHANGE, options=options)  # The page shows the error by its cause.
     known = {_place(layout): layout for layout in project.other_layouts}.get(_place(arrived))
-    has_moved = _shape(options) != _shape(project.options)
+    has_moved = options.shape != project.options.shape
     source = known or (left if left and left.columns == arrived.columns else None)
     recipe = source.recipe if source else project.recipe
     if source and has_moved:  # `with_choices` let these go, not knowing the columns.
@@ -53,10 +53,6 @@ def _layout(project: Project) -> Layout:
 
 def _place(layout: Layout) -> tuple[str, str]:
     return layout.sheet, layout.columns
-
-
-def _shape(options: ReadOptions) -> object:
-    return options.sheet, options.separator, options.header_row, options.encoding
 
 
 def _options_of_sheet(project: Project, options: ReadOptions) -> ReadOptions:

@@ -128,18 +128,25 @@ def change(edit: Callable[[Project], Project]) -> None:
 
 
 def change_or_raise(edit: Callable[[Project], Project]) -> None:
-    from ensemble_core.storage.proposals import as_seen
-
     def changed(project: Project) -> Project:
-        after = edit(as_seen(project, tab().recipe))
-        show(after)
+        show(after := edit(project))
         return after
 
     visitor().change(tab().project, changed)
 
 
+def of_shown_models(edit: Callable[[Project], Project]) -> Callable[[Project], Project]:
+    """For an edit that is about the models on screen, which a search may have just replaced."""
+    from ensemble_core.storage.proposals import as_seen
+
+    return lambda project: edit(as_seen(project, tab().recipe))
+
+
 def change_recipe(what: str, **choices: Any) -> None:
-    change(lambda project: project.with_recipe(what, **choices))
+    def edit(project: Project) -> Project:
+        return project.with_recipe(what, **choices)
+
+    change(of_shown_models(edit) if "blend" in choices else edit)
 
 
 def mark(**facts: Any) -> None:

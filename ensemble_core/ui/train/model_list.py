@@ -42,7 +42,7 @@ def _with_models(
         after = edit(before)
         return project if after == before else project.with_models(what, before, after)
 
-    return changed
+    return state.of_shown_models(changed)
 
 
 def _remove(progress: ProjectTraining, id_: int) -> None:

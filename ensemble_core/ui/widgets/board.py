@@ -47,7 +47,7 @@ GESTURE = Kept[int | None]("gesture", None)  # The run of key presses that was l
 
 
 def _amend(what: str, **choices: Any) -> None:
-    state.change(lambda project: project.amended(what, **choices))
+    state.change(state.of_shown_models(lambda project: project.amended(what, **choices)))
 
 
 @dataclass

@@ -60,7 +60,7 @@ def _undo() -> None:
             st.toast(plain(f"Undid {project.history[-1].change}."))
         return project.undone()
 
-    state.change(undone)
+    state.change(state.of_shown_models(undone))
 
 
 def prompts(lines: Sequence[str]) -> None:
