@@ -14,9 +14,9 @@ OPENMP_COMMANDS = {
 _importing = threading.Lock()  # Two threads in one circular import can see half a module.
 
 
-def scikit_learn(module: str) -> ModuleType:
+def scikit_learn(module: str = "") -> ModuleType:
     with _importing:
-        return importlib.import_module(f"sklearn.{module}")
+        return importlib.import_module(f"sklearn.{module}".rstrip("."))
 
 
 def lightgbm() -> ModuleType:

@@ -6,6 +6,7 @@ once restore each other's, so whoever starts threads must put the caller's back 
 
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from contextlib import (
     ExitStack,
     contextmanager,
     nullcontext,
+    suppress,
 )
 from typing import Any
 
@@ -52,3 +54,12 @@ warning_filters_restored = SharedContext(
 def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
     with warning_filters_restored, ThreadPoolExecutor(workers) as pool:
         yield pool
+
+
+def wait_for_exit(pid: int) -> None:
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):  # It may have died already.
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)

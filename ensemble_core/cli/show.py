@@ -1,4 +1,4 @@
-"""The server behind `Ensemble.show`. Its caller sends the model, and keeps the pipe open."""
+"""The server behind `Ensemble.show`. Its caller names its process, and sends the model."""
 
 import os
 import pickle
@@ -13,13 +13,14 @@ from pathlib import Path
 
 from msgspec import structs
 
+from ensemble_core.base.process import wait_for_exit
 from ensemble_core.cli import launch
 from ensemble_core.metrics.scores import METRICS
 from ensemble_core.room.hosting import PUBLIC_URL, hosting
 
 
 def _stop_with_caller() -> None:
-    os.read(0, 1)
+    wait_for_exit(int(sys.argv[1]))
     signal.raise_signal(signal.SIGTERM)
 
 

@@ -18,6 +18,7 @@ from ensemble_core.dataset.columns import (
     code_rows,
     describe_column,
     learnt_from,
+    with_one_blank,
 )
 from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.dataset import Dataset
@@ -80,6 +81,7 @@ def build_dataset(
     if not columns:
         reasons = ", ".join(f"'{name}' ({reason})" for name, reason in list(left_out.items())[:5])
         raise InputError(f"No column is left to learn from: {reasons}. Add or keep a column.")
+    columns = list(map(with_one_blank, columns))
     _check_directions(columns, setup, target)
     rows = code_rows(columns, table)
     features = pd.DataFrame(rows.values, columns=[one.name for one in columns], copy=False)

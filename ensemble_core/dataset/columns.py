@@ -16,7 +16,7 @@ from ensemble_core.base.validation import require, require_array
 from ensemble_core.base.wording import format_number, listed, shortened
 from ensemble_core.tables.cells import to_cells
 from ensemble_core.tables.kinds import kind_of
-from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, TRUTHS, label_keys
+from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, PANDAS_BLANKS, TRUTHS, label_keys
 from ensemble_core.tables.options import CLOCK, Kind, Spelling
 from ensemble_core.tables.units import as_clock
 
@@ -43,6 +43,9 @@ class Column(Struct, frozen=True):
     # Where some levels are stand-ins: each level's digest as it was written, and loosely.
     digests: tuple[tuple[str, str], ...] = ()
     salt: str = ""
+    # The level that stands for a blank and all of PANDAS_BLANKS, or "" if they stay blank. None
+    # keeps them apart, as models did up to release 0.2.
+    blank_as: str | None = None
 
     @property
     def hidden_positions(self) -> list[int]:
@@ -88,10 +91,10 @@ class Column(Struct, frozen=True):
 
     def code(self, value: Any) -> float:
         """The number for one of the user's values, of any kind but text."""
+        if self.kind == "category":
+            return float(level_positions(self, pd.Series([value if value != "" else None]))[0])
         if value is None or value == "":
             return np.nan
-        if self.kind == "category":
-            return float(level_positions(self, pd.Series([value]))[0])
         if self.kind == "date":
             return float((np.datetime64(value) - EPOCH) / DAY)
         return float(np.clip(value, -LARGEST, LARGEST))
@@ -155,6 +158,16 @@ def describe_column(name: str, values: pd.Series, kind: Kind | None, spelling: S
     numbers = numbers[~np.isnan(numbers)]
     low, high = (numbers.min(), numbers.max()) if len(numbers) else (0, 0)
     return Column(name, kind, (), float(low), float(high), spelling)
+
+
+def with_one_blank(column: Column) -> Column:
+    if column.kind != "category":
+        return column
+    blank_as = next((label for label in PANDAS_BLANKS if label in column.levels), "")
+    levels = tuple(
+        level for level in column.levels if level == blank_as or level not in PANDAS_BLANKS
+    )
+    return structs.replace(column, levels=levels, blank_as=blank_as)
 
 
 def code_rows(columns: Sequence[Column], table: pd.DataFrame | dict[str, pd.Series]) -> Rows:
@@ -246,6 +259,17 @@ def position_of(columns: Sequence[Column], name: object) -> int:
 
 def level_positions(column: Column, values: pd.Series) -> np.ndarray:
     codes, labels = _distinct_labels(values)
+    positions = np.append(_label_positions(column, labels), np.nan)
+    if column.blank_as is not None:
+        is_blank = np.isnan(positions) | np.append(labels.str.strip().isin(PANDAS_BLANKS), True)
+        positions[is_blank] = np.nan
+        if column.blank_as:  # Unless it was too rare to learn.
+            (blank,) = _label_positions(column, pd.Index([column.blank_as], dtype="str"))
+            positions[is_blank] = blank if blank >= 0 else np.nan
+    return np.asarray(positions[codes])
+
+
+def _label_positions(column: Column, labels: pd.Index) -> np.ndarray:
     exact = _exact_positions(column.levels)
     positions = np.array([exact.get(label, UNSEEN) for label in labels.tolist()], float)
     if (is_new := positions == UNSEEN).any():
@@ -259,7 +283,7 @@ def level_positions(column: Column, values: pd.Series) -> np.ndarray:
             )
             for label, key in zip(asked, _loosely(asked), strict=True)
         ]
-    return np.append(positions, np.nan)[codes]
+    return positions
 
 
 def _spellings(column: Column) -> tuple[tuple[str, ...], list[str]]:

@@ -191,6 +191,7 @@ class Dataset(SendsFieldsOnly):
             all_weights=self.weights,
             monotone=self.monotone,
             timeline=self.timeline,
+            labels=self.target.classes,
         ).weighed()
 
     def training_y(self) -> pd.Series:

@@ -1,7 +1,9 @@
 """Apply a split to a table's rows."""
 
-import itertools
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import MOST_FOLDS, TEST, UNSCORED, Split
 from ensemble_core.tables.kinds import kind_of
 from ensemble_core.tables.options import Note
+
+SPLITTER = "The splitter"  # `fit` warns of the notes that begin so.
 
 
 @dataclass(frozen=True)
@@ -112,19 +116,55 @@ def _by_splitter(
     if splitter is None:
         raise InputError("This split came from a splitter in Python. Choose another split.")
     try:
-        found = splitter.split(y[:, None], y, groups) if hasattr(splitter, "split") else splitter
-        pairs = [tuple(map(np.asarray, pair)) for pair in itertools.islice(found, 5 * MOST_FOLDS)]
+        pairs = _splits(splitter, y, groups, len(y))
     except (ValueError, TypeError) as error:
         raise InputError(f"The splitter failed: {error} For groups, pass groups=column.") from error
     is_timed = all(train.max() < held.min() for train, held in pairs)
-    is_test = np.arange(len(y)) >= len(y) * (1 - test_size) if is_timed else usual.fold == TEST
-    fold, train_indices = np.where(is_test, TEST, UNSCORED).astype(np.int8), list[np.ndarray]()
+    is_test = usual.fold == TEST
+    if is_timed:  # The latest rows are locked, and it walks forward through the others.
+        earlier = int(np.ceil(len(y) * (1 - test_size)))
+        with suppress(ValueError, TypeError):
+            pairs = _splits(splitter, y, groups, earlier) if hasattr(splitter, "split") else pairs
+        is_test = np.arange(len(y)) >= max(earlier, *(held.max() + 1 for _, held in pairs))
+    fold = np.where(is_test, TEST, UNSCORED).astype(np.int8)
+    train_indices: list[np.ndarray] = []
     for train, held in pairs:
         if max(train.max(), held.max()) >= len(y) or np.intersect1d(train, held).size:
             raise InputError("A split's two sides overlap, or name rows that have no target.")
+        if len(train_indices) == MOST_FOLDS and (fold[held] == UNSCORED).any():
+            raise InputError(f"The splitter makes over {MOST_FOLDS} folds. Choose one with fewer.")
         if len(fresh := held[fold[held] == UNSCORED]):
             fold[fresh] = len(train_indices)
             train_indices.append(np.sort(train[~is_test[train]]))
-    if len(train_indices) > MOST_FOLDS:
-        raise InputError(f"The splitter makes over {MOST_FOLDS} folds. Choose one with fewer.")
-    return FoldAssignment(fold, usual.groups, is_timed, (), tuple(train_indices))
+    notes = _splitter_notes([held for _, held in pairs], fold, is_timed, test_size)
+    return FoldAssignment(fold, usual.groups, is_timed, tuple(notes), tuple(train_indices))
+
+
+def _splits(
+    splitter: Any, y: np.ndarray, groups: np.ndarray | None, rows: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Of the first so many rows."""
+    found = splitter
+    if hasattr(splitter, "split"):
+        found = splitter.split(y[:rows, None], y[:rows], None if groups is None else groups[:rows])
+    return [(np.asarray(train), np.asarray(held)) for train, held in islice(found, 5 * MOST_FOLDS)]
+
+
+def _splitter_notes(
+    held_out: list[np.ndarray], fold: np.ndarray, is_timed: bool, test_size: float
+) -> Iterator[Note]:
+    """Where the scores are not those of `cross_val_score`."""
+    if np.bincount(np.concatenate(held_out)).max() > 1:
+        yield Note(
+            f"{SPLITTER} holds some rows out more than once. Each is scored only the first time, "
+            f"which takes {counted(fold.max() + 1, 'split')}"
+        )
+    elif fold.max() + 1 < len(held_out):
+        yield Note(
+            f"{SPLITTER} keeps {fold.max() + 1} of its {len(held_out)} folds, since the others "
+            "hold only locked test rows. With test_size=0 it keeps all"
+        )
+    if not is_timed and (unscored := int(np.sum(fold == UNSCORED))):
+        yield Note(f"{SPLITTER} never holds out {counted(unscored, 'row')}, so they are not scored")
+    if is_timed and test_size and not (fold == TEST).any():
+        yield Note(f"{SPLITTER} scores the latest rows, so none are locked away for testing")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ensemble_core.dataset import splits
 from ensemble_core.dataset.columns import Column, Rows
+from ensemble_core.dataset.target import Label
 
 HOLDOUT_SHARE = 0.1
 MOST_HOLDOUT_ROWS = 10_000
@@ -41,6 +42,7 @@ class TrainingSet:
     timeline: Timeline | None = None  # Under a time split.
     may_memorise: bool = True  # Whether a tree's leaf may hold one row, as no member's does.
     is_detrended: bool = False  # A level takes care of the time, so only its seasons are read.
+    labels: tuple[Label, ...] = ()  # The classes as the user wrote them, for the user's own code.
 
     def __len__(self) -> int:
         return len(self.chosen)

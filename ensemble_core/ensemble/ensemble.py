@@ -3,6 +3,7 @@
 import html
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -65,6 +66,17 @@ class Ensemble:
 
     def __init__(self, parts: FittedEnsemble) -> None:
         self.parts = parts
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The table is not sent to workers with the parts, but a pickle keeps it."""
+        dataset = self.parts.models.dataset
+        return {"parts": self.parts, "table": dataset.table if dataset else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.parts = parts = state["parts"]
+        if dataset := parts.models.dataset:
+            models = replace(parts.models, dataset=replace(dataset, table=state["table"]))
+            self.parts = replace(parts, models=models)
 
     def __repr__(self) -> str:
         return f"Ensemble of {', '.join(self.parts.models.names)}, predicting {self.target.name!r}"
@@ -142,7 +154,9 @@ class Ensemble:
         if threshold is not None:
             changes["threshold"] = checked_threshold(threshold)
         if metric is not None:
-            judge = as_metric(metric)
+            judge = as_metric(metric, self.target, self.parts.models.out_of_fold.y)
+            if judge.doubt and judge is not metric:
+                warn(judge.doubt, stacklevel=2)
             changes["metric"] = judge.name if judge.is_built_in else judge
         return Ensemble(blend_models(self.parts.models, structs.replace(self.recipe, **changes)))
 

@@ -19,6 +19,7 @@ from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.folds import SPLITTER
 from ensemble_core.dataset.profile import Doubt
 from ensemble_core.dataset.python_tables import read_python_table
 from ensemble_core.dataset.setup import Direction, Setup
@@ -30,7 +31,8 @@ from ensemble_core.ensemble.outside import outside_models
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer, train
 from ensemble_core.jobs import local
-from ensemble_core.metrics.scores import as_metric
+from ensemble_core.metrics.foreign import settings_of
+from ensemble_core.metrics.scores import as_metric, built_in
 from ensemble_core.metrics.threshold import Threshold, checked_threshold
 from ensemble_core.models.estimator import Estimator
 from ensemble_core.models.families import MOST_TRIED, checked_models
@@ -128,11 +130,14 @@ def fit(
     Warns
     -----
     UserWarning
-        If a column gives the target away, the split is in doubt, or some model fails.
+        If a column gives the target away, the split is in doubt, the splitter or the metric
+        cannot be taken as it is, or some model fails.
     """
     started = time.monotonic()
     table, name = _with_target(table, target)
-    judge = None if metric is None else as_metric(metric)
+    ours = None if metric is None else built_in(metric)
+    if positive is None:
+        positive = settings_of(metric).get("pos_label")
     chosen_split, splitter = _as_split(split, groups)
     setup = Setup(
         target=name,
@@ -147,7 +152,7 @@ def fit(
         seed=int(seed or 0),
         weight=None if weight is None else str(weight),
         monotone={str(name): way for name, way in (monotone or {}).items()},
-        metric=judge.name if judge and judge.is_built_in else None,
+        metric=ours.name if ours else None,
         blanks=None if blanks is None else column_names(blanks),
         old_folds=old_folds,
     )
@@ -164,7 +169,6 @@ def fit(
         lineup,
         as_method(Optimised() if blend is None else blend),
         checked_threshold(threshold),
-        None if judge is None or judge.is_built_in else judge,
         also_tried=checked_models([Estimator.of(one) for one in also_tried], MOST_TRIED)
         if also_tried
         else (),
@@ -176,6 +180,11 @@ def fit(
         loader.submit(late_imports.scikit_learn, "ensemble")
         dataset = prepare(read_python_table(table, setup), setup, splitter)
         as_stored(setup)
+        cautions = [note.text for note in dataset.notes if note.summary.startswith(SPLITTER)]
+        if metric is not None and ours is None:
+            judge = as_metric(metric, dataset.target, dataset.y)
+            recipe = structs.replace(recipe, metric=judge)
+            cautions += filter(None, [judge.doubt])
         with local.scheduling(cluster, n_jobs) as scheduler:
             if seconds is None:
                 recipe = structs.replace(recipe, models=tuple(recipe.lineup(dataset).values()))
@@ -186,7 +195,7 @@ def fit(
                 parts = search.run(Trainer(scheduler), report)
     ensemble = Ensemble(parts)
     advice = {doubt.text: _how_to_answer(doubt, dataset) for doubt in dataset.doubts}
-    for message in ensemble.warnings:
+    for message in (*cautions, *ensemble.warnings):
         warnings.warn(message + advice.get(message, ""), stacklevel=2)
     return ensemble
 

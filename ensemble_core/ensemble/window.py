@@ -47,7 +47,13 @@ class Window:
             "ENSEMBLE_LAB_HOME": str(self._home),
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
-        command = [sys.executable, "-m", "ensemble_core.cli.show", *["--browser"] * browser]
+        command = [
+            sys.executable,
+            "-m",
+            "ensemble_core.cli.show",
+            str(os.getpid()),
+            *["--browser"] * browser,
+        ]
         # A session of its own, so that interrupting a notebook's cell does not stop it.
         process = subprocess.Popen(
             command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
@@ -100,6 +106,7 @@ class Window:
         with suppress(InputError):
             self.model  # noqa: B018 - Read now, while its file is still there.
         if self._process.returncode is None:
-            self._process.communicate()  # It stops when its input ends.
+            self._process.terminate()
+            self._process.communicate()
         shutil.rmtree(self._home, ignore_errors=True)
         atexit.unregister(self.close)

@@ -20,6 +20,7 @@ import cloudpickle
 import loky
 
 from ensemble_core.base.errors import InputError
+from ensemble_core.base.process import wait_for_exit
 from ensemble_core.jobs.work import Shared
 
 # Steps run side by side, so each keeps to one core.
@@ -198,11 +199,6 @@ def _become_worker(server: int, folder: Path, warm_up: str) -> None:
 
 
 def _follow_server(server: int, folder: Path) -> None:
-    import psutil
-
-    with suppress(psutil.NoSuchProcess):  # It may have died while this worker was starting.
-        process = psutil.Process(server)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.5)
+    wait_for_exit(server)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)

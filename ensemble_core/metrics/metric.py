@@ -44,6 +44,7 @@ class Metric:
     has_row_losses = False
     uses_threshold = False  # Whether it judges predicted classes, not probabilities.
     is_built_in = False
+    doubt = ""  # What had to be guessed about the user's function.
 
     def __init__(
         self,
@@ -104,14 +105,9 @@ class Metric:
 
     def measure(self, targets: Targets, values: np.ndarray) -> float:
         """The score of one line of `reduce`."""
-        target, actual = targets.target, targets.y
-        if target.classes and self.uses == "labels":
-            actual, values = target.labels(actual), target.labels(targets.predicted_class(values))
-        elif target.is_binary:
-            actual = targets.is_positive.astype(int)
         weights = {} if targets.weights is None else {"sample_weight": targets.weights}
         try:
-            return float(self.function(actual, values, **weights))
+            return float(self.call(targets, values, **weights))
         except (TypeError, ValueError) as error:
             if "sample_weight" in str(error):
                 raise InputError(
@@ -121,6 +117,15 @@ class Metric:
                 f"The metric '{self.name}' failed: {error} To say what it takes, use "
                 "ec.Metric(function, uses=..., higher_is_better=...)."
             ) from error
+
+    def call(self, targets: Targets, values: np.ndarray, **settings: Any) -> float:
+        """Call the user's function."""
+        target, actual = targets.target, targets.y
+        if target.classes and self.uses == "labels":
+            actual, values = target.labels(actual), target.labels(targets.predicted_class(values))
+        elif target.is_binary:
+            actual = targets.is_positive.astype(int)
+        return self.function(actual, values, **settings)
 
     def score(self, targets: Targets, predictions: np.ndarray) -> float:
         return self.measure(targets, self.reduce(targets, predictions))

@@ -1,10 +1,5 @@
 """The table of metrics, and the scores that every leaderboard shows."""
 
-import inspect
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +8,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import listed
 from ensemble_core.dataset.target import Target
 from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.metrics import foreign
 from ensemble_core.metrics.for_classes import (
     F1,
     Accuracy,
@@ -56,7 +52,6 @@ ALIASES = {
     "accuracy_score": "accuracy",
     "balanced_accuracy_score": "balanced_accuracy",
 }
-CHANCE_ARGUMENTS = {"y_score", "y_prob", "y_proba"}
 
 
 def usual_metric(target: Target) -> Metric:
@@ -75,7 +70,7 @@ def suited_metrics(target: Target, y: np.ndarray) -> list[Metric]:
 
 def metric_for(chosen: Any, target: Target, y: np.ndarray) -> Metric:
     """From a name, a Metric, a scikit-learn scorer or a function; checked against the target."""
-    metric = usual_metric(target) if chosen is None else as_metric(chosen)
+    metric = usual_metric(target) if chosen is None else as_metric(chosen, target, y)
     if unsupported_reason := metric.unsupported_reason(target, y):
         choices = listed((one.name for one in suited_metrics(target, y)), 12)
         raise InputError(
@@ -85,34 +80,33 @@ def metric_for(chosen: Any, target: Target, y: np.ndarray) -> Metric:
     return metric
 
 
-def as_metric(chosen: Any) -> Metric:
+def built_in(chosen: Any) -> Metric | None:
+    """Our own metric, if that is what a name, a scorer or a function stands for."""
     if isinstance(chosen, Metric):
-        return chosen
+        return chosen if chosen.is_built_in else None
     if not callable(chosen):
         if not isinstance(chosen, str) or chosen not in METRICS:
             raise InputError(f"There is no metric {chosen!r}. Choose from {listed(METRICS, 20)}.")
         return METRICS[chosen]
-    is_scorer = hasattr(chosen, "_score_func")
-    function, settings = (chosen._score_func, chosen._kwargs) if is_scorer else (chosen, {})
-    name = getattr(function, "__name__", "score").strip("<>")
-    is_theirs = getattr(function, "__module__", "").startswith("sklearn.")
-    if is_theirs and name in ALIASES and not settings:
-        return METRICS[ALIASES[name]]
-    if is_scorer:
-        higher, uses_labels = chosen._sign > 0, chosen._response_method == "predict"
-    else:  # scikit-learn's own convention: a score rises, and an error or a loss falls.
-        higher = bool(re.search(r"(?i)score|accuracy|auc|gain|profit|precision|recall|corr", name))
-        higher = higher and not name.endswith(("loss", "error"))
-        higher = higher if is_theirs or (tried := _rises_when_right(function)) is None else tried
-        uses_labels = is_theirs and not CHANCE_ARGUMENTS & set(
-            inspect.signature(function).parameters
-        )
-    return Metric(
-        partial(function, **settings),
-        higher_is_better=higher,
-        uses="labels" if uses_labels else "probabilities",
-        name=f"{name} (yours)" if name in METRICS else name,
-    )
+    function, response, _ = foreign.described(chosen)
+    ours = METRICS.get(ALIASES.get(foreign.name_of(function), ""))
+    if ours is None or response is None or foreign.settings_of(chosen):
+        return None
+    takes_chances = ours.name in ("auc", "log_loss")
+    return ours if takes_chances == (response != "predict") else None
+
+
+def as_metric(chosen: Any, target: Target, y: np.ndarray) -> Metric:
+    if isinstance(chosen, Metric):
+        return chosen
+    if ours := built_in(chosen):
+        return ours
+    function, response, is_higher = foreign.described(chosen)
+    name = foreign.name_of(function)
+    name = f"{name} (yours)" if name in METRICS else name
+    if response is None:
+        return foreign.from_function(function, name, target, y)
+    return foreign.Scorer(function, response=response, higher_is_better=bool(is_higher), name=name)
 
 
 def usual_loss(targets: Targets, predictions: np.ndarray) -> float:
@@ -137,21 +131,3 @@ def training_metric(training: TrainingSet) -> Metric:
     if training.classes:
         return METRICS["log_loss"]
     return next(one for one in METRICS.values() if one.objective == training.objective)
-
-
-def _rises_when_right(function: Callable[..., float]) -> bool | None:
-    """Which way a user's function points, from trying it on good and bad predictions."""
-    y = np.arange(12) % 2
-    three = np.eye(3)[np.arange(12) % 3] * 0.85 + 0.05
-    for actual, good in (
-        (y, 0.1 + 0.8 * y),
-        (1.0 + y, 1.1 + 0.8 * y),
-        (three.argmax(axis=1), three),
-    ):
-        with suppress(Exception), np.errstate(all="ignore"):  # It may be made for another task.
-            if (
-                np.isfinite(gap := function(actual, good) - function(actual, np.roll(good, 1, 0)))
-                and gap
-            ):
-                return bool(gap > 0)
-    return None

@@ -19,6 +19,7 @@ OBJECTIVES = {"squared": "l2", "absolute": "l1", "huber": "huber"}
 CONTRASTS = 8
 MOST_ROUNDS = 1200
 MOST_TREES = 3000
+FEWEST_DRAWN_ROWS = 20  # Each row is drawn by chance, and an empty draw is an error.
 CELL_BUDGET = 6e9  # Rows × inputs × trees that automatic rounds may visit.
 
 
@@ -137,7 +138,7 @@ class BoostedTrees(Family, frozen=True, tag="boosting"):
             "feature_fraction": self.column_share or float(np.clip(2.6 / width**0.5, 0.1, 1)),
             "extra_trees": self.random_cuts,
             "min_data_in_leaf": self.leaf_rows or (5 if rows >= 50 else 2),
-            "bagging_fraction": self.row_share,
+            "bagging_fraction": max(self.row_share, min(1.0, FEWEST_DRAWN_ROWS / rows)),
             "bagging_freq": int(self.row_share < 1),
             "min_sum_hessian_in_leaf": 0.1,
             "lambda_l2": 1,

@@ -5,9 +5,9 @@ import copy
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import cloudpickle
@@ -20,10 +20,13 @@ from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import shortened
 from ensemble_core.dataset.columns import Column, Rows, decode_rows
+from ensemble_core.dataset.target import Target
 from ensemble_core.dataset.training_set import TrainingSet
 from ensemble_core.models import inputs
 from ensemble_core.models.encoding import Encoder
 from ensemble_core.models.family import Family, Fitted
+
+NEEDS_CODES = "Invalid classes inferred"  # XGBoost takes no labels but 0, 1, 2 and so on.
 
 
 class EstimatorModel(Fitted, frozen=True, tag="estimator"):
@@ -31,11 +34,12 @@ class EstimatorModel(Fitted, frozen=True, tag="estimator"):
     encoder: Encoder | None  # None gives it the original columns, by name.
     columns: dict[int, Column]  # The original ones, by their positions among the features.
     classes: int
-    learnt_classes: np.ndarray  # A rare class may be missing from a fold.
+    learnt_classes: np.ndarray  # Each output's class. A rare one may be missing from a fold.
+    config: dict[str, Any]
 
     def predict(self, rows: Rows) -> np.ndarray:
         given = self.encoder(rows) if self.encoder else _by_name(self.columns, rows)
-        with _own_failure(), _one_core():
+        with _as_the_user_would(self.config):
             if not self.classes:
                 return np.asarray(self.estimator.predict(given), float).reshape(len(rows), 1)
             chances = np.zeros((len(rows), self.classes))
@@ -54,6 +58,7 @@ class Estimator(Family, frozen=True, tag="estimator"):
     uses_scikit_learn = True
     cost = 3.0
     estimator: Any
+    config: dict[str, Any] = {}  # scikit-learn's, which each thread has its own of.
 
     @classmethod
     def of(cls, given: Any) -> Any:
@@ -63,7 +68,7 @@ class Estimator(Family, frozen=True, tag="estimator"):
             return structs.replace(model, name=str(name)) if name else model
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
             return model  # `checked_models` refuses it.
-        return cls(model, name=str(name))
+        return cls(model, late_imports.scikit_learn().get_config(), name=str(name))
 
     @property
     def usual_name(self) -> str:
@@ -72,7 +77,7 @@ class Estimator(Family, frozen=True, tag="estimator"):
     @property
     def fingerprint(self) -> object:
         with _own_failure():
-            return hashlib.sha256(cloudpickle.dumps(self._fresh(0))).hexdigest()
+            return hashlib.sha256(cloudpickle.dumps((self._fresh(0), self.config))).hexdigest()
 
     def check(self) -> None:
         """Its own library checks its settings."""
@@ -90,7 +95,7 @@ class Estimator(Family, frozen=True, tag="estimator"):
         return fresh.set_params(**dict.fromkeys(unseeded, seed)) if unseeded else fresh
 
     def fit(self, training: TrainingSet, seed: int) -> EstimatorModel:
-        fresh, y, present = self._fresh(seed), training.y, np.zeros(0, int)
+        fresh = self._fresh(seed)
         if training.classes and not hasattr(fresh, "predict_proba"):
             raise InputError(
                 "it gives no probabilities. Use a classifier with predict_proba, or wrap it in "
@@ -98,9 +103,10 @@ class Estimator(Family, frozen=True, tag="estimator"):
             )
         if not training.classes and hasattr(fresh, "predict_proba"):
             raise InputError("it is a classifier, and the target is a number. Use a regressor.")
-        if training.classes:
-            present, y = np.unique(y, return_inverse=True)
-        weighting = {} if training.weights is None else {_weights_argument(fresh): training.weights}
+        weighting = {}
+        if training.weights is not None:
+            is_routed = self.config.get("enable_metadata_routing") and hasattr(fresh, "steps")
+            weighting["sample_weight" if is_routed else _weights_argument(fresh)] = training.weights
         parts = (fresh, *fresh.get_params().values())
         reads_names = any(hasattr(one, "steps") and hasattr(one, "fit") for one in parts)
         columns = _original_columns(training)
@@ -109,9 +115,31 @@ class Estimator(Family, frozen=True, tag="estimator"):
             if reads_names
             else inputs.for_nets(training, seed, logs=False)
         )
-        with _own_failure(), _one_core():
-            fresh.fit(given, y, **weighting)
-        return EstimatorModel(fresh, encoder, columns, training.classes, present)
+        learn = partial(fresh.fit, given, **weighting)
+        present = np.zeros(0, int)
+        with _as_the_user_would(self.config):
+            if training.classes:
+                present = _fit_classes(fresh, learn, training)
+            else:
+                learn(training.y)
+        return EstimatorModel(fresh, encoder, columns, training.classes, present, self.config)
+
+
+def _fit_classes(
+    estimator: Any, learn: Callable[[np.ndarray], object], training: TrainingSet
+) -> np.ndarray:
+    """Fit on the user's labels, which its settings may name. Returns each output's class."""
+    target = Target("", training.labels or tuple(range(training.classes)))
+    labels = target.labels(training.y)
+    learnt, codes = np.unique(labels, return_inverse=True)
+    try:
+        learn(labels)
+        learnt = getattr(estimator, "classes_", learnt)
+    except ValueError as error:
+        if NEEDS_CODES not in str(error):
+            raise
+        learn(codes)
+    return np.array([target.position(label) for label in learnt])
 
 
 def _original_columns(training: TrainingSet) -> dict[int, Column]:
@@ -141,6 +169,12 @@ def _own_failure() -> Iterator[None]:
         yield
     except Exception as error:
         raise InputError(f"{type(error).__name__}: {shortened(error, 300)}") from error
+
+
+@contextmanager
+def _as_the_user_would(config: dict[str, Any]) -> Iterator[None]:
+    with _own_failure(), _one_core(), late_imports.scikit_learn().config_context(**config):
+        yield
 
 
 def _one_core() -> Any:

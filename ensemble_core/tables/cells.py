@@ -83,7 +83,10 @@ def stored_column(cells: pa.ChunkedArray) -> Cells:
     if kind == pa.string():
         return cells
     if pa.types.is_dictionary(kind):
-        return stored_column(cells.cast(kind.value_type))
+        # Polars holds its labels as views, which Arrow cannot pick from.
+        values = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
+        chunks = [chunk.dictionary.cast(values).take(chunk.indices) for chunk in cells.chunks]
+        return stored_column(pa.chunked_array(chunks, values))
     if pa.types.is_decimal(kind) or (pa.types.is_integer(kind) and cells.null_count):
         floats = cells.cast(pa.float64(), safe=False)
         is_long = (pc.max(pc.abs(floats)).as_py() or 0) >= 1e15  # A float would merge such ids.

@@ -45,6 +45,21 @@ BLANK_WORDS = pa.array(
 )
 ERROR_CELLS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 BLANK_LABELS = pa.array(["?", "\\N", *ERROR_CELLS])
+# What pandas reads as blank. To a model these and a blank are one, so either reader will do.
+PANDAS_BLANKS = (
+    "NA",
+    "None",
+    "N/A",
+    "n/a",
+    "NULL",
+    "null",
+    "NaN",
+    "nan",
+    "-NaN",
+    "-nan",
+    "<NA>",
+    "#NA",
+)
 TRUTHS = dict.fromkeys(["yes", "y", "true", "t", "1"], "1") | dict.fromkeys(
     ["no", "n", "false", "f", "0"], "0"
 )

@@ -1,12 +1,12 @@
 """Which names this server answers to, from its own settings and Streamlit's."""
 
 import os
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 import streamlit as st
 from starlette.requests import HTTPConnection
 from starlette.types import Scope
-from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 from ensemble_core.room.hosting import PUBLIC_URL, hosting, is_loopback
 
@@ -33,6 +33,14 @@ def _hostname(address: str) -> str:
         return ""
 
 
+def _is_allowed_by_streamlit(name: str) -> bool:
+    """By its `server.allowedHosts`, where none means any."""
+    patterns = st.get_option("server.allowedHosts") or ["*"]
+    return any(
+        fnmatchcase(name.rstrip("."), pattern.strip().lower().rstrip(".")) for pattern in patterns
+    )
+
+
 def _named_by_streamlit() -> list[str]:
     return [
         _hostname(one)
@@ -53,7 +61,7 @@ def refusal(request: HTTPConnection) -> str:
         hosting.room is not None
         or name in ours
         or is_loopback(name)
-        or (hosting.is_public and is_host_allowed(host))
+        or (hosting.is_public and _is_allowed_by_streamlit(name))
     )
     if not is_known or (is_proxied and not hosting.is_public):
         asked = request.headers.get("x-forwarded-host", host)
