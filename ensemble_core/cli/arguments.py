@@ -26,6 +26,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, kinds: bool = True) -> None
     add("--separator", metavar="CHAR", help="one character, or tab or spaces")
     add("--encoding", metavar="NAME", help="such as utf-8 or cp1251")
     add("--header-row", type=int, metavar="N", help="counted from 1; 0 for no header")
+    add("--last-row", type=int, metavar="N", help="the table's last row, counted likewise")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--day-first", action="store_true", default=None, help="01/02/2024 is 1 February")

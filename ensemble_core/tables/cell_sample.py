@@ -19,6 +19,7 @@ class CellSample:
     filled: np.ndarray
     is_value: np.ndarray  # A number or a date.
     is_word: np.ndarray
+    is_date: np.ndarray
 
     @classmethod
     def of(cls, grid: pa.Table) -> "CellSample":
@@ -29,10 +30,14 @@ class CellSample:
             return values.to_numpy().reshape(grid.num_columns, -1).T
 
         text = shaped(cells)
-        is_value = shaped(dates.fits(cells)) | shaped(units.are_clocks(cells))
-        is_value |= shaped(numbers.fit_either(numbers.without_bounds(cells)))
+        is_number = shaped(numbers.fit_either(numbers.without_bounds(cells)))
+        is_date = shaped(dates.fits(cells)) & ~is_number
+        is_value = is_number | is_date | shaped(units.are_clocks(cells))
         is_word = (text != "") & ~is_value & ~shaped(labels.is_blank_word(cells))
-        return cls(text, text != "", is_value, is_word)
+        return cls(text, text != "", is_value, is_word, is_date)
+
+    def rows(self, index: slice) -> "CellSample":
+        return CellSample(*(array[index] for array in vars(self).values()))
 
     def holds_values(self, rows: slice = slice(None)) -> np.ndarray:
         """Which columns have more numbers and dates than words."""

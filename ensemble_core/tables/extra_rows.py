@@ -1,208 +1,190 @@
-"""Rows under the header that are not data: units, gaps, totals and footnotes."""
+"""Rows under the header that are not data.
 
-import itertools
+At either edge, a run of rows that has nothing in keeping with the columns, and something that
+breaks them, is not data. Inside the table, only gaps, repeated headers and remarks go.
+"""
+
 import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensemble_core.base.wording import counted, listed
-from ensemble_core.tables import dates, labels, numbers
+from ensemble_core.tables import numbers
 from ensemble_core.tables.cell_sample import HEAD_ROWS, CellSample
-from ensemble_core.tables.cells import as_mask
+from ensemble_core.tables.cells import as_mask, trimmed
 from ensemble_core.tables.options import Note
 from ensemble_core.tables.units import KNOWN_UNIT
 
-SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totale|average|mean)\b(:?$)?")
-FOOTNOTE = re.compile(
-    r"(?i)(sources?|notes?) ?\d*:|(generated|exported|copyright|end of)\b|[*©#†]|\(?\d+ rows"
-)
-CREDIT = re.compile(r"(?i)(sources?|notes?):|(generated|exported) (on|by|at)\b|©")
+SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totale|average|mean)\b")
+BARE_SUMMARY = re.compile(rf"{SUMMARY.pattern}:?$")
+NOTE = re.compile(r"(?i)(sources?|notes?) ?\d*:|(generated|exported) (on|by|at)\b|©|[^:]*:$")
+FOOTNOTE = re.compile(r"(?i)(copyright|end of)\b|[*#†]|\(?\d+ rows")
 UNIT = re.compile(rf"[(\[].*[)\]]|(?i:units?:?|text|string|str|varchar)|-+|{KNOWN_UNIT}")
-COMMENT = r"^\s*(?:#|//) "
-MOST_HEADER_ROWS = 3
-MOST_NOTE_ROWS = 15
+RULE = re.compile(r":?[-–—=]*:?")
+CODE = re.compile(r"\S*\d\S*")  # Such as the id A17, under the id 16.
 
 
 def drop_extra_rows(
-    body: pa.Table, header: list[str], notes: list[Note], keep_gaps: bool
+    body: pa.Table, header: list[str], notes: list[Note], keep_gaps: bool, *, has_end: bool
 ) -> pa.Table:
-    """Remove empty rows, comments, repeats of the header, and totals or notes at the end."""
-    body = _drop_notes_below(body, notes)
-    key = min(range(body.num_columns), key=lambda at: body.column(at).null_count)
-    # A row that is no data lacks a value in the fullest column after the first, or repeats a name.
-    second = min(range(1, body.num_columns), key=lambda at: body.column(at).null_count, default=0)
-    keys = pc.utf8_trim_whitespace(body.column(key)).fill_null("")
-    is_suspect = pc.or_(pc.is_in(keys, pa.array(["", header[key]])), body.column(second).is_null())
-    is_suspect = pc.or_kleene(is_suspect, pc.starts_with(body.column(0), "# "))
-    if len(suspects := np.flatnonzero(as_mask(is_suspect))):
-        body = _without(body, suspects[_are_extra(body, suspects, header, notes, keep_gaps)])
-    tail = CellSample.of(body[-HEAD_ROWS:]) if len(body) > 2 else None
-    for back in range(1, min(len(body) - 1, 10)):
-        if tail is None or not (closing := _closing_row(body, tail, len(tail.text) - back)):
-            break
-        cells = listed(filter(None, tail.text[-back]))
-        notes.append(Note(f"Dropped {closing} at the end", cells, undo="keep_rows"))
-        body = body[:-1]
+    """`has_end` says that the user chose the last row."""
+    if len(body) > 2 and not has_end:
+        body = body[: len(body) - Edge(body, is_top=False).extra_rows(notes)]
+    body = _drop_inside(body, header, notes, keep_gaps)
+    if len(body) > 2 and any(header):
+        body = body[Edge(body, is_top=True).extra_rows(notes) :]
     return body
 
 
-def _are_extra(
-    body: pa.Table, suspects: np.ndarray, header: list[str], notes: list[Note], keep_gaps: bool
-) -> np.ndarray:
-    few = len(suspects) < 200
-    rows = pa.concat_tables([body.slice(at, 1) for at in suspects]) if few else body.take(suspects)
-    text = [pc.utf8_trim_whitespace(cells).fill_null("") for cells in rows.columns]
-    blank, named = (
-        np.array([pc.equal(cells, one).to_numpy() for cells, one in zip(text, line, strict=True)])
-        for line in ([""] * len(header), header)
-    )
-    empty = np.asarray(blank.all(axis=0))
-    repeated = np.asarray(named.all(axis=0) & ~empty)
-    # A lone phrase is a remark where numbers belong, or above another block's header.
-    is_lone = ~blank[0] & blank[1:].all(axis=0) & (len(header) > 1)
-    is_phrase = as_mask(pc.match_substring_regex(text[0], r"^\D|\p{L}.* "))
-    is_phrase &= ~as_mask(pc.or_(labels.is_blank_word(text[0]), dates.fits(text[0])))
-    is_phrase &= ~as_mask(pc.match_substring_regex(text[0], r"^\S*\d\S*$"))
-    head = CellSample.of(body[:HEAD_ROWS].select([0]))
-    among_values = head.holds_values()[0] and not keep_gaps
-    above_header = np.isin(suspects + 1, suspects[repeated])
-    above_header |= np.isin(suspects + 1, suspects[empty]) & np.isin(
-        suspects + 2, suspects[repeated]
-    )
-    remarks = is_lone & (above_header | (is_phrase & among_values))
-    is_comment = as_mask(pc.match_substring_regex(text[0], COMMENT))
-    remarks |= is_comment & ~repeated & (is_comment.sum() < len(body) / 3)
-    if keep_gaps:  # Only a run of empty rows that reaches the end is dropped.
-        empty &= len(body) - suspects == np.cumsum(empty[::-1])[::-1]
-    kinds = {"empty row": empty, "repeated header row": repeated, "title or comment": remarks}
-    for what, found in kinds.items():
-        if found.any():
-            quoted = listed(text[0].filter(found)[:20].to_pylist()) if found is remarks else ""
-            summary = f"Dropped {counted(found.sum(), what)}".replace(
-                "e or comments", "es or comments"
+class Edge:
+    """The rows near one end of a table, from the outermost in. Arrays are by row, or by cell."""
+
+    def __init__(self, body: pa.Table, *, is_top: bool) -> None:
+        self.body, self.is_top = body, is_top
+        near = body[:HEAD_ROWS] if is_top else body[max(0, len(body) - HEAD_ROWS) :]
+        self.cells = cells = CellSample.of(near).rows(slice(None, None, 1 if is_top else -1))
+        self.counts = cells.filled.sum(axis=1)
+        self.width = np.median(self.counts[self.counts > 0]) if self.counts.any() else 0
+        self.leads = [next(filter(None, row), "") for row in cells.text]
+        repeats = np.column_stack([_repeats(column) for column in cells.text.T])
+        is_usual = cells.is_word & (repeats > 2)
+        holds_values = cells.holds_values()
+        holds_labels = is_usual.sum(axis=0) >= np.maximum(0.75 * cells.is_word.sum(axis=0), 4)
+        is_odd_date = cells.is_date & (2 * cells.is_date.sum(axis=0) < cells.is_value.sum(axis=0))
+        self.breaks = holds_values & ((cells.is_word & ~is_usual) | is_odd_date)
+        self.strangers = holds_labels & ~holds_values & cells.is_word & ~is_usual
+        self.has_label = is_usual.any(axis=1)
+        self.keeps = self.has_label | (holds_values & cells.is_value & ~self.breaks).any(axis=1)
+        if not (holds_values | holds_labels).any():  # Only a row's width says anything.
+            self.keeps = self.counts >= self.width
+
+    def _begin(self, pattern: re.Pattern[str]) -> np.ndarray:
+        """The rows that begin so, unless that is usual."""
+        found = np.array([bool(pattern.match(lead)) for lead in self.leads])
+        return np.asarray(found & (found.sum() <= max(3, len(found) / 5)))
+
+    def extra_rows(self, notes: list[Note]) -> int:
+        is_short = self.counts < self.width
+        is_rule = np.array([all(map(RULE.fullmatch, row)) for row in self.cells.text]) & (
+            self.counts > 0
+        )
+        is_note = self._begin(NOTE) & ~self.has_label & (is_short | (self.width < 3))
+        is_summary = self._begin(SUMMARY)
+        run = int(np.argmin([*(~self.keeps | is_rule | is_note | is_summary)[:-2], False]))
+        signs = is_rule | is_note | (self._names_columns(run) if self.is_top else self._ends(run))
+        signs |= self._begin(BARE_SUMMARY) & (is_short | self.breaks.any(axis=1))
+        totals = [
+            self._is_total(row, is_summary[row]) for row in range(min(run + 1, len(signs) - 2))
+        ]
+        end = max(_after_last(signs[:run]), _after_last(np.array(totals)))
+        if end > (1 if self.is_top else 0):  # The rest of the block, which has nothing to show.
+            end = max(end, _after_last(~self.keeps[:run]))
+        if lines := [", ".join(filter(None, row)) for row in self.cells.text[:end] if any(row)]:
+            where = (
+                "units or titles under the header" if self.is_top else "totals or notes at the end"
             )
-            notes.append(Note(summary, quoted, undo="keep_rows"))
-    return np.asarray(empty | repeated | remarks)
+            quoted = listed(lines if self.is_top else lines[::-1])
+            notes.append(
+                Note(f"Dropped {counted(len(lines), 'row')} of {where}", quoted, undo="keep_rows")
+            )
+        return end
 
+    def _names_columns(self, run: int) -> np.ndarray:
+        """One stray word beside a name is a row of data. Two different ones are not."""
+        found = np.zeros(len(self.leads), bool)
+        for row, text in enumerate(self.cells.text[:run]):
+            words = set(self.cells.text[: row + 1][self.breaks[: row + 1]])
+            others = text[self.cells.is_word[row] & ~self.breaks[row] & ~self.strangers[row]]
+            needed = 1 if all(map(UNIT.fullmatch, others)) else 2
+            found[row] = self.breaks[row].any() and len(words) >= needed
+            found[row] |= self.strangers[row].sum() > needed + 1 - len(words)
+        return found
 
-def _drop_notes_below(body: pa.Table, notes: list[Note]) -> pa.Table:
-    """Remove the last few lines if a gap sets them apart and they are only words, or a label's
-    value."""
-    tail = CellSample.of(body[-HEAD_ROWS:])
-    counts = tail.filled.sum(axis=1)
-    gaps = np.flatnonzero(counts == 0)
-    for gap in gaps[(gaps >= len(counts) - MOST_NOTE_ROWS) & (gaps > 1)]:
-        usual = np.median(counts[:gap][counts[:gap] > 0]) if counts[:gap].any() else 0
-        below = gap + np.flatnonzero(counts[gap:])
-        values = tail.is_value[below][:, tail.holds_values(slice(gap))].any(axis=1)
-        is_labelled = np.array([row[0].endswith(":") for row in tail.text[below]], bool)
-        is_sparse = (counts[below] <= usual / 2) | ((counts[below] < usual) & ~values)
-        is_note = tail.is_word[below].any(axis=1) & ((is_sparse & ~values) | is_labelled)
-        # In a double-spaced file, a gap sets nothing apart.
-        if len(below) and is_note.all() and (counts[:gap] == 0).mean() < 0.3:
-            lines = listed(" ".join(filter(None, row)) for row in tail.text[below])
-            summary = f"Dropped {counted(len(below), 'line')} of notes under the table"
-            notes.append(Note(summary, lines, undo="keep_rows"))
-            return body[: len(body) - len(counts) + gap]
-    return body
-
-
-def drop_extra_headers(body: pa.Table, notes: list[Note]) -> pa.Table:
-    """Rows under the header that describe the columns: a rule, units, or a survey's questions."""
-    head = CellSample.of(body[:HEAD_ROWS])
-    described = range(min(MOST_HEADER_ROWS, len(body) - 2))
-    found = list(itertools.takewhile(lambda row: _describes(head, row), described))
-    for row in found:
-        words = listed(head.text[row, head.is_word[row]])
-        what = "a row of units or descriptions" if words else "the rule under the header"
-        notes.append(Note(f"Dropped {what}", words, undo="keep_rows"))
-    return body[len(found) :]
-
-
-def _describes(head: CellSample, row: int) -> bool:
-    """Whether a row is out of place in every column that has a pattern."""
-    if all(re.fullmatch(":?-+:?", cell) for cell in head.text[row]):
-        return True
-    words, cells = np.flatnonzero(head.is_word[row]), head.text[row]
-    below = head.text[row + 1 :]
-    if head.is_value[row].any() or any(cells[at] in below[:, at] for at in words):
-        return False
-    data = slice(min(row + MOST_HEADER_ROWS, len(head.text) - 2), None)
-    holds_values = np.asarray(head.is_value[data].any(axis=0) & ~head.is_word[data].any(axis=0))
-    among_values = [cells[at] for at in words if holds_values[at]]
-    others = [at for at in words if not holds_values[at] and not UNIT.fullmatch(cells[at])]
-    repetitive = [at for at in others if len(set(below[:, at])) <= len(below) / 4]
-    if not among_values:
-        return (
-            len(repetitive) >= 3 and len(repetitive) >= len(others) - 1 and not holds_values.any()
+    def _ends(self, run: int) -> np.ndarray:
+        words = (
+            text[is_break] for text, is_break in zip(self.cells.text, self.breaks, strict=True)
         )
-    return not others or len(set(among_values)) + len(repetitive) > 1
-
-
-def _without(body: pa.Table, rows: np.ndarray) -> pa.Table:
-    if len(rows) > 200:
-        return body.filter(np.isin(np.arange(len(body)), rows, invert=True))
-    starts, stops = [0, *(rows + 1)], [*rows, len(body)]
-    return pa.concat_tables([body[start:stop] for start, stop in zip(starts, stops, strict=True)])
-
-
-def _closing_row(body: pa.Table, tail: CellSample, row: int) -> str | None:
-    """Say whether the body's last row is a totals row or a footnote."""
-    if not tail.filled[row].any():
-        return "an empty row"
-    holds_values = tail.holds_values(slice(row))
-    words = np.flatnonzero(tail.is_word[row])
-    if any(tail.text[row, at] in tail.text[:row, at] for at in words):
-        return None
-    is_sparse = tail.filled[row].sum() < np.median(tail.filled[:row].sum(axis=1))
-    if is_sparse and tail.filled[row].sum() == len(words) == 1:
-        text = tail.text[row, words[0]]
-        is_code = re.fullmatch(r"\S*\d\S*", text)  # Such as the id A17 under the id 16.
-        follows_total = any(SUMMARY.fullmatch(cell) for cell in tail.text[row - 1])
-        if (holds_values[words[0]] and not is_code) or FOOTNOTE.match(text) or follows_total:
-            return "a footnote"
-    first = tail.text[row, 0]  # Its commas may have split it.
-    if CREDIT.match(first) and (is_sparse or first.lower().startswith("source")):
-        return "a footnote"
-
-    titles = [SUMMARY.match(tail.text[row, at]) for at in words]
-    figures = np.flatnonzero(holds_values & tail.is_value[row])[:12]
-    if not all(titles) or not len(figures):
-        return None
-    if not titles:  # With no label, only the arithmetic can tell, and a few rows add up by chance.
-        is_sure = row >= 5 and (is_sparse or len(figures) > 1) and _stands_out(tail, row, figures)
-        return (
-            "a totals row"
-            if is_sure and all(_sums_up(body.column(int(at))) for at in figures)
-            else None
+        found = np.array([not all(map(CODE.fullmatch, row)) for row in words]) | self._begin(
+            FOOTNOTE
         )
-    follows_one = any(SUMMARY.fullmatch(cell) for cell in tail.text[row - 1])
-    is_bare = any(
-        title and title[3] is not None for title in titles
-    )  # Not a name such as Mean Girls.
-    if is_bare and (is_sparse or follows_one or holds_values[words].any()):
-        return "a totals row"
-    return "a totals row" if any(_sums_up(body.column(int(at))) for at in figures) else None
+        is_gap = (self.counts == 0) & (self.counts.cumsum() > 0)
+        is_double_spaced = (self.counts[run:] == 0).mean() > 0.3
+        return np.asarray((found | (is_gap & ~is_double_spaced)) & ~self.keeps)
+
+    def _is_total(self, row: int, is_named: bool) -> bool:
+        """Whether it adds up the rows further in. Without such a name, that takes more proof."""
+        cells = self.cells
+        figures = np.flatnonzero(cells.holds_values() & cells.is_value[row] & ~cells.is_date[row])[
+            :12
+        ]
+        sums = 0
+        for at in figures.tolist() if is_named or not self.has_label[row] else ():
+            near = abs(_values(pa.chunked_array([list(cells.text[row:, at])])))
+            if is_named or (np.count_nonzero(near > 0) > 5 and near[0] > np.nanmax(near[1:])):
+                values = _values(self.body.column(at))[:: 1 if self.is_top else -1][row:]
+                total = np.nansum(values[1:])
+                wanted = [total, total / max(1, np.isfinite(values[1:]).sum())][: 1 + int(is_named)]
+                sums += bool(
+                    values[0] and np.isclose(wanted, values[0], 1e-3 if is_named else 1e-5).any()
+                )
+        return sums >= (1 if is_named or len(figures) < 3 else 2)
+
+
+def _repeats(cells: np.ndarray) -> np.ndarray:
+    codes = pd.factorize(cells)[0]
+    return np.asarray(np.bincount(codes)[codes])
+
+
+def _after_last(mask: np.ndarray) -> int:
+    return int(np.max(np.flatnonzero(mask) + 1, initial=0))
 
 
 def _values(cells: pa.ChunkedArray) -> np.ndarray:
-    cells = pc.utf8_trim_whitespace(cells)
-    decimal = numbers.decimal_clue(cells[-HEAD_ROWS:]) or "."
+    cells = trimmed(cells)
+    decimal = numbers.decimal_clue(cells[:HEAD_ROWS]) or "."
     return np.asarray(pc.cast(numbers.parse(cells, decimal), pa.float64()).to_numpy())
 
 
-def _stands_out(tail: CellSample, row: int, figures: np.ndarray) -> bool:
-    """A cheap sign of a total: some figure is larger than all those just above it."""
-    columns = (_values(pa.chunked_array([list(tail.text[: row + 1, at])])) for at in figures[:12])
-    return any(abs(column[-1]) > np.nanmax(abs(column[:-1]), initial=0) for column in columns)
-
-
-def _sums_up(cells: pa.ChunkedArray) -> bool:
-    """Whether the last cell is the sum or the mean of the others."""
-    values = _values(cells)
-    total, filled = np.nansum(values[:-1]), max(1, np.isfinite(values[:-1]).sum())
-    return bool(
-        values[-1] != 0 and np.isclose([total, total / filled], values[-1], rtol=1e-3).any()
+def _drop_inside(body: pa.Table, header: list[str], notes: list[Note], keep_gaps: bool) -> pa.Table:
+    # Such a row lacks a value in one of the two fullest columns, repeats a name, or is a comment.
+    key = min(range(body.num_columns), key=lambda at: body.column(at).null_count)
+    second = min(range(1, body.num_columns), key=lambda at: body.column(at).null_count, default=0)
+    keys = pc.utf8_trim_whitespace(body.column(key)).fill_null("")
+    is_suspect = pc.or_(pc.is_in(keys, pa.array(["", header[key]])), body.column(second).is_null())
+    at = np.flatnonzero(as_mask(pc.or_kleene(is_suspect, pc.starts_with(body.column(0), "# "))))
+    if not len(at):
+        return body
+    rows = pa.concat_tables([body.slice(row, 1) for row in at]) if len(at) < 200 else body.take(at)
+    text = [pc.utf8_trim_whitespace(cells).fill_null("") for cells in rows.columns]
+    blank = np.array([as_mask(pc.equal(cells, "")) for cells in text])
+    empty = np.asarray(blank.all(axis=0))
+    named = (as_mask(pc.equal(cells, name)) for cells, name in zip(text, header, strict=True))
+    repeated = np.asarray(np.all(list(named), axis=0) & ~empty)
+    # A lone phrase is a remark where numbers belong, or above another block's header.
+    is_phrase = CellSample.of(rows.select([0])).is_word[:, 0]
+    is_phrase &= ~as_mask(pc.match_substring_regex(text[0], f"^{CODE.pattern}$"))
+    is_phrase &= CellSample.of(body[:HEAD_ROWS].select([0])).holds_values()[0] and not keep_gaps
+    is_title = np.isin(at + 1, at[repeated]) | (
+        np.isin(at + 1, at[empty]) & np.isin(at + 2, at[repeated])
     )
+    remarks = ~blank[0] & blank[1:].all(axis=0) & (len(header) > 1) & (is_title | is_phrase)
+    is_comment = as_mask(pc.match_substring_regex(text[0], r"^(?:#|//) "))
+    remarks |= is_comment & ~repeated & (is_comment.sum() < len(body) / 3)
+    if keep_gaps:  # Only a run of empty rows that reaches the end is dropped.
+        empty &= len(body) - at == np.cumsum(empty[::-1])[::-1]
+    for what, found in {
+        "empty row": empty,
+        "repeated header row": repeated,
+        "remark": remarks,
+    }.items():
+        if found.any():
+            quoted = listed(text[0].filter(found)[:20].to_pylist()) if found is remarks else ""
+            notes.append(Note(f"Dropped {counted(found.sum(), what)}", quoted, undo="keep_rows"))
+    extra = at[empty | repeated | remarks]
+    if len(extra) > 200:
+        return body.filter(np.isin(np.arange(len(body)), extra, invert=True))
+    ends = zip([0, *(extra + 1)], [*extra, len(body)], strict=True)
+    return pa.concat_tables([body[start:stop] for start, stop in ends])

@@ -13,7 +13,7 @@ from ensemble_core.base.wording import counted, listed
 from ensemble_core.tables import dates
 from ensemble_core.tables.cell_sample import HEAD_ROWS, CellSample
 from ensemble_core.tables.cells import count
-from ensemble_core.tables.extra_rows import UNIT, drop_extra_headers, drop_extra_rows
+from ensemble_core.tables.extra_rows import UNIT, drop_extra_rows
 from ensemble_core.tables.options import Note, ReadOptions
 
 
@@ -52,6 +52,14 @@ def find_table(
         top = options.header_row - 1 if has_header else _first_wide_row(head)
 
     notes = []
+    if options.last_row is not None:
+        if options.last_row <= top + has_header:
+            raise InputError(
+                f"The last row must be below the header, from row {top + has_header + 1}."
+            )
+        if below := len(grid[options.last_row :]):
+            notes.append(Note(f"Left out the {counted(below, 'row')} after row {options.last_row}"))
+        grid = grid[: options.last_row]
     if titles := [" ".join(filter(None, row)) for row in head.text[:top] if any(row)]:
         summary = f"Skipped {counted(len(titles), 'row')} above the table"
         notes.append(Note(summary, listed(titles), undo="header_row"))
@@ -62,8 +70,7 @@ def find_table(
         notes.append(Note("Found no header, so the columns are numbered", undo="header_row"))
     body = grid.slice(top + has_header)
     if not options.keep_rows and len(body):
-        body = drop_extra_rows(body, header, notes, keep_gaps)
-        body = drop_extra_headers(body, notes) if has_header and len(body) > 2 else body
+        body = drop_extra_rows(body, header, notes, keep_gaps, has_end=bool(options.last_row))
     if not len(body):
         raise InputError("The file has a header but no rows. Choose a file with some rows.")
 
@@ -160,6 +167,12 @@ def _find_header(head: CellSample) -> tuple[int, bool]:
             top = row
         elif is_fullest and not head.text[row, 0].endswith(":"):
             break
+    # A box of a row or two, such as a summary, may stand above the table with names of its own.
+    is_data = head.is_value[:, holds_values].any(axis=1) & ~names
+    for row in np.flatnonzero(is_clear[1:] & (counts[:-1] == 0)).tolist():
+        is_wide = 2 * head.is_word[row + 1, holds_values].sum() > max(2, holds_values.sum())
+        if row >= top and is_wide and 0 < is_data[top:row].sum() <= is_data[row:].sum() / 20:
+            top = row + 1
     return top, _is_header(head, top, holds_values)
 
 

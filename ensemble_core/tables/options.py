@@ -22,6 +22,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     kinds: dict[str, Kind] = {}
     keep_rows: bool = False  # Keep totals, footnotes, repeated headers and empty rows.
     unmerged: tuple[str, ...] = ()  # Columns whose near-identical labels stay apart.
+    last_row: int | None = None  # Counted as `header_row` is.
 
     @property
     def shape(self) -> object:
@@ -32,7 +33,7 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         """Let go of what a change makes meaningless: another sheet has its own header and
         columns."""
         if "sheet" in choices:
-            choices = {"header_row": None, "keep_rows": False} | choices
+            choices = {"header_row": None, "last_row": None, "keep_rows": False} | choices
         if choices.keys() & {"sheet", "separator", "header_row", "encoding"}:
             choices = {"kinds": {}, "unmerged": ()} | choices
         return structs.replace(self, **choices)

@@ -97,7 +97,7 @@ def test_a_totals_row_is_dropped_listed_and_can_be_kept():
 def test_a_row_of_units_is_dropped_and_listed():
     found = read(b"name,mass,n\n,kg,items\na,1.5,1\nb,2.5,2\nc,3.5,9\n")
     assert found.table["n"].tolist() == [1, 2, 9]
-    assert "'kg', 'items'" in found.notes[0].text
+    assert "'kg, items'" in found.notes[0].text
 
 
 def test_json_may_have_a_comment_or_a_fence():

@@ -150,6 +150,18 @@ def overrides(
                 "header_row",
                 {0: "No header"} | {row: f"Row {row}" for row in range(1, 51)},
             )
+            controls.bound(
+                st.number_input,
+                f"{id_} last row",
+                "Last row",
+                file.options.last_row,
+                lambda row: save(file.options.with_choices(last_row=row)),
+                value=None,
+                min_value=1,
+                step=1,
+                placeholder=AUTOMATIC,
+                width=170,
+            )
         option("Decimal mark", "decimal", {".": "Dot: 1,234.5", ",": "Comma: 1.234,5"})
         option("Dates", "day_first", {True: "Day first", False: "Month first"})
 
