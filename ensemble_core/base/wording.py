@@ -1,8 +1,8 @@
 """Numbers and lists as people read them."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
@@ -37,7 +37,8 @@ def shortened_apart(values: Iterable[object], most: int = 40) -> list[str]:
     names = [shortened(one, most) for one in whole]
     for name, count in Counter(names).items():
         alike = [at for at, one in enumerate(names) if one == name] if count > 1 else []
-        shared = os.path.commonprefix([whole[at] for at in alike])  # noqa: RUF071
+        letters = zip(*(whole[at] for at in alike), strict=False)
+        shared = "".join(same[0] for same in takewhile(lambda at: len(set(at)) == 1, letters))
         for at in alike if len(shared) < len(whole[alike[0]] if alike else "") else ():
             rest = whole[at][shared.rfind(" ") + 1 :]
             names[at] = f"…{rest}" if len(rest) < most else f"…{rest[: most - 2]}…"

@@ -9,12 +9,13 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, listed
-from ensemble_core.dataset.columns import UNSEEN, Column, Rows, code_rows
+from ensemble_core.dataset.columns import UNSEEN, Column, Rows, code_rows, level_positions
 from ensemble_core.dataset.target import Target
 from ensemble_core.tables.cells import Cells, as_series, cell_text
 from ensemble_core.tables.kinds import DEFAULTS, type_as_learnt
 from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, ReadOptions
+from ensemble_core.tables.value_labels import as_labels_or_codes, meanings_of
 
 UNREADABLE, UNSEEN_LABEL = "so read as blank", "is a new category"
 
@@ -78,7 +79,9 @@ def read_new_rows(
         raise InputError(f"The rows lack the column {listed(missing, 12)}. Add it and try again.")
     count = len(next(iter(cells.values())))
     table = {
-        one.name: pd.Series(np.full(count, np.nan)) if header is None else cells[header]
+        one.name: pd.Series(np.full(count, np.nan))
+        if header is None
+        else _as_learnt(one, cells[header])
         for one, header in zip(columns, headers, strict=True)
     }
     # Labels need no reading: they are matched to the known levels as they are.
@@ -108,6 +111,16 @@ def read_new_rows(
                 )
         flags |= {(column.name, why): mask for why, mask in reasons.items() if mask.any()}
     return NewRows(rows, flags)
+
+
+def _as_learnt(column: Column, cells: Cells) -> Cells:
+    if not (meanings := meanings_of(cells)):
+        return cells
+    labels = pd.Series(list(meanings.values()), dtype="str")
+    has_learnt_labels = column.kind == "text" or (
+        column.kind == "category" and (level_positions(column, labels) >= 0).any()
+    )
+    return as_labels_or_codes(cells, bool(has_learnt_labels))
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Typed:
     spelling: Spelling = field(default_factory=Spelling)
     notes: list[Note] = field(default_factory=list)
     question: Question | None = None
+    likely: Spelling | None = None  # Its answer, unless another column says otherwise.
     unreadable: pd.Series | None = None  # The words that were read as blank, by row.
     doubts: dict[str, np.ndarray] = field(default_factory=dict)  # Rows unlike training, by reason.
 

@@ -48,6 +48,8 @@ def read_dates(
     if day_first is None and not typed.question and (example := dates.two_way_example(cells)):
         text = f"In '{name}', {example} could be day-first or month-first."
         typed.question = Question(text, name, "day_first")
+        if (is_day_first := dates.first_of_month_clue(cells)) is not None:
+            typed.likely = Spelling(day_first=is_day_first)
     elif (year_first or day_first is not None) and (
         is_open := as_mask(dates.are_two_way(written))
     ).any():

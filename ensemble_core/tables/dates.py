@@ -61,6 +61,18 @@ def day_first_clue(cells: pa.ChunkedArray) -> bool | None:
     return bool(days_first) if days_first != days_second else None
 
 
+def first_of_month_clue(cells: pa.ChunkedArray) -> bool | None:
+    """Whether the day comes first, if one part is always 1 and the other runs as months do."""
+    starts, first, second = _two_way_parts(cells)
+    for day_first, days, months in ((True, first, second), (False, second, first)):
+        distinct = len(set(months))
+        if (days == 1).all() and (
+            distinct == 12 or (distinct > 1 and len(starts) >= 2 * distinct and months.max() > 6)
+        ):
+            return day_first
+    return None
+
+
 def two_way_example(cells: pa.ChunkedArray) -> str | None:
     """A date such as 01/02/2024, whose value depends on the order."""
     starts, first, second = _two_way_parts(cells)
@@ -84,7 +96,7 @@ def parse(cells: pa.ChunkedArray, day_first: bool) -> pd.Series:
     is_last_century = ~days.str.contains(r"\d{4}") & (midnights >= FIRST_PAST_YEAR)
     midnights[is_last_century] = pd.Index(midnights[is_last_century]) - pd.DateOffset(years=100)
     clocks = _timestamps("2000-01-01 " + times, day_first=False) - np.datetime64("2000-01-01")
-    stamps = np.full(len(cells), np.datetime64("NaT"), "datetime64[us]")
+    stamps = np.full(len(cells), np.datetime64("NaT", "us"))
     found = day_codes >= 0
     stamps[found] = midnights[day_codes[found]] + clocks[time_codes[found]]
     if not found.all():
@@ -184,7 +196,7 @@ def times_and_zones(cells: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
 def _from_digits(cells: pa.ChunkedArray) -> np.ndarray:
     """Dates as bare numbers: 2021, 202103, 20210331, a spreadsheet's serial, or Unix time."""
     texts = pd.Index(cells.to_pandas(), dtype="str")
-    stamps = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
+    stamps = np.full(len(texts), np.datetime64("NaT", "us"))
     for length, form in ((4, "%Y"), (6, "%Y%m"), (8, "%Y%m%d")):
         found = texts.str.fullmatch(rf"[12]\d{{{length - 1}}}")
         stamps[found] = pd.to_datetime(texts[found], format=form, errors="coerce")

@@ -108,7 +108,7 @@ def written_columns(table: Table) -> tuple[dict[str, Cells], DecimalHint, ReadOp
     for name in same:
         cells = origin.sheet.cells[name] if is_whole else origin.sheet.cells[name].take(rows)
         if not _are_bare_digits(cells, columns[name]):
-            columns[name] = stored_column(cells)
+            columns[name] = origin.sheet.column(name, cells)
     return columns, origin.sheet.decimal_hint, origin.options
 
 

@@ -112,6 +112,8 @@ def _with_shared_clues(
             typed[name] = convert(
                 name, Spelling(None, shared.day_first) if is_misleading else shared
             )
+            if likely := typed[name].likely:
+                typed[name] = convert(name, likely)
         elif guessed_dot and shared.decimal == ",":  # Beside 2,5, ask what 1.234 means.
             typed[name] = convert(name, Spelling(), "either")
     return typed

@@ -48,6 +48,14 @@ def read_numbers(
     if example and not settled:
         text = f"In '{name}', {example} could have a decimal mark or a thousands separator."
         typed.question = Question(text, name, "decimal")
+        # Decimals that may lose all three digits would more often lose only one or two.
+        whole = count(pc.match_substring_regex(sample, r"^-?\d+$"))
+        if (
+            decimal_hint != "either"
+            and whole > 1
+            and not count(pc.match_substring_regex(sample, r"\.|,\d\d?$"))
+        ):
+            typed.likely = Spelling(".")
     decimal = settled or "."
     values = numbers.read_plain(cells, sample, decimal)
     if values is None:

@@ -19,6 +19,7 @@ from ensemble_core.tables.layout import find_table, unique_names
 from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, Note, Question, ReadOptions, Spelling
 from ensemble_core.tables.pasted import without_frame
+from ensemble_core.tables.value_labels import Meanings, with_meanings
 
 
 @dataclass
@@ -35,10 +36,15 @@ class Sheet:
     name: str | None = None
     names: list[str] = field(default_factory=list)  # Every sheet of the workbook.
     kinds: dict[str, Kind] = field(default_factory=dict)  # What the file itself declares.
+    meanings: dict[str, Meanings] = field(default_factory=dict)  # By column, its value labels.
 
     def columns(self) -> dict[str, Cells]:
-        pairs = zip(self.cells.column_names, self.cells.columns, strict=True)
-        return {name: stored_column(cells) for name, cells in pairs}
+        return {name: self.column(name, self.cells[name]) for name in self.cells.column_names}
+
+    def column(self, name: str, cells: pa.ChunkedArray) -> Cells:
+        """Some of a column's cells, with any value labels for a model to go by."""
+        column = stored_column(cells)
+        return with_meanings(column, self.meanings[name]) if name in self.meanings else column
 
     @property
     def decimal_hint(self) -> DecimalHint:
@@ -105,10 +111,10 @@ def read_table(file: source.Source, **options: Any) -> pd.DataFrame:
     Parameters
     ----------
     file : path, bytes or open file
-        Delimited text, Excel, Parquet, JSON, ARFF, SPSS, Stata or SAS.
+        Delimited text, Excel, OpenDocument, Parquet, JSON, ARFF, SPSS, Stata or SAS.
     **options
-        Overrides for the guesses: `separator`, `encoding`, `header_row`, `sheet`, `decimal`,
-        `day_first`, `year_first`, `kinds`, `keep_rows` and `unmerged`.
+        Overrides for the guesses: `separator`, `encoding`, `header_row`, `last_row`, `sheet`,
+        `decimal`, `day_first`, `year_first`, `kinds`, `keep_rows` and `unmerged`.
 
     Returns
     -------
@@ -164,13 +170,14 @@ def open_sheet(
     if data.startswith(b"PAR1"):
         return _named(formats.read_parquet(data, limited), "Parquet")
     if found := statistical.format_of(data):
-        return _named(statistical.read_statistical(data, found[1], limited), found[0])
+        cells, meanings = statistical.read_statistical(data, *found, options.encoding, limited)
+        return replace(_named(cells, found[0]), meanings=meanings)
     if source.is_workbook(data):
-        grid, name, names = workbooks.read_workbook(data, options.sheet, limited)
+        grid, name, names = workbooks.read_workbook(data, options, limited)
         layout = find_table(grid, options, keep_gaps=keep_gaps, can_slip=False)
         return Sheet(
             layout.cells,
-            "Excel",
+            "OpenDocument" if source.is_open_document(data) else "Excel",
             layout.notes,
             header_row=layout.header_row,
             name=name,

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from os import PathLike
@@ -23,9 +24,11 @@ MAX_COLUMNS = 5_000
 BLOCK_BYTES = 2**16
 UTF8 = ["utf-8", "utf-8-sig"]
 # What Excel writes in each country. With every encoding allowed, rare ones win on Western files.
-LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
+LEGACY = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
 LEGACY += ["gb18030", "cp932", "cp949"]
-ENCODINGS = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", *LEGACY]
+WESTERN = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+# A sign that stands alone, such as £, says nothing of a language.
+IN_A_WORD = re.compile(rb"[\x80-\xff][a-z\x80-\xff]|[a-z][\x80-\xff]")
 
 
 def fetch(source: Source) -> tuple[bytes, bool]:
@@ -62,7 +65,15 @@ def check_width(columns: int) -> None:
         )
 
 
+def is_open_document(data: bytes) -> bool:
+    if not data.startswith(b"PK\x03\x04"):
+        return False
+    return {"mimetype", "content.xml"} <= set(zipfile.ZipFile(io.BytesIO(data)).namelist())
+
+
 def is_workbook(data: bytes) -> bool:
+    if is_open_document(data):
+        return True
     if data.startswith(b"PK\x03\x04"):
         names = zipfile.ZipFile(io.BytesIO(data)).namelist()
         return any(name.lower().endswith(("workbook.xml", "workbook.bin")) for name in names)
@@ -119,7 +130,8 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     first = next((at for at in starts if not data[at : at + BLOCK_BYTES].isascii()), None)
     start = data.rfind(b"\n", 0, first) + 1 if first else 0
     window = data[start : (first or 0) + 3 * BLOCK_BYTES]
-    encoding = encoding or chardet.detect(window, include_encodings=ENCODINGS)["encoding"]
+    candidates = WESTERN + LEGACY * bool(first is not None and IN_A_WORD.search(window))
+    encoding = encoding or chardet.detect(window, include_encodings=candidates)["encoding"]
     if encoding is None:
         raise InputError(
             "This is not a table: the file holds binary data. "

@@ -13,7 +13,9 @@ PENALTIES = {"loose": 1.0, "tight": 300.0}
 
 
 def peer(task, penalty, *first):
-    last = Ridge(penalty) if task == "regression" else LogisticRegression(C=1 / penalty, tol=1e-8)
+    has_alpha = "alpha" in LogisticRegression().get_params()  # From scikit-learn 1.10.
+    strength = {"alpha": penalty} if has_alpha else {"C": 1 / penalty}
+    last = Ridge(penalty) if task == "regression" else LogisticRegression(**strength, tol=1e-8)
     return make_pipeline(*first, StandardScaler(), last)
 
 

@@ -26,7 +26,10 @@ from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
-FORMATS = "CSV or other text (also .gz or .zip), Excel, Parquet, JSON, ARFF, SPSS, Stata or SAS."
+FORMATS = (
+    "CSV or other text (also .gz or .zip), Excel, OpenDocument, Parquet, JSON, ARFF, SPSS, "
+    "Stata or SAS."
+)
 UNREAD = Kept[Project | None]("unread", None)  # An upload that may yet be read another way.
 
 
