@@ -36,6 +36,7 @@ from ensemble_core.dataset.target import (
 )
 from ensemble_core.tables import roles
 from ensemble_core.tables.kinds import kind_of
+from ensemble_core.tables.labels import PANDAS_BLANKS
 from ensemble_core.tables.options import Kind, Note, Spelling
 from ensemble_core.tables.reading import Reading
 from ensemble_core.tables.source import check_width
@@ -81,6 +82,7 @@ def build_dataset(
     if not columns:
         reasons = ", ".join(f"'{name}' ({reason})" for name, reason in list(left_out.items())[:5])
         raise InputError(f"No column is left to learn from: {reasons}. Add or keep a column.")
+    notes += _blank_notes(columns, table)
     columns = list(map(with_one_blank, columns))
     _check_directions(columns, setup, target)
     rows = code_rows(columns, table)
@@ -227,6 +229,16 @@ def _rows_with_a_target(reading: Reading, setup: Setup, notes: list[Note]) -> np
 
 class UnreadableTargetError(InputError):
     """Some cells of a numeric target are words, and only the user knows what they mean."""
+
+
+def _blank_notes(columns: Sequence[Column], table: pd.DataFrame) -> Iterator[Note]:
+    for column in columns:
+        alike = [label for label in PANDAS_BLANKS if label in column.levels]
+        if alike and len(alike) + table[column.name].hasnans > 1:
+            yield Note(
+                f"Took blanks and {listed(alike)} in '{column.name}' as one value, as pandas "
+                "does. Rename any that must stay apart"
+            )
 
 
 def _target_notes(values: pd.Series, target: Target, y: np.ndarray, setup: Setup) -> Iterator[Note]:

@@ -31,7 +31,7 @@ from ensemble_core.ensemble.outside import outside_models
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer, train
 from ensemble_core.jobs import local
-from ensemble_core.metrics.foreign import settings_of
+from ensemble_core.metrics.foreign import positive_of
 from ensemble_core.metrics.scores import as_metric, built_in
 from ensemble_core.metrics.threshold import Threshold, checked_threshold
 from ensemble_core.models.estimator import Estimator
@@ -137,7 +137,7 @@ def fit(
     table, name = _with_target(table, target)
     ours = None if metric is None else built_in(metric)
     if positive is None:
-        positive = settings_of(metric).get("pos_label")
+        positive = positive_of(metric)
     chosen_split, splitter = _as_split(split, groups)
     setup = Setup(
         target=name,

@@ -29,17 +29,20 @@ class Scorer(Metric):
         self.response = response
         self.parameters = set(_parameters(function))
         self.settings = _unwrapped(function)[1]
+        self._has_one_class = (
+            response != "predict" or self.settings.get("average", "binary") == "binary"
+        )
 
     def call(self, targets: Targets, values: np.ndarray, **settings: Any) -> float:
         target = targets.target
         if not target.classes:
             return self.function(targets.y, values, **settings)
         order = np.argsort(target.labels(np.arange(target.outputs)))
-        if target.is_binary and "pos_label" in self.parameters:
-            label = self.settings.get("pos_label")
+        if target.is_binary and "pos_label" in {*self.parameters, *self.settings}:
+            label = self.settings.get("pos_label") if self._has_one_class else None
             label = target.classes[target.positive] if label is None else label
             order = np.array([1 - target.position(label), target.position(label)])
-            if self.settings.get("average", "binary") == "binary":
+            if self._has_one_class:
                 settings["pos_label"] = label
         if self.response == "predict":
             values = target.labels(targets.predicted_class(values))
@@ -55,7 +58,7 @@ class Scorer(Metric):
 
 
 class OfOwnLabels(Metric):
-    """A function of the user's two labels, and the chance of the positive one."""
+    """A function of the user's two labels and one chance, which only a scorer can make clear."""
 
     def call(self, targets: Targets, values: np.ndarray, **settings: Any) -> float:
         return self.function(targets.target.labels(targets.y), values, **settings)
@@ -81,6 +84,12 @@ def name_of(function: Callable[..., float]) -> str:
 
 def settings_of(chosen: Any) -> dict[str, Any]:
     return _unwrapped(described(chosen)[0])[1] if callable(chosen) else {}
+
+
+def positive_of(chosen: Any) -> Any:
+    """The class that a scorer is about, if it names one."""
+    settings = settings_of(chosen)
+    return settings.get("pos_label") if settings.get("average", "binary") == "binary" else None
 
 
 def from_function(
@@ -110,6 +119,11 @@ def from_function(
             f"takes or which way is better. {ADVICE}"
         )
     metric = workable[0]
+    if isinstance(metric, OfOwnLabels):
+        raise InputError(
+            f"'{name}' reads your labels and a probability, but it is not clear of which class, or "
+            "which way is better. Use make_scorer(function, response_method='predict_proba')."
+        )
     if len({reading.uses for reading in workable}) > 1:
         metric.doubt = (
             f"'{name}' could take probabilities or predicted labels. It is given probabilities, "

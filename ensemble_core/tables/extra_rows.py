@@ -20,7 +20,8 @@ from ensemble_core.tables.units import KNOWN_UNIT
 
 SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|totale|average|mean)\b")
 BARE_SUMMARY = re.compile(rf"{SUMMARY.pattern}:?$")
-NOTE = re.compile(r"(?i)(sources?|notes?) ?\d*:|(generated|exported) (on|by|at)\b|©|[^:]*:$")
+CREDIT = re.compile(r"(?i)sources? ?\d*:|(generated|exported) (on|by|at)\b|©")
+NOTE = re.compile(rf"{CREDIT.pattern}|notes? ?\d*:|[^:]*:$")
 FOOTNOTE = re.compile(r"(?i)(copyright|end of)\b|[*#†]|\(?\d+ rows")
 UNIT = re.compile(rf"[(\[].*[)\]]|(?i:units?:?|text|string|str|varchar)|-+|{KNOWN_UNIT}")
 RULE = re.compile(r":?[-–—=]*:?")
@@ -52,7 +53,8 @@ class Edge:
         repeats = np.column_stack([_repeats(column) for column in cells.text.T])
         is_usual = cells.is_word & (repeats > 2)
         holds_values = cells.holds_values()
-        holds_labels = is_usual.sum(axis=0) >= np.maximum(0.75 * cells.is_word.sum(axis=0), 4)
+        holds_labels = is_usual.sum(axis=0) >= np.maximum(0.75 * cells.is_word.sum(axis=0), 10)
+        holds_labels &= repeats.max(axis=0) < is_usual.sum(axis=0)  # One label sets no pattern.
         is_odd_date = cells.is_date & (2 * cells.is_date.sum(axis=0) < cells.is_value.sum(axis=0))
         self.breaks = holds_values & ((cells.is_word & ~is_usual) | is_odd_date)
         self.strangers = holds_labels & ~holds_values & cells.is_word & ~is_usual
@@ -71,16 +73,22 @@ class Edge:
         is_rule = np.array([all(map(RULE.fullmatch, row)) for row in self.cells.text]) & (
             self.counts > 0
         )
-        is_note = self._begin(NOTE) & ~self.has_label & (is_short | (self.width < 3))
+        is_note = self._begin(NOTE) & ~self.has_label & is_short
+        is_note |= self._begin(CREDIT) & (not self.is_top and self.width < 3)
         is_summary = self._begin(SUMMARY)
-        run = int(np.argmin([*(~self.keeps | is_rule | is_note | is_summary)[:-2], False]))
-        signs = is_rule | is_note | (self._names_columns(run) if self.is_top else self._ends(run))
-        signs |= self._begin(BARE_SUMMARY) & (is_short | self.breaks.any(axis=1))
+        is_open = ~self.keeps | is_rule | is_note | is_summary | self._begin(NOTE)
+        run = int(np.argmin([*is_open[:-2], False]))
+        broken = self._names_columns(run) if self.is_top else self._is_scattered()
+        signs = is_rule | is_note | broken | (self._sets_apart(run) & (not self.is_top))
+        is_bare = self._begin(BARE_SUMMARY)
+        signs |= is_bare & (is_short | self.breaks.any(axis=1))
         totals = [
-            self._is_total(row, is_summary[row]) for row in range(min(run + 1, len(signs) - 2))
+            self._is_total(row, bool(is_bare[row])) for row in range(min(run + 1, len(signs) - 2))
         ]
         end = max(_after_last(signs[:run]), _after_last(np.array(totals)))
-        if end > (1 if self.is_top else 0):  # The rest of the block, which has nothing to show.
+        if (
+            end and broken[end - 1] and broken[:end].sum() > self.is_top
+        ):  # A block of loose words goes whole.
             end = max(end, _after_last(~self.keeps[:run]))
         if lines := [", ".join(filter(None, row)) for row in self.cells.text[:end] if any(row)]:
             where = (
@@ -103,16 +111,19 @@ class Edge:
             found[row] |= self.strangers[row].sum() > needed + 1 - len(words)
         return found
 
-    def _ends(self, run: int) -> np.ndarray:
+    def _is_scattered(self) -> np.ndarray:
+        """Words where values belong, alone or with nothing in the column that names the rows."""
         words = (
             text[is_break] for text, is_break in zip(self.cells.text, self.breaks, strict=True)
         )
-        found = np.array([not all(map(CODE.fullmatch, row)) for row in words]) | self._begin(
-            FOOTNOTE
-        )
-        is_gap = (self.counts == 0) & (self.counts.cumsum() > 0)
+        has_words = np.array([not all(map(CODE.fullmatch, row)) for row in words])
+        first = self.cells.filled[:, np.argmax(self.cells.filled.mean(axis=0) > 0.5)]
+        return np.asarray(has_words & ~self.keeps & ((self.counts == 1) | ~first))
+
+    def _sets_apart(self, run: int) -> np.ndarray:
         is_double_spaced = (self.counts[run:] == 0).mean() > 0.3
-        return np.asarray((found | (is_gap & ~is_double_spaced)) & ~self.keeps)
+        is_gap = (self.counts == 0) & (self.counts.cumsum() > 0) & (not is_double_spaced)
+        return np.asarray(is_gap | (self._begin(FOOTNOTE) & ~self.keeps))
 
     def _is_total(self, row: int, is_named: bool) -> bool:
         """Whether it adds up the rows further in. Without such a name, that takes more proof."""
@@ -123,14 +134,20 @@ class Edge:
         sums = 0
         for at in figures.tolist() if is_named or not self.has_label[row] else ():
             near = abs(_values(pa.chunked_array([list(cells.text[row:, at])])))
-            if is_named or (np.count_nonzero(near > 0) > 5 and near[0] > np.nanmax(near[1:])):
-                values = _values(self.body.column(at))[:: 1 if self.is_top else -1][row:]
-                total = np.nansum(values[1:])
-                wanted = [total, total / max(1, np.isfinite(values[1:]).sum())][: 1 + int(is_named)]
-                sums += bool(
-                    values[0] and np.isclose(wanted, values[0], 1e-3 if is_named else 1e-5).any()
+            if len(set(near)) > 2 and (is_named or near[0] > np.nanmax(near[1:], initial=0)):
+                own, others = np.split(
+                    _values(self.body.column(at))[:: 1 if self.is_top else -1][row:], [1]
                 )
-        return sums >= (1 if is_named or len(figures) < 3 else 2)
+                others = others[np.isfinite(others)]
+                wanted = [
+                    others.sum(),
+                    *[others.mean()] * (is_named and not self.is_top and len(others) > 0),
+                ]
+                is_enough = is_named or np.count_nonzero(others) >= (10 if len(figures) == 1 else 5)
+                sums += bool(
+                    is_enough and np.isclose(wanted, own, 5e-3 if is_named else 1e-5).any()
+                )
+        return sums >= (1 if is_named or (len(figures) == 1 and cells.is_word[row].any()) else 2)
 
 
 def _repeats(cells: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from ensemble_core.tables.layout import unique_names
 from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import Kind, ReadOptions
 from ensemble_core.tables.reading import Provenance, Reading
+from ensemble_core.tables.value_labels import with_meanings
 
 # A pandas, Polars or Arrow table, a two-dimensional array, a dict, or a list of records.
 Table = Any
@@ -108,7 +109,9 @@ def written_columns(table: Table) -> tuple[dict[str, Cells], DecimalHint, ReadOp
     for name in same:
         cells = origin.sheet.cells[name] if is_whole else origin.sheet.cells[name].take(rows)
         if not _are_bare_digits(cells, columns[name]):
-            columns[name] = origin.sheet.column(name, cells)
+            columns[name] = stored_column(cells)
+    for name in origin.sheet.meanings.keys() & columns.keys():
+        columns[name] = with_meanings(columns[name], origin.sheet.meanings[name])
     return columns, origin.sheet.decimal_hint, origin.options
 
 

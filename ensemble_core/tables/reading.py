@@ -39,12 +39,11 @@ class Sheet:
     meanings: dict[str, Meanings] = field(default_factory=dict)  # By column, its value labels.
 
     def columns(self) -> dict[str, Cells]:
-        return {name: self.column(name, self.cells[name]) for name in self.cells.column_names}
-
-    def column(self, name: str, cells: pa.ChunkedArray) -> Cells:
-        """Some of a column's cells, with any value labels for a model to go by."""
-        column = stored_column(cells)
-        return with_meanings(column, self.meanings[name]) if name in self.meanings else column
+        columns = {name: stored_column(self.cells[name]) for name in self.cells.column_names}
+        labelled = self.meanings.keys() & columns.keys()
+        return columns | {
+            name: with_meanings(columns[name], self.meanings[name]) for name in labelled
+        }
 
     @property
     def decimal_hint(self) -> DecimalHint:

@@ -27,8 +27,9 @@ UTF8 = ["utf-8", "utf-8-sig"]
 LEGACY = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
 LEGACY += ["gb18030", "cp932", "cp949"]
 WESTERN = ["ascii", *UTF8, "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-# A sign that stands alone, such as £, says nothing of a language.
-IN_A_WORD = re.compile(rb"[\x80-\xff][a-z\x80-\xff]|[a-z][\x80-\xff]")
+POUNDS = re.compile(
+    rb"(?<![A-Za-z\x80-\xff])\xa3(?: ?\d|[mk]?\))"
+)  # Elsewhere, a letter such as Ł.
 
 
 def fetch(source: Source) -> tuple[bytes, bool]:
@@ -130,7 +131,7 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     first = next((at for at in starts if not data[at : at + BLOCK_BYTES].isascii()), None)
     start = data.rfind(b"\n", 0, first) + 1 if first else 0
     window = data[start : (first or 0) + 3 * BLOCK_BYTES]
-    candidates = WESTERN + LEGACY * bool(first is not None and IN_A_WORD.search(window))
+    candidates = WESTERN if POUNDS.search(window) else WESTERN + LEGACY
     encoding = encoding or chardet.detect(window, include_encodings=candidates)["encoding"]
     if encoding is None:
         raise InputError(

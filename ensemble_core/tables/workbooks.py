@@ -99,6 +99,9 @@ def _spread_merged_cells(rows: list[list[str]], spans: list[Span], header_row: i
             below = list(filter(None, rows[top + 1]))
             is_above_names = len(set(rows[top + 1][left : right + 1])) > 1
             is_needed = len(set(below)) < len(below) or top in tall
+            is_needed |= any(
+                upper and not lower for upper, lower in zip(*rows[top : top + 2], strict=True)
+            )
             is_title = not (is_above_names and (is_needed or (wide[top] > 1 and not header_row)))
             groups |= set() if is_title else {top}
         kept += [span] * (right == left or not is_title)

@@ -97,6 +97,9 @@ def scorers(labels):
     for label in labels if len(labels) == 2 else ():
         yield chances(metrics.average_precision_score, pos_label=label)
         yield chances(metrics.brier_score_loss, greater_is_better=False, pos_label=label)
+        yield chances(
+            lambda *pair, **named: metrics.average_precision_score(*pair, **named), pos_label=label
+        )
         yield metrics.make_scorer(metrics.fbeta_score, beta=2, pos_label=label)
 
 
@@ -130,14 +133,11 @@ def test_what_a_function_takes_is_found_out_or_said():
     def gap(actual, predicted):
         return np.mean(abs((actual == "leave") - predicted))
 
-    wanted = {
-        profit: (chance >= 0.5) @ np.where(leaves, 100, -20),
-        gap: abs(leaves - chance).mean(),
-    }
-    for function, score in wanted.items():
-        board = model.with_blend(metric=function).leaderboard
-        assert board.iloc[:, 0]["Linear model"] == pytest.approx(score)
-        assert board.index[-1] == "No model"
+    board = model.with_blend(metric=profit).leaderboard
+    assert board["profit"]["Linear model"] == (chance >= 0.5) @ np.where(leaves, 100, -20)
+    assert board.index[-1] == "No model"
+    with pytest.raises(ec.InputError, match="of which class"):
+        model.with_blend(metric=gap)
     with pytest.warns(UserWarning, match="It is given probabilities, and lower is better"):
         fit(classes((0, 1)), metric=lambda actual, predicted: np.mean((actual - predicted) ** 2))
     with pytest.raises(ec.InputError, match="which way is better"):

@@ -69,6 +69,27 @@ def test_only_what_surrounds_a_table_is_dropped(seed):
         pd.testing.assert_frame_equal(ec.read_table(text_of(table, above, below)), clean)
 
 
+MARKS = "".join(f"p{at},{at * 7 % 30}\n" for at in range(20))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"name,mark\n{MARKS}Zoe,absent\n",
+        f"name,mark\nAl,absent\n{MARKS}Xi,\nYo,\nZoe,DNF\n",
+        f"text,label\nNote: it broke,0\n{MARKS}Here is what I think:,1\n",
+        "id,grade,size,rooms\nA,Good,100,2\nB,Good,90,3\nC,Good,80,4\nD,Poor,tbc,\n",
+        "grade,size,rooms\nAverage,100,3\nGood,100,3\nPoor,80,3\nGood,120,3\n",
+        "age,visits\n34,1\n45,2\n23,1\n56,3\n41,1\n33,2\n60,10\n",
+        "film,year\nHeat,1989\nUp,1991\nBig,1990\nTotal Recall,1990\n",
+        "a,b,c,d\nblue,large,rome,gold\n" + "red,small,paris,tin\n" * 20,
+    ],
+    ids=range(8),
+)
+def test_an_odd_row_of_data_at_an_edge_stays(text):
+    assert len(ec.read_table(text.encode())) == text.count("\n") - 1
+
+
 def test_a_surveys_second_header_is_no_respondent():
     answers = np.random.default_rng(0).choice(["Yes", "No"], (60, 4))
     table = pd.DataFrame(answers).add_prefix("Question ")
@@ -145,8 +166,8 @@ def test_open_document_is_read():
     }
 
 
-@pytest.mark.parametrize("names", [["Tea", "Milk", "Lamp"], ["P001", "P002", "P003"]])
-@pytest.mark.parametrize(("header", "price"), [("price", "£{}.50"), ("price (£)", "{}.50")])
+@pytest.mark.parametrize("names", [["Tea", "Milk", "Lamp"], ["P001", "P002", "Café"]])
+@pytest.mark.parametrize(("header", "price"), [("price", "£{}.50"), ("price (£m)", "{}.50")])
 def test_a_price_list_in_pounds_is_western(names, header, price):
     lines = [f"item,{header}", *(f"{names[at % 3]},{price.format(at)}" for at in range(30))]
     assert ec.read_table("\r\n".join(lines).encode("cp1252"))[header][1] == 1.5
