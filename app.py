@@ -5,7 +5,6 @@ import streamlit as st
 from ensemble_core.room.hosting import hosting
 from ensemble_core.ui.server import app as server
 from ensemble_core.ui.session import assets, state
-from ensemble_core.ui.session.drawing import drawing
 
 
 def main() -> None:
@@ -32,7 +31,7 @@ def main() -> None:
             from ensemble_core.ui.room import entries
 
             entries.news()
-    with drawing(), state.messages():
+    with state.page_run(), state.messages():
         page.run()
 
 

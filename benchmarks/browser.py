@@ -6,7 +6,12 @@ import time
 import pandas as pd
 from playwright.sync_api import expect
 
+import ensemble_core as ec
 from benchmarks.sentiment import imdb
+from ensemble_core.dataset.setup import Setup
+from ensemble_core.pipeline.recipe import Recipe
+from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session.projects import link_query
 from tests.browser import driver
 
 WEIGHTS = [0.2, 0.7, 0.4, 0.9, 0.1]
@@ -44,13 +49,18 @@ TOUCH = """async (control, [value, first]) => {
 }"""
 
 
-# The same drag, counting how often something on the page says that it has been drawn.
+# The same drag, counting how often something on the page is drawn with other numbers.
 PICTURES = """async (slider, selector) => {
   const roots = [document, slider.getRootNode()];
   const all = roots.flatMap((root) => [...root.querySelectorAll(selector)]);
   const picture = all.at(-1);
-  let count = 0;
-  picture.addEventListener("drawn", () => count++);
+  let [count, last] = [0, ""];
+  picture.addEventListener("drawn", () => {
+    const marks = picture.sketched ?? picture.data;
+    const now = marks ? JSON.stringify(marks.map(({x, y}) => [x, y])) : count;
+    count += now !== last;
+    last = now;
+  });
   for (const started = performance.now(); performance.now() - started < 3000; ) {
     slider.value = 0.5 + 0.45 * Math.sin(performance.now() / 300);
     slider.dispatchEvent(new Event("input"));
@@ -166,6 +176,25 @@ def teaching(page, url):
         )
 
 
+def slowed_waterfall(page):
+    """With Chromium's CPU at half speed."""
+    slider = page.get_by_role("slider", name="Random forest")
+    session = page.context.new_cdp_session(page)
+    for name, sharpness in (("sharpened", 1.3), ("plain", 1)):
+        weights = ec.Weighted({"Random forest": 0.5, "Boosted trees": 0.5}, sharpness)
+        query = link_query(
+            Project("example", "census", "", recipe=Recipe(Setup("income"), blend=weights))
+        )
+        page.goto(f"{page.url.rpartition('/')[0]}/explain?{query}")
+        page.get_by_text("This prediction").wait_for()
+        driver.settle(page)
+        session.send("Emulation.setCPUThrottlingRate", {"rate": 2})
+        rate = slider.evaluate(PICTURES, ".chart-frame")
+        session.send("Emulation.setCPUThrottlingRate", {"rate": 1})
+        print(f"Slowed waterfall, {name}: {rate:.0f} pictures a second", flush=True)
+    driver.go(page, "Blend")
+
+
 def live_charts(page):
     views = {
         "Explain": ["Waterfall", "Importance", "Dependence"],
@@ -181,6 +210,7 @@ def live_charts(page):
         rate = slider.evaluate(PICTURES, ".chart-frame")
         print(f"{view}: {rate:.0f} pictures a second", flush=True)
         driver.settle(page)
+    slowed_waterfall(page)
     for metric in ("AUC", "Average precision", "F1", "Log loss"):
         driver.choose(page, "Judge by", metric)
         print(f"Drag under {metric}: {slider.evaluate(DRAG)[1]:.0f} scores a second", flush=True)

@@ -2,7 +2,10 @@
 
 import asyncio
 import random
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import psutil
@@ -70,16 +73,51 @@ async def drag(visitor, seconds):
     return count / seconds, await visitor.move(final=False) + await visitor.move(final=True)
 
 
-async def nudging(name, visitors, seconds):
+async def report(name, visitors, moving):
     for visitor in visitors:
-        visitor.page_waits.clear()
-    waits = np.concatenate(await asyncio.gather(*(nudge(one, seconds) for one in visitors)))
-    pages = [wait for visitor in visitors for wait in visitor.page_waits] or [np.nan]
+        visitor.chart_waits.clear()
+    waits = np.hstack(await asyncio.gather(*moving))
+    async with asyncio.timeout(120):  # Charts that are still to come count too.
+        while any(visitor.releases for visitor in visitors):
+            await asyncio.sleep(0.05)
+    charts = [wait for visitor in visitors for wait in visitor.chart_waits]
     print(
         f"{name}: score p95 {1000 * np.percentile(waits, 95):.0f} ms over {len(waits):,} "
-        f"changes; every chart's p95 {np.percentile(pages, 95):.2f} s",
+        f"changes; every chart's p95 {np.percentile(charts, 95):.2f} s",
         flush=True,
     )
+
+
+async def nudging(name, visitors, seconds):
+    await report(name, visitors, (nudge(visitor, seconds) for visitor in visitors))
+
+
+async def first_moves(visitors):
+    """All at once. Each changes the method, so each page's controls must be drawn again."""
+    moving = (visitor.move(final=True) for visitor in visitors)
+    await report(f"{len(visitors)} first moves at once", visitors, moving)
+    await nudging("  and while their pages are drawn again", visitors, 10)
+    while not all(visitor.page_waits for visitor in visitors):
+        await asyncio.sleep(0.1)
+    print(f"  The last page took {max(visitor.page_waits[0] for visitor in visitors):.0f} s")
+
+
+@contextmanager
+def held_to_half_a_core(pid):
+    """Stop the server for half of every 20 ms, from a process of its own."""
+    code = (
+        "import os, signal, time\n"
+        "while True:\n"
+        "    for way in (signal.SIGSTOP, signal.SIGCONT):\n"
+        f"        os.kill({pid}, way)\n"
+        "        time.sleep(0.01)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code]) as brake:
+        try:
+            yield
+        finally:
+            brake.kill()
+    psutil.Process(pid).resume()
 
 
 async def soak(room, minutes):
@@ -116,9 +154,15 @@ async def scenes(room, minutes):
 
     visitors, waits = zip(*await asyncio.gather(*(arrive() for _ in range(100))), strict=True)
     print(f"100 arrive within 20 s: the slowest board takes {max(waits):.2f} s", flush=True)
-    await nudging("Their first moves", visitors, 10)
+    await first_moves(visitors)
     await nudging("30 visitors", visitors[:30], 15)
-    await nudging("100 visitors", visitors, 30)
+    server = psutil.Process(room.server.process.pid)
+    used = sum(server.cpu_times()[:2])
+    await nudging("100 visitors", visitors, 20)
+    each = (sum(server.cpu_times()[:2]) - used) / (len(visitors) * 20 / PAUSE)
+    print(f"  A release costs the server {1000 * each:.1f} ms")
+    with held_to_half_a_core(server.pid):
+        await nudging("100 visitors on half a core", visitors, 20)
     rates, lasts = zip(*await asyncio.gather(*(drag(one, 8) for one in visitors[:30])), strict=True)
     print(
         f"30 dragging: {np.mean(rates):.1f} scores a second each; the last within "
@@ -135,7 +179,7 @@ async def scenes(room, minutes):
         flush=True,
     )
     visitors += tuple([await room.join() for _ in range(200)])
-    await nudging("300 visitors, first moves", visitors, 10)
+    await first_moves(visitors[100:])
     await nudging("300 visitors", visitors, 15)
     for visitor in visitors:
         await visitor.close()

@@ -1,4 +1,4 @@
-"""A visitor with no browser, who speaks Streamlit's websocket protocol."""
+"""A visitor with no browser, who speaks Streamlit's websocket protocol and the board's."""
 
 import asyncio
 import json
@@ -10,78 +10,70 @@ import websockets
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from ensemble_core.ui.session.assets import PASS_COOKIE, VISITOR_COOKIE
+from ensemble_core.ui.session.assets import LIVE_PATH, PASS_COOKIE, VISITOR_COOKIE
 
 
 class Visitor:
     def __init__(self, url, door_pass):
-        self.url = url.replace("http", "ws") + "/_stcore/stream"
+        self.url = url.replace("http", "ws")
         self.cookies = f"{PASS_COOKIE}={door_pass}; {VISITOR_COOKIE}={secrets.token_hex(32)}"
-        self.page = self.wire = self.fragment = self.reply = ""
+        self.page = self.wire = self.fragment = self.token = ""
         self.ticket = self.answered = 0
-        self.errors, self.cached, self.page_waits = [], set(), []
-        self.heard, self.released, self.reminder = asyncio.Event(), None, None
+        self.errors, self.cached, self.chart_waits, self.page_waits = [], set(), [], []
+        self.heard = asyncio.Event()
+        self.releases = {}  # By ticket, when those were made that no chart shows yet.
+        self.first_release = None
 
-    async def open(self, query):
-        """Open the Blend page, and wait until its board has a score."""
-        self.socket = await websockets.connect(
-            self.url,
+    async def _connect(self, path):
+        return await websockets.connect(
+            f"{self.url}/{path}",
             additional_headers={"Cookie": self.cookies},
             max_size=None,
             ping_interval=None,
             compression=None,
             open_timeout=60,
         )
-        self.listener = asyncio.create_task(self._listen())
+
+    async def open(self, query):
+        """Open the Blend page, and wait until its board has a score."""
+        self.socket, self.live = (
+            await self._connect("_stcore/stream"),
+            await self._connect(LIVE_PATH),
+        )
+        self.listeners = [asyncio.create_task(job()) for job in (self._listen, self._listen_live)]
         message = BackMsg()
         message.rerun_script.page_name, message.rerun_script.query_string = "blend", query
         await self.socket.send(message.SerializeToString())
-        await self._until(lambda: self.reply, 900)
+        await self._until(lambda: self.token, 900)
         return self
 
     async def close(self):
-        self.listener.cancel()
-        self._forget_reminder()
+        for listener in self.listeners:
+            listener.cancel()
         await self.socket.close()
+        await self.live.close()
 
     async def move(self, *, final):
         """Send new weights as the board does. Returns the seconds until their score is back."""
         started = time.perf_counter()
         weights = [round(random.uniform(0.05, 1), 2) for _ in range(5)]
-        self.value = {
-            "sides": [weights],
-            "touched": ["weights"],
-            "last": "weights",
-            "wantsCharts": final,
-        }
-        self._forget_reminder()
-        self.released = self.released or (started if final else None)
-        await self._ask(final)
-        ticket = self.ticket
+        value = {"sides": [weights], "touched": ["weights"], "last": "weights", "wantsCharts": True}
+        self.ticket = ticket = self.ticket + 1
+        if final:
+            self.releases[ticket] = started
+            self.first_release = self.first_release or started
+        request = {"token": self.token, "ticket": ticket, "final": final, "value": value}
+        await self.live.send(json.dumps(request))
         await self._until(lambda: self.answered >= ticket, 120)
         return time.perf_counter() - started
 
-    async def _ask_again(self, seconds):
-        await asyncio.sleep(seconds)
-        await self._ask(final=True, again=True)
-
-    async def _ask(self, final, again=False):
-        self.ticket += 1
+    async def _redraw(self):
         message = BackMsg()
         rerun = message.rerun_script
         rerun.page_script_hash, rerun.fragment_id = self.page, self.fragment
         rerun.cached_message_hashes.extend(self.cached)
-        state = rerun.widget_states.widgets.add(id=self.wire)
-        state.json_value = json.dumps(
-            {
-                "request": {
-                    "value": self.value,
-                    "final": final,
-                    "again": again,
-                    "ticket": self.ticket,
-                }
-            }
-        )
+        request = {"value": None, "final": True, "ticket": time.time_ns() // 1000}
+        rerun.widget_states.widgets.add(id=self.wire).json_value = json.dumps({"request": request})
         await self.socket.send(message.SerializeToString())
 
     async def _until(self, condition, seconds):
@@ -102,20 +94,24 @@ class Visitor:
                 self.errors.append(element.alert.body or element.exception.message)
             elif element.bidi_component.component_name == "ensemble_lab_wire":
                 self.wire, self.fragment = element.bidi_component.id, message.delta.fragment_id
-                self._hear(json.loads(element.bidi_component.json))
+                socket = json.loads(element.bidi_component.json)["socket"]
+                self.token = socket["token"]
+                if socket["after"] and not self.page_waits:
+                    self.page_waits.append(time.perf_counter() - self.first_release)
+                self.heard.set()
 
-    def _forget_reminder(self):
-        if self.reminder:
-            self.reminder.cancel()
-
-    def _hear(self, data):
-        self.answered, self.reply = data["ticket"], data["reply"]
-        self.heard.set()
-        if "askAgainMs" in self.reply and self.answered == self.ticket:
-            self.reminder = asyncio.create_task(self._ask_again(self.reply["askAgainMs"] / 1000))
-        is_drawn = "settled" in self.reply and (
-            "followers" in self.reply or "askAgainMs" not in self.reply
-        )
-        if is_drawn and self.released and self.answered == self.ticket:
-            self.page_waits.append(time.perf_counter() - self.released)
-            self.released = None
+    async def _listen_live(self):
+        async for text in self.live:
+            message = json.loads(text)
+            if message.get("isRefused"):
+                self.errors.append("The board's socket refused a request.")
+            if "ticket" in message:
+                self.answered = message["ticket"]
+                self.heard.set()
+            if message.get("followers"):
+                for ticket in [
+                    ticket for ticket in self.releases if ticket <= message["chartsFor"]
+                ]:
+                    self.chart_waits.append(time.perf_counter() - self.releases.pop(ticket))
+            if message.get("redraw"):
+                await self._redraw()

@@ -12,7 +12,7 @@ from ensemble_core.evaluation.evaluation import Evaluation
 from ensemble_core.metrics.targets import actual_class_output, scored_outputs
 from ensemble_core.models.families import BLEND
 
-STEPS, STEPPED_STEPS = 21, 11
+STEPS = 11
 SWEEP_ROWS = 10_000
 
 
@@ -23,7 +23,7 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
     if evaluation.blend.average_shares is None or len(out_of_fold.names) < 2:
         raise InputError("This chart needs an average of two or more models.")
     shares = np.array(evaluation.blend.average_shares)
-    grid = np.linspace(0, 1, STEPS if metric.has_row_losses else STEPPED_STEPS)
+    grid = np.linspace(0, 1, STEPS)
     if "sweep" not in out_of_fold.memo:
         # A sample in single precision is plenty for a curve, and several times faster.
         most = (
@@ -36,12 +36,9 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
     targets, lines = out_of_fold.memo["sweep"]
     others = np.where(np.eye(len(shares), dtype=bool), 0, shares + 1e-12)
     rests = np.tensordot((others / others.sum(axis=1, keepdims=True)).astype(np.float32), lines, 1)
-    curves = np.array(
-        [
-            [metric.measure(targets, rest + share * (own - rest)) for share in grid.tolist()]
-            for own, rest in zip(lines, rests, strict=True)
-        ]
-    )
+    steps = grid.astype(np.float32).reshape(-1, *[1] * (lines.ndim - 1))
+    mixes = (rest + steps * (own - rest) for own, rest in zip(lines, rests, strict=True))
+    curves = np.array([metric.measure_each(targets, mix) for mix in mixes], float)
     # The curves pass through the score of all rows, sharpening included.
     now = evaluation.tuning_score
     curves += now - metric.measure(targets, np.tensordot(shares.astype(np.float32), lines, 1))

@@ -48,7 +48,7 @@ def draw_weight_sweep(curves: pd.DataFrame) -> go.Figure:
     )
     names, values, grid = list(curves.columns), curves.to_numpy(), curves.index.to_numpy()
     traces = [
-        theme.line(grid, line, name, palette[name])
+        theme.line(grid, line, name, palette[name], line={"shape": "spline"})
         for name, line in zip(names, values.T, strict=True)
     ]
     marks = theme.dots(

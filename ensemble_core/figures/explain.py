@@ -92,7 +92,14 @@ def steps(
     )
     y = theme.rows_axis([start[0], *moves.index, end], most=40)
     # On a phone the last numbers reach beyond the axis.
-    return figure([floating, totals, links], x, y, says, margin=theme.MARGIN | {"r": 44})
+    return figure(
+        [floating, totals, links],
+        x,
+        y,
+        says,
+        margin=theme.MARGIN | {"r": 44},
+        meta={"waterfall": [theme.LOWERS, theme.RAISES]},
+    )
 
 
 def _labels(explanation: Explanation) -> list[str]:

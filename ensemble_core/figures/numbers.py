@@ -1,6 +1,5 @@
 """What differs between two drawings of one figure, so that only its numbers need be sent."""
 
-import base64
 import functools
 import operator
 from collections.abc import Iterator, Sequence
@@ -12,31 +11,31 @@ import numpy as np
 Place = tuple[str | int, ...]
 
 
-def _is_branch(node: Any) -> bool:
-    if isinstance(node, dict):
-        return "bdata" not in node
+def _holds_dicts(node: Any) -> bool:
     return isinstance(node, list) and bool(node) and isinstance(node[0], dict)
+
+
+def _are_equal(before: Any, after: Any) -> bool:
+    if hasattr(before, "__array__") or hasattr(after, "__array__"):
+        return bool(np.array_equal(before, after))
+    return bool(before == after)
 
 
 def changes(before: Any, after: Any, path: Place = ()) -> Iterator[tuple[Place, Any]]:
     """Each place in a figure's dict that has another value now, with that value."""
-    if _is_branch(before) and isinstance(before, dict) and _is_branch(after):
+    if before is after:
+        return
+    if isinstance(before, dict) and isinstance(after, dict):
         for key in before.keys() | after.keys():
             yield from changes(before.get(key), after.get(key), (*path, key))
-    elif _is_branch(before) and _is_branch(after) and len(before) == len(after):
+    elif _holds_dicts(before) and _holds_dicts(after) and len(before) == len(after):
         for at, pair in enumerate(zip(before, after, strict=True)):
             yield from changes(*pair, (*path, at))
-    elif isinstance(before, np.ndarray) or isinstance(after, np.ndarray) or before != after:
+    elif not _are_equal(before, after):
         yield path, after
 
 
 def _numbers(value: Any) -> np.ndarray | None:
-    if isinstance(value, dict):
-        return (
-            np.frombuffer(base64.b64decode(value["bdata"]), value["dtype"])
-            if "bdata" in value
-            else None
-        )
     with suppress(ValueError):
         return found if (found := np.asarray(value)).dtype.kind in "iuf" else None
     return None

@@ -2,8 +2,9 @@
 
 import html
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ DIVERGING = [[0, LOWERS], [0.5, "rgba(138,143,152,0.15)"], [1, RAISES]]
 GUIDE = {"color": NEUTRAL, "dash": "dot", "width": 1.5}
 MARGIN = {"l": 8, "r": 16, "t": 12, "b": 8}
 Trace = dict[str, Any]
+_is_plain = ContextVar("is_plain", default=False)
 
 
 def colours(slots: Mapping[str, int]) -> dict[str, str]:
@@ -151,7 +153,7 @@ def figure(
         "template": {"layout": {"hoverlabel": {"namelength": -1}}},
         "xaxis": x,
         "yaxis": y,
-        "meta": {"caption": text(says, 1000)},
+        "meta": {"caption": text(says, 1000)} | layout.pop("meta", {}),
         "font": {"size": 14},
         "margin": MARGIN,
         "showlegend": legend,
@@ -163,10 +165,20 @@ def figure(
             "font": {"size": 13},
         },
     }
+    whole = {"data": list(traces), "layout": shared | layout}
     # Validation is most of a small figure's cost. The tests validate every figure instead.
-    return go.Figure({"data": list(traces), "layout": shared | layout}, _validate=False)
+    return whole if _is_plain.get() else go.Figure(whole, _validate=False)
 
 
-def caption(chart: go.Figure) -> str:
+def as_dict(draw: Callable[..., go.Figure], *arguments: Any) -> dict[str, Any]:
+    """A figure as plain data. Making a `Figure` of it would cost more than its numbers did."""
+    token = _is_plain.set(True)
+    try:
+        return cast(dict[str, Any], draw(*arguments))
+    finally:
+        _is_plain.reset(token)
+
+
+def caption(chart: go.Figure | dict[str, Any]) -> str:
     """The figure's sentence, as plain text."""
-    return html.unescape(chart.layout.meta["caption"])
+    return html.unescape(chart["layout"]["meta"]["caption"])

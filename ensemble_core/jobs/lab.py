@@ -1,9 +1,7 @@
 """One server's workers and results, shared by all its visitors."""
 
-import math
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,23 +12,9 @@ from ensemble_core.jobs.memory import Memory
 from ensemble_core.jobs.scheduler import Job, Scheduler
 from ensemble_core.jobs.work import Result, Work
 
-PAGES_A_SECOND, CROWDED_CHARTS_A_SECOND, TURN_BURST = 5, 10, 4
-CROWDED_RELEASES_A_SECOND = 80
 ALONE_BYTES = 4 * 2**30
 ROOM_BYTES, GUEST_BYTES = 600 * 2**20, 300 * 2**20
 IDLE_SECONDS = 180  # Guests leave without a word, so what nobody has asked for is let go.
-
-
-class Turns:
-    """Book the time at which to do something slow. In a busy room, scores must come first."""
-
-    def __init__(self, a_second: float) -> None:
-        self._gap, self._next, self._lock = 1 / a_second, 0.0, threading.Lock()
-
-    def book(self) -> float:
-        with self._lock:
-            self._next = max(self._next, time.monotonic() - TURN_BURST * self._gap) + self._gap
-            return self._next
 
 
 class Lab:
@@ -44,8 +28,6 @@ class Lab:
         self.is_shared = is_shared
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
         self._preparing = threading.Lock()
-        self.page_turns, self._chart_turns = Turns(PAGES_A_SECOND), Turns(CROWDED_CHARTS_A_SECOND)
-        self._releases = deque([-math.inf], CROWDED_RELEASES_A_SECOND)
 
     def submit(
         self, work: Work[Result], owner: str, keep: Callable[[Result], object] | None = None
@@ -76,8 +58,3 @@ class Lab:
     def close(self) -> None:
         self.scheduler.close()
         self.disk.shutdown()
-
-    def chart_turn(self, booked: float) -> float:
-        """When the charts may follow a release: at once, unless very many visitors are moving."""
-        self._releases.append(now := time.monotonic())
-        return booked or self._chart_turns.book() if now - self._releases[0] < 1 else 0.0

@@ -118,6 +118,9 @@ class Metric:
                 "ec.Metric(function, uses=..., higher_is_better=...)."
             ) from error
 
+    def measure_each(self, targets: Targets, lines: np.ndarray) -> np.ndarray:
+        return np.array([self.measure(targets, line) for line in lines])
+
     def call(self, targets: Targets, values: np.ndarray, **settings: Any) -> float:
         """Call the user's function."""
         target, actual = targets.target, targets.y
@@ -173,3 +176,6 @@ class RowWise(BuiltIn):
 
     def measure(self, targets: Targets, values: np.ndarray) -> float:
         return float(self.from_mean(targets.mean(self.row_losses(targets, values))))
+
+    def measure_each(self, targets: Targets, lines: np.ndarray) -> np.ndarray:
+        return self.from_mean(targets.mean(self.row_losses(targets, lines)))

@@ -10,6 +10,7 @@ from ensemble_core.dataset.setup import Setup
 from ensemble_core.lessons import ages
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
+from ensemble_core.ui.session.assets import LIVE_PATH
 from ensemble_core.ui.session.projects import link_query
 from tests.browser.driver import PHONE, choose, go, hold, point_and_click, press, score, settle
 
@@ -17,9 +18,11 @@ from tests.browser.driver import PHONE, choose, go, hold, point_and_click, press
 def numbers(page):
     """What the page's last chart is drawing now."""
     traces = page.locator(".js-plotly-plot").last.evaluate(
-        "frame => frame._fullData.map((one) => [...(one.x ?? []), ...(one.y ?? [])])"
+        "frame => (frame.sketched ?? frame._fullData)"
+        ".map((one) => [...(one.x ?? []), ...(one.y ?? [])])"
     )
-    return np.array([one for trace in traces for one in trace if isinstance(one, int | float)])
+    found = np.array([one for trace in traces for one in trace if isinstance(one, int | float)])
+    return found[~np.isnan(found)]
 
 
 @pytest.mark.parametrize(
@@ -150,3 +153,64 @@ def test_a_run_of_arrow_keys_is_one_step_to_undo(visit, server):
     expect(score(page)).not_to_have_text(first)
     press(page, "Undo")
     expect(score(page)).to_have_text(first)
+
+
+@pytest.mark.parametrize("sharpness", [1, 2])
+def test_a_sketched_waterfall_is_the_one_that_python_then_draws(visit, server, sharpness):
+    weights = ec.Weighted({"Linear model": 0.3, "Decision tree": 0.7}, sharpness)
+    recipe = Recipe(Setup("sex"), (ec.Linear(), ec.DecisionTree()), weights)
+    query = link_query(Project("example", "penguins", "", recipe=recipe))
+    page = visit(f"{server.url}/explain?{query}")
+    expect(page.get_by_text("This prediction")).to_be_visible()
+    settle(page)
+    hold(page, "Linear model", 0.3, 0.9)
+    expect(page.locator(".sketch")).to_be_visible()
+    page.wait_for_timeout(1000)
+    held = numbers(page)
+    page.mouse.up()
+    expect(page.locator(".sketch")).to_be_hidden()
+    np.testing.assert_allclose(np.sort(held)[-20:], np.sort(numbers(page))[-20:], atol=1e-4)
+
+
+def test_a_chart_that_is_behind_fades_and_catches_up(visit, server):
+    page = visit("about:blank")
+    late = []
+
+    def delay_charts(socket):
+        upstream = socket.connect_to_server()
+        upstream.on_message(
+            lambda text: late.append((socket, text)) if "chartsFor" in text else socket.send(text)
+        )
+
+    page.route_web_socket(f"**/{LIVE_PATH}", delay_charts)
+    page.goto(f"{server.url}/blend?example=concrete")
+    first = score(page).inner_text()
+    settle(page)
+    hold(page, "Linear model", 0.02, 0.9)
+    expect(score(page)).not_to_have_text(first)
+    chart = page.locator(".root:has(> .chart-frame)")
+    expect(chart).to_have_css("opacity", "0.4")
+    page.wait_for_timeout(300)
+    for socket, text in late:
+        socket.send(text)
+    expect(chart).to_have_css("opacity", "1")
+
+
+@pytest.mark.parametrize("has_socket", [True, False])
+def test_quick_releases_are_kept_with_or_without_the_socket(visit, server, has_socket):
+    page = visit("about:blank")
+    if not has_socket:
+        page.route_web_socket(f"**/{LIVE_PATH}", lambda socket: socket.close())
+    page.goto(f"{server.url}/blend?example=concrete")
+    score(page)
+    settle(page)
+    for name, place in (("Linear model", 0.5), ("Random forest", 0.8), ("Smooth net", 0.3)):
+        hold(page, name, 0.5, place, steps=2)
+        page.mouse.up()
+    expect(page.get_by_role("combobox", name="Method")).to_have_value("By hand")
+    page.wait_for_timeout(1000)
+    last = score(page).inner_text(), page.locator(".chart-caption").inner_text()
+    assert float(page.get_by_role("slider", name="Random forest").input_value()) > 0.7
+    page.reload()
+    expect(score(page)).to_have_text(last[0])
+    expect(page.locator(".chart-caption")).to_have_text(last[1])

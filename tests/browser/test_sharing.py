@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ensemble_core.room.door import GUESSES_A_MINUTE
-from ensemble_core.ui.session.assets import VISITOR_COOKIE
+from ensemble_core.ui.session.assets import LIVE_PATH, VISITOR_COOKIE
 from tests.browser.driver import (
     PHONE,
     Server,
@@ -55,7 +55,8 @@ def test_nothing_is_served_without_the_code_and_guesses_are_limited(tmp_path):
         ):
             assert ask(server, path).status == 403
         assert ask(server, "/_stcore/upload_file/a/b", "PUT").status == 403
-        assert ask(server, "/_stcore/stream", **SOCKET).status == 403
+        for path in ("/_stcore/stream", f"/{LIVE_PATH}"):
+            assert ask(server, path, **SOCKET).status == 403
         code = keys_of(server)["join_code"]
         entered = ask(server, f"/blend?example=concrete&code={code.lower()}")
         assert entered.getheader("location") == "./blend?example=concrete"
@@ -74,7 +75,8 @@ def test_it_listens_on_loopback_only_and_leaves_no_process_behind(tmp_path, how)
         assert {one.laddr.ip for one in parent.net_connections() if one.status == "LISTEN"} == {
             "127.0.0.1"
         }
-        assert ask(server, "/_stcore/stream", Origin="http://127.0.0.2", **SOCKET).status == 403
+        for path in ("/_stcore/stream", f"/{LIVE_PATH}"):
+            assert ask(server, path, Origin="http://127.0.0.2", **SOCKET).status == 403
         while not any(child.nice() > parent.nice() for child in parent.children()):
             time.sleep(0.1)
         children = parent.children()

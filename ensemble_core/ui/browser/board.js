@@ -1,7 +1,7 @@
 // The blend board. It moves the points and reports gestures; every score comes from Python.
 
 const GLIDE_MS = 450;
-const CHART_MS = 60; // Python redraws the other charts this often, so that scores can come faster.
+const CHART_MS = 20; // Python redraws the other charts this often, so that scores can come faster.
 
 const asPercent = (share) => `${Math.round(100 * share)}%`;
 
@@ -93,8 +93,9 @@ function board(root, data) {
     touched.add(what);
     now.isEdited ||= what === "weights";
     const total = now.sides[0].reduce((sum, weight) => sum + weight, 0);
-    if (what === "weights" && total && !data.cuts) for (const follower of followers().values()) follower.mix?.(now.sides[0].map((weight) => weight / total));
-    line.request({ ...structuredClone(now), touched: [...touched], last: what, gesture, cannotWait: what === "best" }, final);
+    const shares = what === "weights" && total && !data.cuts && now.sides[0].map((weight) => weight / total);
+    for (const follower of followers().values()) setBehind(follower, !(shares && follower.mix?.(shares)));
+    line.request({ ...structuredClone(now), touched: [...touched], last: what, gesture }, final);
     show();
   }
 

@@ -2,6 +2,19 @@
 // User text only ever goes through textContent or fillText.
 
 const RESEND_MS = 4000;
+const BEHIND_MS = 400;
+
+// The board's own socket, shared by the tab. While it is not open, requests go through Streamlit.
+function liveSocket(path) {
+  const known = window.ensembleLabSocket;
+  if (known && known.readyState <= WebSocket.OPEN) return known;
+  const address = new URL(path, location.href);
+  address.protocol = address.protocol.replace("http", "ws");
+  const socket = (window.ensembleLabSocket = new WebSocket(address));
+  socket.onmessage = ({ data }) => socket.line?.hear(JSON.parse(data));
+  socket.onclose = () => socket.line?.flying && socket.line.resend();
+  return socket;
+}
 
 // One request is in flight at a time, and only the newest waits, so scores never queue up.
 function channel(id) {
@@ -9,34 +22,48 @@ function channel(id) {
   if (!channels.has(id)) {
     channels.set(id, {
       ticket: 0,
+      released: 0, // The last ticket that was released on the socket.
       flying: null,
       waiting: null,
       reply: null,
-      request(value, final, again) {
-        this.waiting = this.last = { value, final, again };
+      request(value, final) {
+        this.waiting = { value, final };
+        if (final && this.flying?.isLive) this.flying = null; // A click may be about to leave the page.
         this.flush();
       },
       flush() {
         if (this.flying || !this.waiting || !this.send) return;
         this.ticket = Math.max(this.ticket + 1, Date.now());
-        [this.flying, this.waiting] = [{ ...this.waiting, ticket: this.ticket }, null];
-        this.beforeSending?.(this.flying.value);
-        this.send(this.flying);
+        const request = { ...this.waiting, ticket: this.ticket };
+        const socket = this.live && request.value && !request.isRefused && liveSocket(this.live.path);
+        const isLive = socket?.readyState === WebSocket.OPEN;
+        [this.flying, this.waiting] = [{ ...request, isLive }, null];
+        if (request.value) this.beforeSending?.(request.value);
+        if (isLive && request.final) this.released = request.ticket;
+        if (isLive) Object.assign(socket, { line: this }).send(JSON.stringify({ ...request, token: this.live.token }));
+        else this.send(request);
         clearTimeout(this.timer);
         this.timer = setTimeout(() => this.resend(), RESEND_MS);
       },
-      resend() {
-        [this.waiting, this.flying] = [this.waiting ?? this.flying, null];
+      resend(changes) {
+        [this.waiting, this.flying] = [{ ...(this.waiting ?? this.flying), ...changes }, null];
         this.flush();
       },
-      receive(ticket, reply) {
-        if (this.flying && ticket !== this.flying.ticket) return;
+      hear({ ticket, reply, revision, isRefused, redraw, chartsFor, followers: updates }) {
+        if (!this.send) return;
+        if (isRefused && ticket === this.flying?.ticket) (this.released = 0), this.resend({ isRefused });
+        if (reply) this.receive(ticket, reply, true), tabs().announce(revision);
+        if (updates) updateFollowers(updates, chartsFor === this.ticket && !this.waiting);
+        if (redraw && ticket === this.flying?.ticket) clearTimeout(this.timer), (this.flying = null);
+        if (redraw) this.send({ value: null, final: true, ticket: Date.now() }), this.flush();
+      },
+      receive(ticket, reply, isLive) {
+        if (this.flying ? ticket !== this.flying.ticket || Boolean(isLive) !== this.flying.isLive : isLive) return;
         clearTimeout(this.timer);
         [this.flying, this.reply] = [null, reply];
-        if (reply?.askAgainMs) this.timer = setTimeout(() => this.request(this.last.value, true, true), reply.askAgainMs);
         this.flush();
         this.listener?.(reply, !this.flying);
-        for (const [key, update] of Object.entries(reply?.followers ?? {})) followers().get(key)?.update(update);
+        if (reply?.followers) updateFollowers(reply.followers, !this.flying);
       },
       listen(listener) {
         this.listener = listener;
@@ -56,9 +83,28 @@ function followers() {
   return (window.ensembleLabFollowers ??= new Map());
 }
 
+// A follower fades once it has been out of date for a moment.
+function setBehind(follower, isBehind) {
+  if (isBehind) return void (follower.timer ||= setTimeout(() => (follower.element.style.opacity = 0.4), BEHIND_MS));
+  follower.timer = clearTimeout(follower.timer);
+  follower.element.style.opacity = "";
+}
+
+function updateFollowers(updates, isLatest) {
+  for (const [key, update] of Object.entries(updates)) {
+    const follower = followers().get(key);
+    if (!follower) continue;
+    follower.update(update);
+    setBehind(follower, false);
+    if (!isLatest) setBehind(follower, true);
+  }
+}
+
 function follow(key, follower) {
+  if (followers().has(key)) setBehind(followers().get(key), false);
+  setBehind(follower, false);
   followers().set(key, follower);
-  return () => followers().get(key) === follower && followers().delete(key);
+  return () => (setBehind(follower, false), followers().get(key) === follower && followers().delete(key));
 }
 
 // Tabs tell each other which revision of the visitor's work they show.

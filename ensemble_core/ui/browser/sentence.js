@@ -9,5 +9,5 @@ export default function ({ data, parentElement }) {
     root.classList.toggle("has-more", Boolean(more));
   };
   update(data);
-  return follow(data.key, { update });
+  return follow(data.key, { element: root, update });
 }

@@ -1,5 +1,6 @@
 """The server's start, its end, and its last resort."""
 
+import asyncio
 import gzip
 import importlib
 import threading
@@ -12,12 +13,13 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Route, WebSocketRoute
 
 from ensemble_core.ui.server.addresses import follow_settings
 from ensemble_core.ui.server.gate import Gate
+from ensemble_core.ui.server.live import Live
 from ensemble_core.ui.session import state
-from ensemble_core.ui.session.assets import PLOTLY_FILE
+from ensemble_core.ui.session.assets import LIVE_PATH, PLOTLY_FILE
 
 
 @cache
@@ -33,7 +35,11 @@ def _serve_plotly(_: Request) -> Response:
 
 
 MIDDLEWARE = [Middleware(Gate)]
-ROUTES = [Route(f"/{{base:path}}{PLOTLY_FILE}", _serve_plotly)]
+_live = Live()
+ROUTES = [
+    Route(f"/{{base:path}}{PLOTLY_FILE}", _serve_plotly),
+    WebSocketRoute(f"/{{base:path}}{LIVE_PATH}", _live.serve),
+]
 
 
 @asynccontextmanager
@@ -41,7 +47,10 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     follow_settings()
     lab = state.lab()
     threading.Thread(target=_warm_up, daemon=True).start()
+    tasks = [asyncio.create_task(job()) for job in (_live.draw_charts, _live.draw_pages)]
     yield
+    for task in tasks:
+        task.cancel()
     lab.close()
 
 

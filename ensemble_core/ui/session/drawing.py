@@ -21,6 +21,10 @@ def acting() -> AbstractContextManager[None]:
     return drawing(False)
 
 
+def is_drawing() -> bool:
+    return _is_drawing.get()
+
+
 def require_an_action() -> None:
-    if _is_drawing.get():
+    if is_drawing():
         raise RuntimeError("A page changed stored work as it was drawn. Use a callback.")

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import math
 import secrets
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -24,7 +27,7 @@ from ensemble_core.jobs.backends import Processes
 from ensemble_core.jobs.lab import Lab
 from ensemble_core.room.hosting import hosting
 from ensemble_core.ui.session.assets import PASS_COOKIE, VISITOR_COOKIE
-from ensemble_core.ui.session.drawing import drawing
+from ensemble_core.ui.session.drawing import drawing, is_drawing
 from ensemble_core.ui.session.text import plain
 
 if TYPE_CHECKING:
@@ -36,6 +39,8 @@ WRITE_SECONDS = 0.05  # How long a page waits to learn whether a change was stor
 Value = TypeVar("Value")
 _visitors: weakref.WeakValueDictionary[str, Visitor] = weakref.WeakValueDictionary()
 _arriving = threading.Lock()
+tabs: weakref.WeakValueDictionary[str, Tab] = weakref.WeakValueDictionary()
+_served: ContextVar[Tab | None] = ContextVar("served", default=None)
 
 
 @dataclass
@@ -48,6 +53,11 @@ class Tab:
     unsaved: str = ""  # The failed write that it shows.
     # Whether what is on screen may still be served. A host can withdraw their table at any time.
     is_allowed: Callable[[], bool] = lambda: True
+    token: str = field(default_factory=secrets.token_hex)  # By which its own socket finds it.
+    board: Any = None  # The one on screen, which that socket talks to.
+    released: int = 0  # The ticket of the last release on that socket…
+    drawn_after: int = 0  # …and of the last one before the page began to be drawn.
+    drawn_at: float = math.inf  # When the page was finished.
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,8 @@ def lab() -> Lab:
 
 
 def tab() -> Tab:
+    if (served := _served.get()) is not None:
+        return served
     if "tab" not in st.session_state:
         from ensemble_core.ui.session.visitor import Visitor
 
@@ -81,8 +93,39 @@ def tab() -> Tab:
         id_ = hashlib.sha256(token.encode()).hexdigest()[:32]
         with _arriving:
             found = _visitors.get(id_) or _visitors.setdefault(id_, Visitor(id_, lab()))
-        st.session_state["tab"] = Tab(found)
+        st.session_state["tab"] = new = Tab(found)
+        tabs[new.token] = new
     return cast(Tab, st.session_state["tab"])
+
+
+@contextmanager
+def serving(served: Tab) -> Iterator[None]:
+    """Act for a tab outside any run of its page."""
+    token = _served.set(served)
+    try:
+        yield
+    finally:
+        _served.reset(token)
+
+
+def is_outside_a_page() -> bool:
+    return _served.get() is not None
+
+
+@contextmanager
+def page_run() -> Iterator[None]:
+    """Around the drawing of a page, or of a fragment by itself."""
+    if is_drawing():
+        yield
+        return
+    if mine := st.session_state.get("tab"):
+        mine.drawn_after, mine.drawn_at = mine.released, math.inf
+    try:
+        with drawing():
+            yield
+    finally:
+        if mine := mine or st.session_state.get("tab"):
+            mine.drawn_at = time.monotonic()
 
 
 def visitor() -> Visitor:
@@ -177,7 +220,7 @@ def fragment(draw: Callable[..., None], every: float | None = None) -> Callable[
     def checked(*arguments: Any) -> None:
         if not tab().is_allowed():
             st.rerun()
-        with drawing():
+        with page_run():
             draw(*arguments)
 
     return st.fragment(checked, run_every=every)

@@ -18,6 +18,10 @@ CANCELLED = "Cancelled."
 QUIET_SECONDS = 0.3  # A bar that comes and goes at once only makes the page jump.
 
 
+class NeedsPageError(Exception):
+    """A result must be waited for, and only a page can show that."""
+
+
 def poll(
     key: str, make: Callable[[], Work[Result]], keep: Callable[[Result], object] | None = None
 ) -> Result | None:
@@ -106,6 +110,8 @@ def result(key: str, make: Callable[[], Work[Result]], label: str) -> Result:
             found.append(value)
         return bool(found)
 
+    if state.is_outside_a_page() and not is_in():
+        raise NeedsPageError
     watch([key], label, is_in)
     if not found:
         st.button(

@@ -79,6 +79,7 @@ class Board:
             self.followers.latest, self.problem = make(), ""
         except InputError as error:
             self.followers.latest, self.problem = None, str(error)
+        self.held: FittedEnsemble | None = None  # The blend under the hand, during a drag.
         self.out_of_fold = self.models.judged(self.recipe)
         self.sliders = self.recipe.blend.sliders(self.out_of_fold, self.blend)
 
@@ -121,6 +122,7 @@ class Board:
             "board",
             state.remember(key, lambda: components.with_identity(self._data(name, picture))),
             self,
+            has_socket=True,
         )
 
     def _data(self, name: str, picture: bool) -> Message:
@@ -187,9 +189,14 @@ class Board:
         except InputError as error:
             return self._headline(None, str(error))
         reply = self._headline(ensemble, self.problem)
-        if ensemble and moved.get("wantsCharts"):
-            reply["followers"] = self.followers.updates(ensemble, is_held=True)
-        return reply
+        self.held = ensemble
+        return reply | {"followers": self.charts()} if moved.get("wantsCharts") else reply
+
+    def charts(self) -> Message:
+        """What the followers need, to catch up with the last move or release."""
+        held = self.held
+        ensemble = held or self.followers.latest
+        return self.followers.updates(ensemble, is_held=held is not None) if ensemble else {}
 
     def _by_hand(self, recipe: Recipe, holds_blend: bool) -> FittedEnsemble:
         latest = self.followers.latest
@@ -212,9 +219,7 @@ class Board:
             "threshold": ensemble.evaluation.threshold if ensemble else 0.5,
         }
         reply = self._headline(ensemble, self.problem) | {"settled": settled}
-        if ensemble and not is_fresh:
-            reply["followers"] = self.followers.updates(ensemble, is_held=False)
-        return reply
+        return reply if is_fresh else reply | {"followers": self.charts()}
 
     def on_screen(self) -> Weighted:
         """The weights that the sliders show, as a choice made by hand."""

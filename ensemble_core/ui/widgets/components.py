@@ -1,7 +1,6 @@
 """Mount the browser components, and answer them while the user drags."""
 
 import base64
-import time
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any, Protocol
@@ -13,7 +12,7 @@ from plotly.io.json import to_json_plotly
 
 from ensemble_core.jobs.work import key_of
 from ensemble_core.ui.session import state
-from ensemble_core.ui.session.assets import FOLDER, PLOTLY_FILE
+from ensemble_core.ui.session.assets import FOLDER, LIVE_PATH, PLOTLY_FILE
 from ensemble_core.ui.session.state import Kept
 
 Message = dict[str, Any]
@@ -58,6 +57,7 @@ def plot(
     grows: float = 0.0,
     parts: Any = None,
     shows_caption: bool = False,
+    follows: bool = False,
 ) -> None:
     """Draw a figure. A click on a point passes its `customdata` to `on_click`.
 
@@ -71,8 +71,10 @@ def plot(
         "height": height,
         "grows": grows,
         "parts": parts,
+        "follows": follows,
         "library": PLOTLY_FILE,
         "isClickable": on_click is not None,
+        "after": state.tab().drawn_after,  # The same figure again must still undo a drag's changes.
     }
 
     def clicked() -> None:
@@ -118,48 +120,51 @@ class Live(Protocol):
         """Keep what was chosen. Returns whether the whole page must be drawn again."""
 
 
-def live(name: str, data: Message, subject: Live) -> None:
+def live(name: str, data: Message, subject: Live, *, has_socket: bool = False) -> None:
     """Mount a component that talks to Python as it is dragged.
 
-    Each move, and usually the release, reruns only a fragment that holds nothing else. Where the
-    page must be drawn again, on a busy server that waits its turn: the reply says when to ask
-    again.
+    Each move, and usually the release, reruns only a fragment that holds nothing else. One that
+    `has_socket` does without even that, through `server/live.py`, while the socket is open.
     """
-    key, turn, chart_turn, is_fresh = f"wire-{data['id']}", 0.0, 0.0, True
+    key, is_fresh, tab = f"wire-{data['id']}", True, state.tab()
+    socket = (
+        {"path": LIVE_PATH, "token": tab.token, "after": tab.drawn_after} if has_socket else None
+    )
+    if has_socket:
+        tab.board = subject
 
     def on_request() -> None:
-        nonlocal turn, chart_turn
-        if (request := state.widget(key)["request"]) and request["final"]:
-            if not request.get("again"):
-                chart_turn = state.lab().chart_turn(chart_turn)
-                if subject.commit(request["value"]) or state.has_unreported_problem():
-                    turn = turn or state.lab().page_turns.book()
-            if turn and (turn <= time.monotonic() or request["value"].get("cannotWait")):
-                st.rerun()
+        request = state.widget(key)["request"]
+        if (
+            request
+            and request["final"]
+            and (request["value"] is None or must_redraw(subject, request["value"]))
+        ):
+            st.rerun()
 
     @state.fragment
     def wire() -> None:
-        nonlocal is_fresh, chart_turn
+        nonlocal is_fresh
         request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}
-        if request["final"]:
-            chart_turn *= chart_turn > time.monotonic()
-            reply = subject.settled(is_fresh or bool(chart_turn))
-            if due := min(filter(None, (turn, chart_turn)), default=None):
-                reply["askAgainMs"] = 1000 * max(0.01, due - time.monotonic())
-        else:
-            reply = subject.preview(request["value"])
+        reply = subject.settled(is_fresh) if request["final"] else subject.preview(request["value"])
         is_fresh = False
         message = {
             "id": data["id"],
             "ticket": request["ticket"],
             "reply": reply,
             "revision": state.visitor().revision,
+            "socket": socket,
         }
         component("wire")(key=key, data=message, height=0, on_request_change=on_request)
 
     with st.container(gap=None):
         component(name)(key=f"{name}-{data['id']}", data=data)
         wire()
+
+
+def must_redraw(subject: Live, released: Message) -> bool:
+    """Keep a release, and say whether the whole page must follow."""
+    return subject.commit(released) or bool(state.tab().problem) or state.has_unreported_problem()
 
 
 def self_wired(name: str, data: Message, reply: Any, save: Callable[[Any], object]) -> None:

@@ -17,6 +17,7 @@ from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.figures import numbers, theme
 from ensemble_core.figures.diagnostics import Diagnostic
+from ensemble_core.ui.session import state
 from ensemble_core.ui.widgets import components, controls
 from ensemble_core.ui.widgets.components import Message
 
@@ -35,8 +36,8 @@ class LiveChart:
     def update(self, ensemble: FittedEnsemble, *, is_held: bool) -> Message:
         found = self.compute(ensemble)
         self.at_rest = self.at_rest if is_held else found
-        figure = self.draw(found, self.at_rest)
-        changes = list(numbers.changes(self.drawn, figure.to_dict()))
+        figure = theme.as_dict(self.draw, found, self.at_rest)
+        changes = list(numbers.changes(self.drawn, figure))
         update = {"changes": components.as_json(changes), "says": theme.caption(figure)}
         return update if is_held else update | {"parts": self.parts(ensemble)}
 
@@ -45,7 +46,7 @@ class LiveChart:
         if not (self.is_weighted_sum and ensemble.predictor.blend.is_weighted_sum):
             return None
         solos = (_solo(ensemble, name) for name in ensemble.models.names)
-        figures = [self.draw(self.compute(one), self.at_rest).to_dict() for one in solos]
+        figures = [theme.as_dict(self.draw, self.compute(one), self.at_rest) for one in solos]
         return [
             (path, each.ndim == 1, components.floats(each))
             for path, each in numbers.weighted_parts(figures)
@@ -87,17 +88,17 @@ class Followers:
         with st.container(gap=None):
             with st.container():  # Any progress bar goes here, so that the chart keeps its place.
                 chart.at_rest = compute(self.ensemble)
-            figure = draw(chart.at_rest, chart.at_rest)
-            chart.drawn = figure.to_dict()
+            chart.drawn = theme.as_dict(draw, chart.at_rest, chart.at_rest)
             components.plot(
                 chart.drawn,
-                theme.caption(figure),
+                theme.caption(chart.drawn),
                 key,
                 height,
                 on_click,
                 grows=grows,
                 parts=chart.parts(self.ensemble),
                 shows_caption=shows_caption,
+                follows=True,
             )
             if table:
                 controls.numbers_button(key, lambda: table(chart.at_rest))
@@ -128,16 +129,17 @@ class Followers:
         }
         components.component("sentence")(
             key=f"sentence-{key}",
-            data={"key": key, "style": style} | self.sentences[key](self.ensemble),
+            data={"key": key, "style": style, "after": state.tab().drawn_after}
+            | self.sentences[key](self.ensemble),
         )
 
     def updates(self, ensemble: FittedEnsemble, *, is_held: bool) -> Message:
         found: Message = {}
         with suppress(InputError):  # The page says why, once it is drawn again.
-            found |= {key: say(ensemble) for key, say in self.sentences.items()}
+            found |= {key: say(ensemble) for key, say in list(self.sentences.items())}
             found |= {
                 key: chart.update(ensemble, is_held=is_held)
-                for key, chart in self.charts.items()
+                for key, chart in list(self.charts.items())
                 if not (is_held and chart.at_rest_only)
             }
         return found
