@@ -92,7 +92,7 @@ class Evaluation(SendsFieldsOnly):
             cuts[own] = targets[others].cut(chances[others])
         return replace(targets, threshold=cuts)
 
-    @property
+    @cached_property
     def tuning_score(self) -> float:
         self.out_of_fold.require_rows()
         return self.metric.score(self.out_of_fold.targets, self.fitted.blended)

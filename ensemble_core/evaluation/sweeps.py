@@ -13,7 +13,7 @@ from ensemble_core.metrics.targets import actual_class_output, scored_outputs
 from ensemble_core.models.families import BLEND
 
 STEPS = 11
-SWEEP_ROWS = 10_000
+SWEEP_ROWS = 6000
 
 
 def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
@@ -26,11 +26,7 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
     grid = np.linspace(0, 1, STEPS)
     if "sweep" not in out_of_fold.memo:
         # A sample in single precision is plenty for a curve, and several times faster.
-        most = (
-            SWEEP_ROWS
-            // (1 if metric.has_row_losses else 2)
-            // max(1, evaluation.target.outputs // 3)
-        )
+        most = SWEEP_ROWS // max(1, evaluation.target.outputs // 3)
         some = out_of_fold[np.arange(0, len(out_of_fold), len(out_of_fold) // most + 1)]
         out_of_fold.memo["sweep"] = some.targets, some.reduced.astype(np.float32)
     targets, lines = out_of_fold.memo["sweep"]
@@ -43,7 +39,12 @@ def weight_sweep(evaluation: Evaluation) -> pd.DataFrame:
     now = evaluation.tuning_score
     curves += now - metric.measure(targets, np.tensordot(shares.astype(np.float32), lines, 1))
     table = pd.DataFrame(curves.T, pd.Index(grid, name="share"), out_of_fold.names)
-    return evaluation.described(table, shares=shares.tolist(), now=now)
+    return evaluation.described(
+        table,
+        shares=shares.tolist(),
+        now=now,
+        sampled=len(targets) * (len(targets) < len(out_of_fold)),
+    )
 
 
 def error_correlation(evaluation: Evaluation) -> pd.DataFrame:

@@ -76,15 +76,16 @@ def compare(
             np.isclose(theirs, ours, 1e-9, 0), 0, metric.sign * (theirs - ours) - optimism
         )
 
-    found = float(gain(solos[rival], metric.measure(targets, pair[1])))
     if metric.has_row_losses:
         lines = (*(metric.row_losses(targets, pair) * targets.shares), targets.shares)
         sums = np.array([np.bincount(out_of_fold.blocks, line) for line in lines])
+        found = float(gain(solos[rival], metric.from_mean(sums[1].sum())))
         rivals, blends, sizes = sums @ _resamples(sums.shape[1], out_of_fold.seed)
         low, high = np.nanquantile(
             gain(*(metric.from_mean(one / sizes) for one in (rivals, blends))), [0.025, 0.975]
         )
     else:
+        found = float(gain(solos[rival], metric.measure(targets, pair[1])))
         error = jackknife(
             out_of_fold.blocks,
             lambda rows: float(gain(*(metric.measure(targets[rows], one[rows]) for one in pair))),

@@ -62,6 +62,8 @@ def draw_weight_sweep(curves: pd.DataFrame) -> go.Figure:
             f"Dots mark the weights now. Moving {names[member]} to {grid[share]:.0%} would score "
             f"about {theme.scored(curves, values[share, member])}."
         )
+    if rows := curves.attrs["sampled"]:
+        says += f" Drawn from {rows:,} rows."
     # One poor model's curve would flatten the rest, so show the part near the best.
     low = min(losses[share, member], loss)
     high = max(np.median(losses.max(axis=0)), loss + (loss - low) / 2, low + 0.01 * abs(low))
