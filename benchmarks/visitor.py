@@ -57,7 +57,7 @@ class Visitor:
         """Send new weights as the board does. Returns the seconds until their score is back."""
         started = time.perf_counter()
         weights = [round(random.uniform(0.05, 1), 2) for _ in range(5)]
-        value = {"sides": [weights], "touched": ["weights"], "last": "weights", "wantsCharts": True}
+        value = {"sides": [weights], "touched": ["weights"], "last": "weights"}
         self.ticket = ticket = self.ticket + 1
         if final:
             self.releases[ticket] = started

@@ -211,6 +211,14 @@ def test_quick_releases_are_kept_with_or_without_the_socket(visit, server, has_s
     page.wait_for_timeout(1000)
     last = score(page).inner_text(), page.locator(".chart-caption").inner_text()
     assert float(page.get_by_role("slider", name="Random forest").input_value()) > 0.7
+    page.evaluate("window.ensembleLabSocket.close()")  # As when a laptop has slept.
+    hold(page, "Linear model", 0.5, 0.95)
+    expect(score(page)).not_to_have_text(last[0])
+    page.mouse.up()
+    settle(page)
+    press(page, "Undo")
+    expect(score(page)).to_have_text(last[0])
+    expect(page.locator(".chart-caption")).to_have_text(last[1])
     page.reload()
     expect(score(page)).to_have_text(last[0])
     expect(page.locator(".chart-caption")).to_have_text(last[1])

@@ -1,7 +1,7 @@
 // The blend board. It moves the points and reports gestures; every score comes from Python.
 
 const GLIDE_MS = 450;
-const CHART_MS = 20; // Python redraws the other charts this often, so that scores can come faster.
+const CHART_MS = 60; // Without the socket, charts are asked for this often, so that scores come faster.
 
 const asPercent = (share) => `${Math.round(100 * share)}%`;
 

@@ -35,7 +35,7 @@ function sketchWaterfall(canvas, frame, { data: [bars, totals], layout }, style)
   const x = (value) => box.l + ((value - low) / (high - low)) * box.w;
   const y = (row) => box.t + yaxis.l2p(row);
   const isShare = bars.texttemplate.includes("%}");
-  const label = (value, digits) => (isShare ? `${(100 * value).toFixed(digits - 2)}%` : Number(value.toPrecision(digits)).toString());
+  const label = (value, digits) => (isShare ? `${(100 * value).toFixed(digits - 2)}%` : value.toLocaleString("en", Math.abs(value) >= 1000 && digits > 3 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits }));
   const [ink, [lowers, raises]] = [style.getPropertyValue("--st-text-color"), layout.meta.waterfall];
   const context = canvas.getContext("2d");
   context.setTransform(zoom, 0, 0, zoom, 0, 0);
@@ -62,7 +62,7 @@ function sketchWaterfall(canvas, frame, { data: [bars, totals], layout }, style)
     context.beginPath();
     context.arc(x(value), y(row), 7, 0, 2 * Math.PI);
     context.fill();
-    say(label(value, isShare ? 2 : 4), x(value) + 11, y(row), "left");
+    say(label(value, isShare ? 2 + Number(totals.texttemplate.includes(".1%")) : 4), x(value) + 11, y(row), "left");
   });
 }
 

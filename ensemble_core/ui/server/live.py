@@ -101,7 +101,7 @@ class Live:
     async def _answer(self, line: Line, request: Request) -> None:
         from ensemble_core.ui.widgets.components import must_redraw
 
-        line.token, line.ticket = request.token, request.ticket
+        line.token = request.token
         tab = state.tabs.get(request.token)
         if tab is None or (board := tab.board) is None or not tab.is_allowed():
             return await line.send(ticket=request.ticket, isRefused=True)
@@ -109,20 +109,19 @@ class Live:
         def score() -> tuple[Message, bool]:
             if not request.final:
                 return board.preview(request.value | {"wantsCharts": False}), False
-            tab.released = request.ticket
             # A page that is still on its way knows nothing of this release.
             is_overtaken = time.monotonic() < tab.drawn_at + DELIVERY_SECONDS
-            needs_page = must_redraw(board, request.value) or is_overtaken
+            needs_page = must_redraw(board, request.value, request.ticket) or is_overtaken
             return board.settled(True), needs_page
 
         if (answer := await line.work("score", tab, score)) is None:
             return await line.send(ticket=request.ticket, isRefused=True)
         reply, needs_page = answer
+        line.ticket = request.ticket
         if request.final and request.value.get("last") == "best":  # Its score comes with the page.
             return await line.send(ticket=request.ticket, redraw=True)
         await line.send(ticket=request.ticket, reply=reply, revision=tab.visitor.revision)
-        if request.final or request.value.get("wantsCharts"):
-            self.charts.add(line)
+        self.charts.add(line)
         if needs_page:
             self.pages.add(line)
         return None
@@ -132,8 +131,11 @@ class Live:
             line = await self.charts.next()
             await _until_quiet()
             self.charts.lines.pop(line, None)
-            if (tab := state.tabs.get(line.token)) and tab.board and tab.is_allowed():
-                await self._draw(line, tab)
+            try:
+                if (tab := state.tabs.get(line.token)) and tab.board and tab.is_allowed():
+                    await self._draw(line, tab)
+            except Exception:  # Everyone's charts depend on this one task.
+                logging.getLogger(__name__).exception("A chart could not be sent.")
 
     async def _draw(self, line: Line, tab: state.Tab) -> None:
         ticket = line.ticket

@@ -55,7 +55,7 @@ class Tab:
     is_allowed: Callable[[], bool] = lambda: True
     token: str = field(default_factory=secrets.token_hex)  # By which its own socket finds it.
     board: Any = None  # The one on screen, which that socket talks to.
-    released: int = 0  # The ticket of the last release on that socket…
+    released: int = 0  # The ticket of the last release…
     drawn_after: int = 0  # …and of the last one before the page began to be drawn.
     drawn_at: float = math.inf  # When the page was finished.
 

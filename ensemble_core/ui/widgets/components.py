@@ -138,7 +138,10 @@ def live(name: str, data: Message, subject: Live, *, has_socket: bool = False) -
         if (
             request
             and request["final"]
-            and (request["value"] is None or must_redraw(subject, request["value"]))
+            and (
+                request["value"] is None
+                or must_redraw(subject, request["value"], request["ticket"])
+            )
         ):
             st.rerun()
 
@@ -146,15 +149,16 @@ def live(name: str, data: Message, subject: Live, *, has_socket: bool = False) -
     def wire() -> None:
         nonlocal is_fresh
         request = (state.widget(key) or {}).get("request") or {"ticket": 0, "final": True}
-        reply = subject.settled(is_fresh) if request["final"] else subject.preview(request["value"])
-        is_fresh = False
+        is_at_rest = is_fresh or request["final"]  # The release may have gone by the socket.
         message = {
             "id": data["id"],
             "ticket": request["ticket"],
-            "reply": reply,
+            "reply": subject.settled(is_fresh) if is_at_rest else subject.preview(request["value"]),
             "revision": state.visitor().revision,
             "socket": socket,
+            "isWithPage": is_fresh,
         }
+        is_fresh = False
         component("wire")(key=key, data=message, height=0, on_request_change=on_request)
 
     with st.container(gap=None):
@@ -162,8 +166,9 @@ def live(name: str, data: Message, subject: Live, *, has_socket: bool = False) -
         wire()
 
 
-def must_redraw(subject: Live, released: Message) -> bool:
+def must_redraw(subject: Live, released: Message, ticket: int) -> bool:
     """Keep a release, and say whether the whole page must follow."""
+    state.tab().released = ticket
     return subject.commit(released) or bool(state.tab().problem) or state.has_unreported_problem()
 
 
