@@ -169,11 +169,8 @@ def teaching(page, url):
         )
         control.wait_for()
         driver.settle(page)
-        print(
-            f"Lesson {lesson}: "
-            f"{touches(control, [None] * 5 if lesson == 'smile' else [1, 3, 5, 7, 4])}",
-            flush=True,
-        )
+        moves = {"smile": ([None] * 5,), "ages": ([0.1, 0.3, 0.9, 0.7, 0.2], ".score")}
+        print(f"Lesson {lesson}: {touches(control, *moves.get(lesson, ([1, 3, 5, 7, 4],)))}")
 
 
 def slowed_waterfall(page):
