@@ -61,6 +61,11 @@ def as_series(column: Cells) -> pd.Series:
     return column if isinstance(column, pd.Series) else pd.Series(column, dtype="str")
 
 
+def rows_of(column: Cells, positions: np.ndarray) -> Cells:
+    found = column.take(positions)
+    return found.reset_index(drop=True) if isinstance(found, pd.Series) else found
+
+
 def sample_of(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Filled cells from the start, the middle and the end."""
     if len(cells) <= SAMPLE_CELLS:

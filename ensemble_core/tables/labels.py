@@ -132,3 +132,9 @@ def _usual_spellings(labels: pd.Index, keys: pd.Index, counts: np.ndarray) -> pd
     ranked = table.sort_values(["uses", "count", "label"], ascending=[False, False, True])
     by_key, by_case = (ranked.groupby(one)["label"].transform("first") for one in ("key", "cased"))
     return pd.Index(by_case.sort_index().where(is_own, by_key.sort_index()))
+
+
+def loose_keys(labels: pd.Index) -> pd.Index:
+    """Labels as they might survive a spreadsheet: 007 is 7, and 1.10 is 1.1."""
+    number = r"^0*(\d+?)(?:\.0+|(\.\d*[1-9])0*)?$"
+    return label_keys(labels).str.replace(number, r"\1\2", regex=True)

@@ -52,7 +52,8 @@ class Note(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return f"{self.summary}: {self.quoted}." if self.quoted else f"{self.summary}."
+        text = f"{self.summary}: {self.quoted}" if self.quoted else self.summary
+        return text if text.endswith((".", "?")) else f"{text}."
 
 
 class Question(Struct, frozen=True):
