@@ -8,6 +8,7 @@ from pathlib import Path
 
 SECTIONS = [
     "reading",
+    "formulas",
     "training",
     "searching",
     "goals",
