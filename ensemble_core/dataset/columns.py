@@ -14,16 +14,14 @@ from ensemble_core.base.digests import digest
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
 from ensemble_core.base.wording import format_number, listed, shortened
+from ensemble_core.formulas.values import DAY, EPOCH, LARGEST, days_of
 from ensemble_core.tables.cells import to_cells
 from ensemble_core.tables.kinds import kind_of
-from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, PANDAS_BLANKS, TRUTHS, label_keys
+from ensemble_core.tables.labels import BLANK_LABELS, BLANK_WORDS, PANDAS_BLANKS, TRUTHS, loose_keys
 from ensemble_core.tables.options import CLOCK, Kind, Spelling
 from ensemble_core.tables.units import as_clock
 
-LARGEST = 1e38  # Models work in single precision, which ends just above this.
 UNSEEN = -1.0
-DAY = np.timedelta64(1, "D")
-EPOCH = np.datetime64(0, "us")
 FEWEST_LABEL_ROWS = 3
 HIDDEN = "(hidden label {})"
 
@@ -46,6 +44,8 @@ class Column(Struct, frozen=True):
     # The level that stands for a blank and all of PANDAS_BLANKS, or "" if they stay blank. None
     # keeps them apart, as models did up to release 0.2.
     blank_as: str | None = None
+    # For formulas to read, a label that is no level is coded -2 less its position among the texts.
+    keeps_words: bool = False
 
     @property
     def hidden_positions(self) -> list[int]:
@@ -58,11 +58,9 @@ class Column(Struct, frozen=True):
         if self.kind == "category":
             if code >= 0:
                 return self.levels[int(code)]
-            return (
-                self.rare[-2 - int(code)]
-                if -len(self.rare) - 2 < code < UNSEEN
-                else "(another label)"
-            )
+            others = texts if self.keeps_words else self.rare
+            is_known = -len(others) - 2 < code < UNSEEN
+            return others[-2 - int(code)] if is_known else "(another label)"
         if self.kind == "date":
             return pd.Timestamp(round(code * 86_400_000), unit="ms")
         return texts[int(code)] if self.kind == "text" else float(code)
@@ -134,24 +132,31 @@ class Rows:
             if columns[at].kind == "text" and value:
                 changed[:, at] = len(texts)
                 texts.append(value)
+            elif (code := columns[at].code(value)) == UNSEEN and columns[at].keeps_words:
+                changed[:, at] = -2 - len(texts)
+                texts.append(str(value))
             else:
-                changed[:, at] = columns[at].code(value)
+                changed[:, at] = code
         return Rows(changed, np.array(texts, object))
 
     def followed_by(self, other: "Rows", columns: Sequence[Column]) -> "Rows":
         """Both sets of rows, with only the texts that they use."""
-        values, texts = np.vstack([self.values, other.values]), []
-        for at in (at for at, column in enumerate(columns) if column.kind == "text"):
-            for row in np.flatnonzero(~np.isnan(values[:, at])):
-                texts.append((self if row < len(self) else other).texts[int(values[row, at])])
-                values[row, at] = len(texts) - 1
+        values = np.vstack([self.values, other.values])
+        texts: list[str] = []
+        for at, column in enumerate(columns):
+            if column.kind == "text" or column.keeps_words:
+                positions = -2 - values[:, at] if column.keeps_words else values[:, at].copy()
+                for row in np.flatnonzero(positions >= 0):
+                    values[row, at] = -2 - len(texts) if column.keeps_words else len(texts)
+                    own = self if row < len(self) else other
+                    texts.append(own.texts[int(positions[row])])
         return Rows(values, np.array(texts, object))
 
 
 def describe_column(name: str, values: pd.Series, kind: Kind | None, spelling: Spelling) -> Column:
     kind = kind or kind_of(values)
     if kind == "category":
-        return Column(name, kind, tuple(sorted(set(_distinct_labels(values)[1]))))
+        return Column(name, kind, tuple(sorted(set(distinct_labels(values)[1]))))
     if kind == "text":
         return Column(name, kind)
     numbers = as_numbers(values)
@@ -178,6 +183,10 @@ def code_rows(columns: Sequence[Column], table: pd.DataFrame | dict[str, pd.Seri
         cells = table[column.name]
         if column.kind == "category":
             values[:, at] = level_positions(column, cells)
+            if column.keeps_words and (is_new := values[:, at] == UNSEEN).any():
+                codes, labels = distinct_labels(cells[is_new])
+                values[is_new, at] = -2 - len(texts) - codes
+                texts += labels.tolist()
         elif column.kind == "text":
             codes, distinct = pd.factorize(cells)
             values[:, at] = np.where(codes < 0, np.nan, codes + len(texts))
@@ -202,7 +211,7 @@ def decode_rows(columns: Sequence[Column], rows: Rows) -> pd.DataFrame:
     )
 
 
-def _distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
+def distinct_labels(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, distinct = pd.factorize(values.astype("str") if values.dtype == object else values)
     if distinct.dtype != "str":
         distinct = pd.Index(to_cells(pd.Series(np.asarray(distinct))).to_pandas(), dtype="str")
@@ -215,6 +224,7 @@ def require_codes(columns: Sequence[Column], values: np.ndarray, texts: int) -> 
     for column, codes in zip(columns, values.T, strict=True):
         size = {"category": len(column.levels), "text": texts}.get(column.kind)
         lowest = 0 if column.kind == "text" else UNSEEN - len(column.rare)
+        lowest -= texts * column.keeps_words
         require(
             not np.isinf(codes).any()
             and (size is None or not ((codes < lowest) | (codes >= size)).any())
@@ -225,7 +235,7 @@ def require_codes(columns: Sequence[Column], values: np.ndarray, texts: int) -> 
 
 def as_numbers(values: pd.Series) -> np.ndarray:
     if values.dtype.kind == "M":
-        return np.asarray((values.to_numpy() - EPOCH) / DAY)
+        return days_of(values.to_numpy())
     numbers = values.to_numpy(float, na_value=np.nan)
     return np.where(np.abs(numbers) > LARGEST, np.nan, numbers)
 
@@ -250,6 +260,14 @@ def learnt_from(
     return column, np.append(new, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
 
 
+def keeping_words(column: Column, rows: Rows, position: int) -> tuple[Column, Rows]:
+    """Move a column's rare labels to the rows' texts. The codes change in place."""
+    codes = rows.values[:, position]
+    codes[codes < UNSEEN] -= len(rows.texts)
+    texts = np.append(rows.texts, np.array(column.rare, object))
+    return structs.replace(column, rare=()), Rows(rows.values, texts)
+
+
 def position_of(columns: Sequence[Column], name: object) -> int:
     names = [one.name for one in columns]
     if str(name) not in names:
@@ -258,7 +276,7 @@ def position_of(columns: Sequence[Column], name: object) -> int:
 
 
 def level_positions(column: Column, values: pd.Series) -> np.ndarray:
-    codes, labels = _distinct_labels(values)
+    codes, labels = distinct_labels(values)
     positions = np.append(_label_positions(column, labels), np.nan)
     if column.blank_as is not None:
         is_blank = np.isnan(positions) | np.append(labels.str.strip().isin(PANDAS_BLANKS), True)
@@ -281,7 +299,7 @@ def _label_positions(column: Column, labels: pd.Index) -> np.ndarray:
             exact.get(
                 stored(label), exact.get(stored(label.strip()), near.get(stored(key), UNSEEN))
             )
-            for label, key in zip(asked, _loosely(asked), strict=True)
+            for label, key in zip(asked, loose_keys(asked), strict=True)
         ]
     return positions
 
@@ -290,7 +308,7 @@ def _spellings(column: Column) -> tuple[tuple[str, ...], list[str]]:
     """The levels as they were written, and loosely. Both are digests if any level is hidden."""
     if column.salt:
         return tuple(pair[0] for pair in column.digests), [pair[1] for pair in column.digests]
-    return column.levels, _loosely(pd.Index(column.levels, dtype="str"))
+    return column.levels, list(loose_keys(pd.Index(column.levels, dtype="str")))
 
 
 def with_hidden_labels(column: Column, positions: Collection[int], salt: str) -> Column:
@@ -303,12 +321,6 @@ def with_hidden_labels(column: Column, positions: Collection[int], salt: str) ->
     for position in positions:
         levels[position] = HIDDEN.format(position + 1)
     return structs.replace(column, levels=tuple(levels))
-
-
-def _loosely(labels: pd.Index) -> list[str]:
-    """Labels as they might survive a spreadsheet: 007 is 7, and 1.10 is 1.1."""
-    number = r"^0*(\d+?)(?:\.0+|(\.\d*[1-9])0*)?$"
-    return list(label_keys(labels).str.replace(number, r"\1\2", regex=True))
 
 
 @lru_cache(256)
