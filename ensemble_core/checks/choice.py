@@ -188,9 +188,16 @@ def split_options(dataset: Dataset) -> SplitOptions:
     ][:3]
     repeated = [name for name in enough if counts[name] < len(survey) and name not in likely]
     repeated.sort(key=lambda name: (name in survey.numbers, -counts[name]))
+    formulas = [
+        name
+        for name in dataset.setup.formulas
+        if not dataset.setup.reads_target(name) and name != dataset.setup.weight
+        if survey.column(name).nunique() > dataset.split.folds + 1
+    ]
+    ordered += [name for name in formulas if survey.column(name).dtype.kind in "Mf"]
     return SplitOptions(
         tuple(dict.fromkeys([*likely, *ordered])),
         tuple(things),
-        tuple(dict.fromkeys([*things, *repeated, *enough])),
+        tuple(dict.fromkeys([*things, *repeated, *enough, *formulas])),
         tuple(likely),
     )

@@ -26,8 +26,13 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
     chosen = _sample(dataset)
     rows, y, target = dataset.rows[chosen], dataset.y[chosen], dataset.target
     leaks, numeric = [], []
-    for at, column in enumerate(dataset.columns):
-        values, how = rows.values[:, at], ""
+    readers = _readers(dataset)
+    columns = dict(enumerate(zip(dataset.columns, rows.values.T, strict=True)))
+    for position, column in enumerate(dataset.inputs):
+        if column.name in dataset.left_out:  # Only formulas read it.
+            columns[len(columns)] = column, dataset.input_rows.values[chosen, position]
+    for at, (column, values) in columns.items():
+        how = ""
         if target.classes and _marks_a_class(~np.isnan(values), y):
             how = "whether it is filled in tells the class"
         elif dataset.timeline and at in (dataset.timeline.time, *dataset.timeline.series):
@@ -37,12 +42,14 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
             how = "its words state the outcome" * _states_it(texts, y, target)
         elif (_tells_the_class if target.classes else _tells_the_number)(column, values, y):
             how = "it is a copy or a recoding"
-        elif column.kind == "number":
+        elif column.kind == "number" and at < len(dataset.columns):
             numeric.append(at)
         if how:
-            leaks.append(
-                Leak((column.name,), f"'{column.name}' gives '{target.name}' away: {how}. {ADVICE}")
-            )
+            own = [] if column.name in dataset.left_out else [column.name]
+            through = readers.get(column.name, [])
+            also = f" The formula {listed(through)} reads it." * bool(through)
+            text = f"'{column.name}' gives '{target.name}' away: {how}.{also} {ADVICE}"
+            leaks.append(Leak((*own, *through), text))
     if not target.classes and not leaks:
         amounts = rows.values[:, numeric]
         with np.errstate(all="ignore"):
@@ -61,6 +68,15 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
                     ),
                 )
     return tuple(leaks)
+
+
+def _readers(dataset: Dataset) -> dict[str, list[str]]:
+    """By input column, the formulas among the features that read it."""
+    found: dict[str, list[str]] = {}
+    for name in dataset.feature_map.formulas.columns:
+        for source in dataset.setup.sources([name]):
+            found.setdefault(source, []).append(name)
+    return found
 
 
 def gives_away(dataset: Dataset, values: pd.Series) -> bool:

@@ -35,6 +35,7 @@ def old_dataset(reading: Reading, setup: Setup) -> Dataset:
         role: tuple(name for name in (setup.old_folds or {}).get(role, ()) if name in reading.table)
         for role in ("drop", "keep", "ids")
     }
+    roles["drop"] += tuple(setup.formulas)
     setup = structs.replace(setup, monotone={}, **roles)
     dataset = build_dataset(reading, setup)
     if setup.split or len(dataset.y) < FEWEST_ROWS:
@@ -54,7 +55,7 @@ def old_dataset(reading: Reading, setup: Setup) -> Dataset:
 
 def _candidates(dataset: Dataset, reading: Reading) -> list[Candidate]:
     unused = [dataset.target.name, *filter(None, [dataset.setup.weight])]
-    table = reading.table.drop(columns=unused).iloc[dataset.table_rows]
+    table = reading.table.drop(columns=unused, errors="ignore").iloc[dataset.table_rows]
     periods = [name for name, spelling in reading.spellings.items() if spelling.has_periods]
     copies = list(find_copies(dataset))
     groups = _groups(table, dataset, [] if copies else _hidden_ids(dataset))

@@ -5,42 +5,76 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ensemble_core.base.errors import InputError
 from ensemble_core.checks.choice import SplitChoice, choose_split, completed
 from ensemble_core.checks.leaks import find_leaks
 from ensemble_core.checks.old_folds import old_dataset
 from ensemble_core.checks.repeats import numbered_labels
 from ensemble_core.checks.survey import Survey
-from ensemble_core.dataset.building import build_dataset
+from ensemble_core.dataset.building import build_dataset, checked_table
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.formula_columns import Calculator
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.dataset.splits import MOST_FOLDS
+from ensemble_core.dataset.splits import MOST_FOLDS, TEST
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import metric_for
+from ensemble_core.tables.options import Note
 from ensemble_core.tables.reading import Reading
 
+DEALT_AGAIN = "The filter left the folds uneven, so the rows that it keeps were split afresh"
 KEPT_REASON = "This work was stored by an earlier release, and keeps the test rows that it had."
 
 
 def prepare(reading: Reading, setup: Setup, splitter: Any = None) -> Dataset:
     """Unless the setup names a split, the table's structure decides it."""
+    if isinstance(splitter, Iterator):  # The dataset may be built several times.
+        splitter = list(itertools.islice(splitter, 5 * MOST_FOLDS))
     with local.one_blas_thread():
-        if setup.old_folds is None:
-            dataset = _with_split(reading, setup, splitter)
-        else:
-            old = old_dataset(reading, setup)
-            dataset = build_dataset(reading, setup, old.split, folds_of=old)
-            dataset = replace(dataset, split_reason="" if setup.split else KEPT_REASON)
+        dealt = _with_formulas(reading, setup, splitter) if setup.texts else None
+        dataset = dealt or _with_split(reading, setup, splitter)[0]
     metric_for(setup.metric, dataset.target, dataset.y)
     return replace(dataset, leaks=find_leaks(dataset))
 
 
-def _with_split(reading: Reading, setup: Setup, splitter: Any) -> Dataset:
-    if isinstance(splitter, Iterator):  # The dataset may be built twice.
-        splitter = list(itertools.islice(splitter, 5 * MOST_FOLDS))
+def _with_formulas(reading: Reading, setup: Setup, splitter: Any) -> Dataset | None:
+    """Rows keep the folds that they have with no formula and no filter, so that attempts can be
+    compared row by row. None if only the formulas make the table fit to learn from."""
+    calculator = Calculator(reading.table, setup)
+    checked_table(reading, calculator)
+    is_kept = calculator.kept()
+    for is_filtered in dict.fromkeys([False, bool(setup.where)]):
+        try:
+            base, labels = _with_split(reading, setup.for_folds(is_filtered=is_filtered), splitter)
+        except InputError:
+            continue
+        if _has_fair_folds(base, is_kept[base.table_rows]):
+            dataset = build_dataset(reading, setup, base.split, folds_of=base, labels=labels)
+            notes = (*dataset.notes, *[Note(DEALT_AGAIN)] * is_filtered)
+            return replace(dataset, notes=notes, split_reason=base.split_reason, doubts=base.doubts)
+    return None
+
+
+def _has_fair_folds(base: Dataset, is_kept: np.ndarray) -> bool:
+    """Whether each fold keeps half its share of the rows, and each class some to learn from."""
+    folds = np.unique(base.fold, return_inverse=True)[1]
+    kept = np.bincount(folds, is_kept) / np.bincount(folds)
+    is_learnt = is_kept & (base.fold != TEST)
+    lacks_a_class = base.target.classes and set(base.y[is_kept]) != set(base.y[is_learnt])
+    return bool(kept.min() > is_kept.mean() / 2 and not lacks_a_class)
+
+
+def _with_split(reading: Reading, setup: Setup, splitter: Any) -> tuple[Dataset, list[str]]:
+    """Also the columns of numbers that it takes as labels."""
+    if setup.old_folds is not None:
+        old = old_dataset(reading, setup)
+        dataset = build_dataset(reading, setup, old.split, folds_of=old)
+        return replace(dataset, split_reason="" if setup.split else KEPT_REASON), []
     dataset = build_dataset(reading, setup, splitter=splitter)
     survey = Survey.of(dataset)
     choice = SplitChoice(completed(setup.split, survey)) if setup.split else choose_split(survey)
     labels = [name for name in numbered_labels(survey) if name not in choice.split.columns]
     if labels or choice.split != dataset.split:
         dataset = build_dataset(reading, setup, choice.split, splitter, labels=labels)
-    return replace(dataset, split_reason=choice.reason, doubts=choice.doubts)
+    return replace(dataset, split_reason=choice.reason, doubts=choice.doubts), labels

@@ -21,7 +21,7 @@ SMOOTH = {DRIFT_BLOCKS: 0.5, FINE_BLOCKS: 0.7}  # How like its neighbour a drift
 class Survey:
     dataset: Dataset  # Split at random.
     positions: np.ndarray  # In the dataset, in the file's order.
-    table: pd.DataFrame  # Those rows of every column but the target and the weights.
+    table: pd.DataFrame  # Those rows of the table's own columns, but for target and weights.
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Survey":
@@ -32,6 +32,7 @@ class Survey:
             positions = np.random.default_rng(0).choice(positions, most, replace=False)
         positions = np.sort(positions)
         unused = [dataset.target.name, *filter(None, [dataset.setup.weight])]
+        unused += [name for name in dataset.setup.formulas if name not in dataset.split.columns]
         table = dataset.table.iloc[dataset.table_rows[positions]].drop(columns=unused)
         return cls(dataset, positions, table.reset_index(drop=True))
 

@@ -9,22 +9,14 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, listed
-from ensemble_core.dataset.calendar_parts import calendar_date
-from ensemble_core.dataset.columns import (
-    LARGEST,
-    Column,
-    Rows,
-    as_numbers,
-    code_rows,
-    describe_column,
-    learnt_from,
-    with_one_blank,
-)
+from ensemble_core.dataset import inputs
+from ensemble_core.dataset.columns import as_numbers, code_rows
 from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.dataset import Dataset
-from ensemble_core.dataset.features import FeatureMap
-from ensemble_core.dataset.folds import FoldAssignment, assign_folds
-from ensemble_core.dataset.setup import Setup
+from ensemble_core.dataset.folds import assign_folds
+from ensemble_core.dataset.formula_columns import ABSENT_LABEL, Calculator
+from ensemble_core.dataset.row_filter import RowFilter, SideFormulas
+from ensemble_core.dataset.setup import FORMULA_AS_TARGET, Setup, reads_the_target
 from ensemble_core.dataset.splits import TEST, Split
 from ensemble_core.dataset.target import (
     Target,
@@ -34,10 +26,8 @@ from ensemble_core.dataset.target import (
     is_filled,
     stray_labels,
 )
-from ensemble_core.tables import roles
 from ensemble_core.tables.kinds import kind_of
-from ensemble_core.tables.labels import PANDAS_BLANKS
-from ensemble_core.tables.options import Kind, Note, Spelling
+from ensemble_core.tables.options import Note, Spelling
 from ensemble_core.tables.reading import Reading
 from ensemble_core.tables.source import check_width
 
@@ -54,59 +44,43 @@ def build_dataset(
     folds_of: Dataset | None = None,
     labels: Sequence[str] = (),
 ) -> Dataset:
-    """`split` stands in for the setup's. `folds_of` is a dataset of the same rows to share folds
-    with. `labels` are columns of numbers that only name things."""
-    whole = reading.table
+    """`split` stands in for the setup's. `folds_of` is a dataset that has all these rows, to share
+    folds with. `labels` are columns of numbers that only name things."""
     split = split or setup.split or Split()
-    _check_choices(reading, setup)
-    notes = list(reading.notes)
-    filled = _rows_with_a_target(reading, setup, notes)
+    calculator = Calculator(reading.table, setup)
+    whole = checked_table(reading, calculator)
+    notes = [*reading.notes, *calculator.notes()]
+    is_kept = calculator.kept()
+    has_target = _rows_with_a_target(reading, setup, is_kept, notes)
+    filled = has_target & is_kept
     table = whole if filled.all() else whole[filled]
-    task = setup.task or guess_task(table, setup.target)
+    # Neither a formula nor the filter changes what is asked.
+    asked = reading.table if has_target.all() else reading.table[has_target]
+    task = setup.task or guess_task(asked, setup.target)
     target, y = code_target(setup.target, table[setup.target], task, setup.positive)
     notes += _target_notes(table[setup.target], target, y, setup)
-    left_out = _left_out(table, setup, split, reading.row_names)
-    kinds: dict[str, Kind] = {
-        name: "category" for name in (*labels, *split.series) if name not in setup.monotone
-    }
-    if labels:
-        notes.append(
-            Note(f"Took the numbers in {listed(labels)} as labels, since they have no order")
-        )
-    kinds |= setup.kinds
-    columns = [
-        describe_column(name, table[name], kinds.get(name), reading.spellings.get(name, Spelling()))
-        for name in table.columns
-        if name != setup.target and name not in left_out
-    ]
-    if not columns:
-        reasons = ", ".join(f"'{name}' ({reason})" for name, reason in list(left_out.items())[:5])
-        raise InputError(f"No column is left to learn from: {reasons}. Add or keep a column.")
-    notes += _blank_notes(columns, table)
-    columns = list(map(with_one_blank, columns))
-    _check_directions(columns, setup, target)
+    left_out = inputs.left_out_columns(table, setup, split, reading.row_names)
+    features = inputs.feature_names(table, setup, left_out)
+    columns = inputs.describe_inputs(
+        table, reading, setup, features, [*labels, *split.series], notes
+    )
+    if labels := [one.name for one in columns if one.name in labels and one.kind == "category"]:
+        summary = f"Took the numbers in {listed(labels)} as labels, since they have no order"
+        notes.append(Note(summary))
     rows = code_rows(columns, table)
-    features = pd.DataFrame(rows.values, columns=[one.name for one in columns], copy=False)
     table_rows = np.flatnonzero(filled)
     if folds_of:
-        assignment = FoldAssignment(
-            folds_of.fold, folds_of.groups, folds_of.is_timed, times=folds_of.times
-        )
+        assignment = folds_of.folds_at(table_rows)
     else:
+        coded = pd.DataFrame(rows.values, columns=[one.name for one in columns], copy=False)
         is_classes = bool(target.classes)
-        assignment = assign_folds(
-            split, setup, table, table_rows, features, y, is_classes, splitter
-        )
+        assignment = assign_folds(split, setup, table, table_rows, coded, y, is_classes, splitter)
     # Under a time split, the models for new rows learn from the test rows too.
     is_used = (assignment.fold != TEST) | assignment.is_timed
-    for at, column in enumerate(columns):
-        columns[at], rows.values[:, at] = learnt_from(column, rows.values[:, at].copy(), is_used)
-        if table[column.name].dtype.kind == "f" and (
-            huge := (table[column.name].abs() > LARGEST).sum()
-        ):
-            notes.append(
-                Note(f"Read {counted(huge, 'infinite or huge value')} of '{column.name}' as blank")
-            )
+    columns, rows = inputs.learnt_inputs(columns, rows, is_used)
+    used = table.loc[is_used, list(setup.formulas)]
+    feature_map = inputs.feature_map_of(features, columns, rows, split, calculator, used)
+    inputs.check_directions(feature_map.columns(columns), setup, target)
     if not target.classes:
         is_counted = True if setup.weight is None else table[setup.weight].to_numpy() != 0
         known = y[(assignment.fold != TEST) & is_counted]
@@ -119,7 +93,7 @@ def build_dataset(
         target,
         tuple(columns),
         rows,
-        _feature_map(columns, rows, split, setup),
+        feature_map,
         y,
         assignment.fold,
         assignment.groups,
@@ -135,19 +109,31 @@ def build_dataset(
         constants=tuple(
             Constant.of(table[name], reading.spellings.get(name, Spelling()))
             for name, reason in left_out.items()
-            if reason == "constant"
+            if reason == "constant" and name not in (*setup.formulas, *setup.filtered_by)
         ),
+        fold_notes=assignment.notes,
+        row_filter=_row_filter(calculator, reading),
+        role_formulas=_role_formulas(calculator, reading, split),
+        quotes=calculator.quotes(),
+        filtered_out=int(np.sum(has_target & ~is_kept)),
+        blank_rows=np.flatnonzero(~has_target),
         table=whole,
     )
 
 
-def _feature_map(inputs: list[Column], rows: Rows, split: Split, setup: Setup) -> FeatureMap:
-    feature_map = FeatureMap.of_all(inputs)
-    is_read = any(column.name == split.column for column in inputs)
-    if split.by != "time" or not is_read or setup.monotone.keys() & set(split.time_columns):
-        return feature_map
-    date = calendar_date(inputs, rows, split.time_columns)
-    return feature_map.with_date(date) if date else feature_map
+def _row_filter(calculator: Calculator, reading: Reading) -> RowFilter | None:
+    setup = calculator.setup
+    if not setup.where:
+        return None
+    side = SideFormulas.of(calculator, setup.filtered_by, reading.spellings)
+    return RowFilter(setup.where, side, setup.target)
+
+
+def _role_formulas(calculator: Calculator, reading: Reading, split: Split) -> SideFormulas | None:
+    """Checking new rows needs their weights and their groups."""
+    setup = calculator.setup
+    names = [name for name in setup.formulas if name in (setup.weight, split.column)]
+    return SideFormulas.of(calculator, names, reading.spellings) if names else None
 
 
 def check_shape(table: pd.DataFrame) -> None:
@@ -165,9 +151,13 @@ def check_shape(table: pd.DataFrame) -> None:
         )
 
 
-def _check_choices(reading: Reading, setup: Setup) -> None:
-    table = reading.table
-    check_shape(table)
+def checked_table(reading: Reading, calculator: Calculator) -> pd.DataFrame:
+    """The table with its formulas, if the choices about it can be followed."""
+    setup = calculator.setup
+    check_shape(reading.table)
+    if unsettled := [one for one in reading.questions if one.column not in setup.unread]:
+        raise InputError(f"{unsettled[0].text} Convert it first, or use ec.read_table.")
+    table = calculator.whole()
     if missing := [name for name in setup.named_columns if name not in table.columns]:
         raise InputError(
             f"There is no column {listed(missing)}. Choose from {listed(table.columns, 12)}."
@@ -180,34 +170,27 @@ def _check_choices(reading: Reading, setup: Setup) -> None:
         raise InputError("The target cannot also decide the split. Choose another column.")
     if setup.weight == setup.target:
         raise InputError("The target cannot also weigh the rows. Choose another column.")
-    if unsettled := [one for one in reading.questions if one.column not in setup.unread]:
-        raise InputError(f"{unsettled[0].text} Convert it first, or use ec.read_table.")
+    if setup.target in setup.formulas:
+        raise InputError(FORMULA_AS_TARGET)
+    if typed := [name for name in setup.kinds if name in setup.formulas]:
+        raise InputError(f"The kind of {listed(typed)} follows from its formula. Change that.")
+    for name in filter(setup.reads_target, setup.formulas):
+        if name not in (*setup.drop, *setup.ids, setup.weight):
+            raise InputError(reads_the_target(name, setup.target))
+        if setup.split and name in setup.split.columns:
+            raise InputError(f"'{name}' reads the target, so it cannot decide the split.")
+    return table
 
 
-def _check_directions(columns: list[Column], setup: Setup, target: Target) -> None:
-    kinds = {column.name: column.kind for column in columns}
-    if setup.monotone and target.outputs > 2:
-        raise InputError(
-            "A column can only raise or lower a number, or one of two classes, but "
-            f"'{target.name}' "
-            f"has {target.outputs} classes. Remove the directions."
-        )
-    for name, way in setup.monotone.items():
-        if way not in ("up", "down"):
-            raise InputError(f"The direction of '{name}' must be 'up' or 'down', not {way!r}.")
-        if kinds.get(name) != "number":
-            raise InputError(
-                f"'{name}' is not a numeric column that the models read, so it cannot have a "
-                "direction. Remove its direction."
-            )
-
-
-def _rows_with_a_target(reading: Reading, setup: Setup, notes: list[Note]) -> np.ndarray:
+def _rows_with_a_target(
+    reading: Reading, setup: Setup, is_kept: np.ndarray, notes: list[Note]
+) -> np.ndarray:
     values, words = reading.table[setup.target], reading.unreadable.get(setup.target)
     if words is not None and setup.blanks is None:
         # Such rows are seldom a fair sample, so dropping them would bend every score.
+        words = words[is_kept[words.index]]
         has_digits = words.str.contains(r"\d").any()
-        if len(words) > max(1, 0 if has_digits else UNREADABLE_TARGET_SHARE * len(values)):
+        if len(words) > max(1, 0 if has_digits else UNREADABLE_TARGET_SHARE * is_kept.sum()):
             raise UnreadableTargetError(
                 f"'{setup.target}' is not a number in {counted(len(words), 'row')}: "
                 f"{listed(words.unique())}. Write them as numbers, or leave those rows out with "
@@ -224,21 +207,17 @@ def _rows_with_a_target(reading: Reading, setup: Setup, notes: list[Note]) -> np
             f"Too few rows: {counted(filled.sum(), 'row')} with a value for '{setup.target}', and "
             f"at least {FEWEST_ROWS} are needed. Add rows, or choose another target."
         )
+    if (left := np.sum(filled & is_kept)) < FEWEST_ROWS:
+        slips = "".join(f" {note.quoted}" for note in notes if note.summary == ABSENT_LABEL)
+        raise InputError(
+            f"The filter keeps {counted(left, 'row')}, and at least {FEWEST_ROWS} are needed. "
+            f"Keep more rows.{slips}"
+        )
     return filled
 
 
 class UnreadableTargetError(InputError):
     """Some cells of a numeric target are words, and only the user knows what they mean."""
-
-
-def _blank_notes(columns: Sequence[Column], table: pd.DataFrame) -> Iterator[Note]:
-    for column in columns:
-        alike = [label for label in PANDAS_BLANKS if label in column.levels]
-        if alike and len(alike) + table[column.name].hasnans > 1:
-            yield Note(
-                f"Took blanks and {listed(alike)} in '{column.name}' as one value, as pandas "
-                "does. Rename any that must stay apart"
-            )
 
 
 def _target_notes(values: pd.Series, target: Target, y: np.ndarray, setup: Setup) -> Iterator[Note]:
@@ -255,35 +234,6 @@ def _target_notes(values: pd.Series, target: Target, y: np.ndarray, setup: Setup
     if target.classes and len(lone := np.flatnonzero(np.bincount(y) == 1)):
         summary = "No model can be expected to learn a class that only one row has"
         yield Note(summary, listed(target.labels(lone)))
-
-
-def _left_out(
-    table: pd.DataFrame, setup: Setup, split: Split, row_names: str | None
-) -> dict[str, str]:
-    reasons = {name: "id" for name in setup.ids if name not in (setup.target, setup.weight)}
-    for name in table.columns.drop([setup.target, *reasons]):
-        if name == setup.weight:
-            reasons[name] = "weight"
-        elif name in setup.drop:
-            reasons[name] = "dropped"
-        elif (
-            name in setup.keep
-            or setup.kinds.get(name) == "text"
-            or (split.by == "time" and name in split.columns and table[name].nunique() > 1)
-        ):
-            continue
-        elif name == row_names:
-            reasons[name] = "index"
-        elif (reason := roles.unusable(name, table[name])) and name not in setup.monotone:
-            reasons[name] = reason
-        elif (
-            split.by in ("group", "custom")
-            and name == split.column
-            and name not in setup.monotone
-            and roles.could_name_things(name, table[name])
-        ):
-            reasons[name] = "group"  # Every scored row's group is new to its model.
-    return reasons
 
 
 def _row_ids(table: pd.DataFrame, left_out: dict[str, str]) -> pd.Index:

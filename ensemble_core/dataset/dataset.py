@@ -13,6 +13,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import SendsFieldsOnly
 from ensemble_core.base.wording import listed
 from ensemble_core.dataset import splits
+from ensemble_core.dataset.calendar_parts import CalendarDate
 from ensemble_core.dataset.columns import (
     Column,
     Rows,
@@ -22,8 +23,10 @@ from ensemble_core.dataset.columns import (
 )
 from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.features import FeatureMap
+from ensemble_core.dataset.folds import FoldAssignment
 from ensemble_core.dataset.histograms import Histogram
 from ensemble_core.dataset.profile import Doubt, Leak, Profile, mean_group_size, typical_rows
+from ensemble_core.dataset.row_filter import RowFilter, SideFormulas
 from ensemble_core.dataset.seasonality import Seasonality
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
@@ -47,7 +50,7 @@ class Dataset(SendsFieldsOnly):
     fold: np.ndarray  # Each row's fold, or splits.TEST, or splits.UNSCORED.
     groups: np.ndarray
     ids: pd.Index  # How the user refers to each row: its id, or its index label.
-    table_rows: np.ndarray  # Each row's position in the table, which may also have blank targets.
+    table_rows: np.ndarray  # Each row's position in the table, which may have more rows.
     shuffled: np.ndarray  # Positions among the scored rows, in the order that samples take them.
     weights: np.ndarray | None = None
     is_timed: bool = False
@@ -59,7 +62,13 @@ class Dataset(SendsFieldsOnly):
     split_reason: str = ""  # Why a stricter split was chosen.
     doubts: tuple[Doubt, ...] = ()
     constants: tuple[Constant, ...] = ()
-    # Every column and row, for views of columns that the models do not read.
+    fold_notes: tuple[Note, ...] = ()
+    row_filter: RowFilter | None = None
+    role_formulas: SideFormulas | None = None
+    quotes: dict[str, dict[str, bool]] = field(default_factory=dict)  # As the profile has them.
+    filtered_out: int = 0  # How many rows have a target, but fail the filter.
+    blank_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # With no target.
+    # Every column, formula and row, for views of those that the models do not read.
     table: pd.DataFrame | None = field(default=None, metadata={"stays": True})
 
     @cached_property
@@ -91,20 +100,23 @@ class Dataset(SendsFieldsOnly):
 
     @cached_property
     def monotone(self) -> dict[int, int]:
-        return directions(self.setup, self.target, self.columns)
+        return directions(self.setup, self.target, self.feature_map, self.inputs)
 
     @cached_property
     def timeline(self) -> Timeline | None:
         """None unless the models may read the time, and move freely with it."""
-        names = [column.name for column in self.inputs]
+        names = [column.name for column in self.columns]
         if self.split.by != "time" or self.split.column not in names:
             return None
-        if self.split.column in self.setup.monotone:
+        if self.split.column in self.setup.monotone | self.feature_map.formulas.directions:
             return None
         series = (names.index(name) for name in self.split.series if name in names)
-        labels = tuple(position for position in series if self.inputs[position].kind == "category")
-        as_written = len(names) if len(self.columns) > len(names) else None
-        return Timeline(names.index(self.split.column), labels, as_written)
+        labels = tuple(position for position in series if self.columns[position].kind == "category")
+        written = names.index(self.split.column)
+        for position, source in enumerate(self.feature_map.sources):
+            if isinstance(source, CalendarDate):
+                return Timeline(position, labels, written)
+        return Timeline(written, labels)
 
     @cached_property
     def digest(self) -> str:
@@ -152,6 +164,9 @@ class Dataset(SendsFieldsOnly):
             mean_group_size(pd.factorize(self.groups[training])[0])
             if self.split.by == "group"
             else 1.0,
+            self.filtered_out,
+            self.role_formulas,
+            self.quotes,
         )
 
     def _histograms(self, rows: np.ndarray) -> tuple[Histogram, ...]:
@@ -171,6 +186,19 @@ class Dataset(SendsFieldsOnly):
             return None
         values = self.input_rows.values[rows]
         return Seasonality.of(self.inputs, histograms, values, times[rows].astype(float), feature)
+
+    def folds_at(self, table_rows: np.ndarray) -> FoldAssignment:
+        """The folds of some of its rows."""
+        is_kept = np.isin(self.table_rows, table_rows)
+        positions = is_kept.cumsum() - 1
+        return FoldAssignment(
+            self.fold[is_kept],
+            self.groups if is_kept.all() else pd.factorize(self.groups[is_kept])[0],
+            self.is_timed,
+            self.fold_notes if self.setup.old_folds is None else (),
+            tuple(positions[train[is_kept[train]]] for train in self.train_indices),
+            None if self.times is None else self.times[is_kept],
+        )
 
     def training_set(self, fold: int = splits.TEST) -> TrainingSet:
         """The rows that may be learnt from, by a model that is to predict `fold`."""
@@ -245,11 +273,13 @@ class Dataset(SendsFieldsOnly):
         return np.sort(self.shuffled[:count])
 
 
-def directions(setup: Setup, target: Target, columns: Sequence[Column]) -> dict[int, int]:
-    """By column position: 1 if it may only raise the number or the second class, -1 if only
-    lower."""
+def directions(
+    setup: Setup, target: Target, feature_map: FeatureMap, inputs: Sequence[Column]
+) -> dict[int, int]:
+    """By feature: 1 if it may only raise the number or the second class, -1 if only lower."""
     flip = -1 if target.is_binary and target.positive == 0 else 1
+    features = feature_map.columns(inputs)
     return {
-        position_of(columns, name): flip if way == "up" else -flip
-        for name, way in setup.monotone.items()
+        position_of(features, name): flip if way == "up" else -flip
+        for name, way in (setup.monotone | feature_map.formulas.directions).items()
     }

@@ -77,7 +77,8 @@ def assign_folds(
 
 def _with_dropped(features: np.ndarray, table: pd.DataFrame, setup: Setup) -> np.ndarray:
     """Leaving a column out makes no copies, unless it told nearly every row apart, as ids do."""
-    dropped = (pd.factorize(table[name])[0] for name in setup.drop if name != setup.target)
+    names = (name for name in setup.drop if name != setup.target and name not in setup.formulas)
+    dropped = (pd.factorize(table[name])[0] for name in names)
     repeating = [codes for codes in dropped if codes.max() < 0.9 * len(codes)]
     return np.column_stack([features, *repeating]) if repeating else features
 

@@ -18,6 +18,7 @@ from ensemble_core.tables.options import Kind, ReadOptions
 from ensemble_core.tables.value_labels import as_labels_or_codes, meanings_of
 
 UNREADABLE, UNSEEN_LABEL = "so read as blank", "is a new category"
+OUTSIDE = "Outside what the model learnt from: needs"  # In place of a column, before a condition.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ class NewRows:
     def __getitem__(self, index: np.ndarray | slice) -> "NewRows":
         return NewRows(self.rows[index], {why: mask[index] for why, mask in self.flags.items()})
 
+    def failing(self, conditions: Mapping[str, np.ndarray]) -> "NewRows":
+        """With a flag on the rows that fail each of a filter's conditions."""
+        outside = {(OUTSIDE, " ".join(text.split())): mask for text, mask in conditions.items()}
+        return NewRows(self.rows, outside | self.flags)
+
+    @property
+    def is_outside(self) -> np.ndarray:
+        masks = [mask for (name, _), mask in self.flags.items() if name == OUTSIDE]
+        return np.asarray(np.any([np.zeros(len(self), bool), *masks], axis=0))
+
     def warnings(self) -> pd.Series:
         """For each row, what in it lies outside the models' experience. Blank if nothing does."""
         found = np.full(len(self.rows), "", object)
@@ -43,7 +54,9 @@ class NewRows:
         found = []
         for (name, reason), is_flagged in self.flags.items():
             rows = counted(is_flagged.sum(), "row")
-            if reason.endswith(UNREADABLE):
+            if name == OUTSIDE:
+                found.append(f"The model learnt only from rows where {reason}. Not so: {rows}.")
+            elif reason.endswith(UNREADABLE):
                 found.append(
                     f"Some values of '{name}' were unreadable, so taken as blank ({rows})."
                 )
@@ -102,7 +115,10 @@ def read_new_rows(
     for column, codes in zip(columns, rows.values.T, strict=True):
         reasons = {"is far outside the training range": column.is_far(codes)}
         if (read := typed.get(column.name)) is None:
-            reasons[UNSEEN_LABEL] = codes == UNSEEN
+            # A column with no common label, such as a name, is only there for formulas to read.
+            is_expected = column.keeps_words and not column.levels
+            is_new = codes <= UNSEEN if column.keeps_words else codes == UNSEEN
+            reasons[UNSEEN_LABEL] = is_new & (not is_expected)
         else:
             reasons |= read.doubts
             if read.unreadable is not None:

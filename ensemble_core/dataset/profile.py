@@ -10,6 +10,7 @@ from ensemble_core.dataset.columns import UNSEEN, Column
 from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.histograms import Histogram
 from ensemble_core.dataset.rounding import Way, rounded, rounded_dates
+from ensemble_core.dataset.row_filter import SideFormulas
 from ensemble_core.dataset.seasonality import Seasonality
 from ensemble_core.dataset.splits import Split
 from ensemble_core.tables.options import Note
@@ -46,6 +47,10 @@ class Profile(Struct, frozen=True):
     seasonality: Seasonality | None = None  # If the rows have a time.
     constants: tuple[Constant, ...] = ()
     group_rows: float = 1.0  # The size of the average row's group, under a group split.
+    filtered_out: int = 0  # How many rows have a target, but fail the filter.
+    role_formulas: SideFormulas | None = None  # For the weight and the groups.
+    # By column, the labels that formulas quote, and whether each could point at a person.
+    quotes: dict[str, dict[str, bool]] = {}
 
     def shareable(self) -> "Profile":
         """Without any cell that a note quotes."""

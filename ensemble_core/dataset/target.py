@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import format_number, listed, percent
-from ensemble_core.dataset.columns import LARGEST
+from ensemble_core.formulas.values import LARGEST
 from ensemble_core.tables.kinds import kind_of
 from ensemble_core.tables.labels import label_keys
 
