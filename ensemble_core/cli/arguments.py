@@ -16,6 +16,13 @@ def _by_column(text: str) -> tuple[str, str]:
     return name, choice
 
 
+def _named_formula(text: str) -> tuple[str, str]:
+    name, _, formula = text.partition("=")
+    if not (name.strip() and formula.strip()):
+        raise argparse.ArgumentTypeError("write NAME=FORMULA, such as Age=sold-built")
+    return name.strip(), formula.strip()
+
+
 def _add_reading(parser: argparse.ArgumentParser, *, kinds: bool = True) -> None:
     parser.add_argument(
         "file",
@@ -75,6 +82,22 @@ def _add_setup(parser: argparse.ArgumentParser, *, required: bool) -> None:
         metavar="NAME",
         help="numbers: rmse, mae, rmsle, mape, poisson; classes: "
         "log_loss, auc, average_precision, brier, f1, accuracy, balanced_accuracy",
+    )
+    add(
+        "--formula",
+        dest="formulas",
+        type=_named_formula,
+        action="append",
+        default=[],
+        metavar="NAME=FORMULA",
+        help='add a column, such as "Age=[Yr Sold] - [Year Built]"',
+    )
+    add(
+        "--where",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="keep only some rows, such as \"[Sale Condition] = 'Normal'\"",
     )
     add("--weight", metavar="COL", help="a column of row weights")
     add(

@@ -16,7 +16,9 @@ from ensemble_core.base.files import atomic, resolved
 from ensemble_core.base.progress import progress_bar
 from ensemble_core.base.wording import format_number, listed
 from ensemble_core.dataset import summary
+from ensemble_core.dataset.row_filter import scope_of
 from ensemble_core.dataset.setup import Setup
+from ensemble_core.formulas.syntax import all_of
 from ensemble_core.metrics.scores import METRICS
 from ensemble_core.tables import reading, roles
 from ensemble_core.tables.options import ReadOptions
@@ -68,6 +70,8 @@ def inspect(options: Namespace) -> None:
     problems = [question.with_fix() for question in found.questions]
     target = y = None
     left_out = {name: roles.unusable(name, values) for name, values in table.items()}
+    if (options.formulas or options.where) and not options.target:
+        raise InputError("--formula and --where need --target too.")
     if options.target:
         from ensemble_core.checks.preparing import prepare
 
@@ -81,7 +85,9 @@ def inspect(options: Namespace) -> None:
             f"Predicting '{target.name}' is a {target.task} task.",
             *(note.text for note in dataset.notes),
         ]
-        notes += filter(None, [dataset.split_reason])
+        table = dataset.table
+        scope = scope_of(dataset.setup, dataset.filtered_out)
+        notes += filter(None, [scope, dataset.split_reason])
         problems += [leak.text for leak in dataset.leaks]
         problems += [doubt.text for doubt in dataset.doubts]
     columns = summary.summarise(table, read_options.kinds, target, y)
@@ -195,7 +201,12 @@ def report(options: Namespace) -> None:
 
 def _setup_arguments(options: Namespace) -> dict[str, Any]:
     names = ("target", "task", "positive", "drop", "keep", "ids", "metric", "weight", "blanks")
+    if len(formulas := dict(options.formulas)) < len(options.formulas):
+        raise InputError("Two formulas have the same name. Give each its own.")
+    conditions = [condition for condition in options.where if condition.strip()]
     return {name: getattr(options, name) for name in names} | {
+        "formulas": formulas,
+        "where": all_of(conditions) or None,
         "monotone": dict(options.monotone),
         "kinds": dict(options.kinds),
     }

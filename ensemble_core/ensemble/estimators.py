@@ -38,6 +38,7 @@ class _EnsembleEstimator(BaseEstimator):
         ids: Any = (),
         kinds: Any = None,
         monotone: Any = None,
+        formulas: Any = None,
         cluster: str | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -45,6 +46,7 @@ class _EnsembleEstimator(BaseEstimator):
         self.models, self.blend, self.seconds, self.metric = models, blend, seconds, metric
         self.threshold, self.positive, self.split, self.groups = threshold, positive, split, groups
         self.drop, self.keep, self.ids, self.kinds, self.monotone = drop, keep, ids, kinds, monotone
+        self.formulas = formulas
         self.cluster, self.n_jobs, self.random_state = cluster, n_jobs, random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -98,7 +100,9 @@ class EnsembleRegressor(RegressorMixin, _EnsembleEstimator):
 
     Parameters
     ----------
-    models, blend, seconds, metric, split, groups, drop, keep, ids, kinds, monotone, cluster, n_jobs
+    models, blend, seconds, metric, split, groups, drop, keep, ids, kinds, monotone, formulas
+        As for `ec.fit`.
+    cluster, n_jobs
         As for `ec.fit`.
     random_state : int, RandomState or None, default 0
 
@@ -121,7 +125,9 @@ class EnsembleClassifier(ClassifierMixin, _EnsembleEstimator):
     Parameters
     ----------
     models, blend, seconds, metric, threshold, positive, split, groups, drop, keep, ids, kinds
-    monotone, cluster, n_jobs
+    monotone, formulas
+        As for `ec.fit`.
+    cluster, n_jobs
         As for `ec.fit`. The positive class is the second of `classes_`, unless it is given.
     random_state : int, RandomState or None, default 0
 

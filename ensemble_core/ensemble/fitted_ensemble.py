@@ -12,9 +12,11 @@ from msgspec import structs
 from ensemble_core.base.caching import cached_property
 from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.validation import SendsFieldsOnly
+from ensemble_core.base.wording import listed
 from ensemble_core.blends.methods import BlendMethod, LearntBlend
 from ensemble_core.dataset.columns import Rows, decode_rows, position_of
 from ensemble_core.dataset.new_rows import matching_name
+from ensemble_core.dataset.row_filter import scope_of
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import TEST
 from ensemble_core.dataset.target import Target
@@ -88,7 +90,13 @@ class FittedEnsemble(SendsFieldsOnly):
         blend = cast(LearntBlend, self.evaluation.blend)
         threshold = self.evaluation.threshold
         return Predictor(
-            self.target, models.inputs, models.feature_map, models.members, blend, threshold
+            self.target,
+            models.inputs,
+            models.feature_map,
+            models.members,
+            blend,
+            threshold,
+            row_filter=models.row_filter,
         )
 
     @cached_property
@@ -120,13 +128,22 @@ class FittedEnsemble(SendsFieldsOnly):
     def verdict(self) -> Verdict:
         return self.evaluation.verdict
 
+    @property
+    def scope(self) -> str:
+        return scope_of(self.recipe.setup, self.models.filtered_out)
+
     def notes(self) -> list[str]:
         profile = self.models.profile
+        read = {column.name for column in self.models.inputs}
         return [
+            *filter(None, [self.scope]),
             *(note.text for note in profile.notes),
             *(leak.text for leak in profile.leaks),
             *(doubt.text for doubt in profile.doubts),
-            *(f"Left out '{name}' ({why})." for name, why in profile.left_out.items()),
+            *(
+                f"Left out '{name}' ({why}){', but formulas read it' * (name in read)}."
+                for name, why in profile.left_out.items()
+            ),
             *(f"'{name}' {why}" for name, why in self.models.absent.items()),
         ]
 
@@ -141,6 +158,7 @@ class FittedEnsemble(SendsFieldsOnly):
             if not why.startswith(SET_ASIDE)
         )
         return [
+            *[self.scope] * self.recipe.setup.filters_target,
             *(leak.text for leak in models.leaks),
             *(doubt.text for doubt in models.doubts),
             *failures,
@@ -203,6 +221,11 @@ class FittedEnsemble(SendsFieldsOnly):
         )
 
     def dependence(self, column: object, output: int | None = None) -> Dependence:
+        if str(column) in self.recipe.setup.formulas:
+            raise InputError(
+                f"'{column}' is a formula, so it changes only when its columns do. "
+                f"Choose from {listed(self.recipe.setup.sources([str(column)]), 12)}."
+            )
         perturbation = DependencePerturbation.of(self.models.explain_sample, column)
         return perturbation.curves(
             self.predictor, self._answers(perturbation), self._or_positive(output)

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -50,6 +50,8 @@ def fit(
     table: Table,
     target: Any,
     *,
+    formulas: Mapping[str, str] | None = None,
+    where: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     ids: Sequence[str] = (),
@@ -82,6 +84,10 @@ def fit(
         From pandas, Polars, Arrow or NumPy.
     target : str or array
         The column to predict, or its values.
+    formulas : dict, optional
+        Columns to add, by name, such as {"Age": "[Yr Sold] - [Year Built]"}.
+    where : str, optional
+        The rows to keep, in the same language, such as "[Sale Condition] = 'Normal'".
     drop, keep, ids : list of str, optional
         Columns to leave out, to train on although they look like ids, and to treat as ids.
     kinds : dict, optional
@@ -155,6 +161,8 @@ def fit(
         metric=ours.name if ours else None,
         blanks=None if blanks is None else column_names(blanks),
         old_folds=old_folds,
+        formulas=_as_formulas(formulas),
+        where=_as_formulas({"where": "" if where is None else where})["where"] or None,
     )
     is_one = not isinstance(models, list | tuple) or (
         len(models) == 2 and isinstance(models[0], str)
@@ -198,6 +206,16 @@ def fit(
     for message in (*cautions, *ensemble.warnings):
         warnings.warn(message + advice.get(message, ""), stacklevel=2)
     return ensemble
+
+
+def _as_formulas(formulas: Mapping[str, str] | None) -> dict[str, str]:
+    formulas = {} if formulas is None else formulas
+    if not (isinstance(formulas, Mapping) and all(isinstance(t, str) for t in formulas.values())):
+        raise InputError(
+            'Formulas and the filter are text, as in formulas={"Age": "sold - built"} and '
+            'where="Age < 50".'
+        )
+    return {str(name): text.strip() for name, text in formulas.items()}
 
 
 def _how_to_answer(doubt: Doubt, dataset: Dataset) -> str:

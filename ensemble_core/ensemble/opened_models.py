@@ -13,6 +13,7 @@ from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.columns import UNSEEN, Rows
 from ensemble_core.dataset.dataset import Dataset, directions
 from ensemble_core.dataset.profile import Doubt, Leak, Profile
+from ensemble_core.dataset.row_filter import RowFilter
 from ensemble_core.ensemble.outside import outside_models
 from ensemble_core.ensemble.trained_models import Run, TrainedModels
 from ensemble_core.evaluation.evaluation import TestPredictions
@@ -33,6 +34,14 @@ class OpenedModels(TrainedModels):
     @property
     def profile(self) -> Profile:
         return self.file.summary.profile
+
+    @property
+    def filtered_out(self) -> int:
+        return self.profile.filtered_out
+
+    @property
+    def row_filter(self) -> RowFilter | None:
+        return self.file.predictor.row_filter
 
     @property
     def leaks(self) -> tuple[Leak, ...]:
@@ -118,7 +127,7 @@ def opened_models(file: ModelFile) -> OpenedModels:
         features,
         scored.is_timed,
         setup.seed,
-        directions(setup, predictor.target, features),
+        directions(setup, predictor.target, predictor.feature_map, predictor.inputs),
         predictor.slots,
         dataset.training_set() if dataset and has_every_row else None,
     )
@@ -154,10 +163,12 @@ def with_its_table(models: OpenedModels, reading: Reading) -> OpenedModels:
         )
     # The labels stay as the file has them, so that what was hidden is not shared after all.
     values = dataset.input_rows.values.copy()
-    is_label = np.array([column.kind == "category" for column in models.inputs])
+    is_label = np.array([one.kind == "category" and not one.keeps_words for one in models.inputs])
     values[is_label & (values < UNSEEN)] = UNSEEN
     rows = replace(dataset.input_rows, values=values)
-    dataset = replace(dataset, inputs=models.inputs, input_rows=rows)
+    dataset = replace(
+        dataset, inputs=models.inputs, input_rows=rows, feature_map=models.feature_map
+    )
     scored, fold = dataset.rows[dataset.scored], dataset.fold[dataset.scored]
     predictions = local.in_threads(lambda member: member.predict(scored, fold), models.members)
     by_name = dict(zip(models.names, predictions, strict=True))

@@ -70,6 +70,7 @@ def _has_likenesses(numbers: pd.DataFrame, name: str) -> bool:
 def outside_models(reading: Reading, setup: Setup, gates: Sequence[str] = ()) -> TrainedModels:
     """Every numeric column is a model, but for ids, a fold column and any named as `gates`."""
     table = reading.table
+    setup = replace(setup.keeping_formulas(()), where=None)
     fold = next((name for name in table.columns if name.lower() in FOLD_NAMES), None)
     others = [
         name

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import listed
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.ensemble.blending import blend
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.opened_models import OpenedModels, opened_models
@@ -24,6 +25,7 @@ from ensemble_core.storage.model_file import (
     proof_of,
 )
 from ensemble_core.storage.old_cells import with_rounded_cells
+from ensemble_core.storage.sealed_formulas import Sealer, salt_in
 from ensemble_core.storage.summary import Scores, Summary
 
 WITHOUT_ROWS_NOTICE = "The file holds nothing of any single row, and hides personal labels."
@@ -118,10 +120,37 @@ def _if_known(make: Callable[[], Value]) -> Value | None:
 def _anonymous(content: ModelFile, models: TrainedModels, hide: Collection[str]) -> ModelFile:
     if content.holds_cells:
         content = with_rounded_cells(content)
-    salt = key_of("salt", models.key)[:16]
+    sealer = _sealer(content.recipe.setup, models, hide)
+    content = without_labels(content, hidden_labels(models, hide), sealer)
+    return structs.replace(content, predictor=without_cells(content.predictor, sealer.salt))
+
+
+def _sealer(setup: Setup, models: TrainedModels, hide: Collection[str]) -> Sealer:
+    salts = (column.salt for column in models.inputs if column.salt)
+    salt = salt_in(setup) or next(salts, None) or key_of("salt", models.key)[:16]
+    return Sealer(setup, _secret_quotes(models, hide), salt)
+
+
+def _secret_quotes(models: TrainedModels, hide: Collection[str]) -> dict[str, list[str]]:
+    """By column, the labels that formulas quote but the file must not."""
     hidden = hidden_labels(models, hide)
-    predictor, summary = without_labels(content.predictor, content.summary, hidden, salt)
-    return structs.replace(content, predictor=without_cells(predictor, salt), summary=summary)
+    inputs = {column.name: column for column in models.inputs}
+
+    def is_secret(name: str, label: str, is_personal: bool) -> bool:
+        is_hidden_level = bool(hidden.get(name)) and inputs[name].code(label) in hidden[name]
+        return is_personal or name in hide or is_hidden_level
+
+    return {
+        name: [
+            label for label, is_personal in quotes.items() if is_secret(name, label, is_personal)
+        ]
+        for name, quotes in models.profile.quotes.items()
+    }
+
+
+def shared_setup(setup: Setup, models: TrainedModels, hide: Collection[str] = ()) -> Setup:
+    """With its formulas and its filter as a model file has them."""
+    return _sealer(setup, models, hide).setup()
 
 
 def _row_data(ensemble: FittedEnsemble) -> RowData:

@@ -19,6 +19,7 @@ from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.personal_labels import personal_labels
 from ensemble_core.dataset.profile import Doubt, Leak, Profile
+from ensemble_core.dataset.row_filter import RowFilter
 from ensemble_core.dataset.splits import NEW, TEST
 from ensemble_core.dataset.target import Target
 from ensemble_core.evaluation.evaluation import Evaluation, TestPredictions
@@ -88,6 +89,14 @@ class TrainedModels(SendsFieldsOnly):
     @property
     def profile(self) -> Profile:
         return self.rows.profile
+
+    @property
+    def filtered_out(self) -> int:
+        return self.rows.filtered_out
+
+    @property
+    def row_filter(self) -> RowFilter | None:
+        return self.rows.row_filter
 
     @property
     def leaks(self) -> tuple[Leak, ...]:

@@ -24,7 +24,7 @@ from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.families import BLEND
 from ensemble_core.pipeline.predictor import Folds
 from ensemble_core.pipeline.ranges import USUAL_COVERAGE
-from ensemble_core.tables.cells import Cells, as_series
+from ensemble_core.tables.cells import Cells, as_series, rows_of
 from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import ReadOptions
 
@@ -82,9 +82,21 @@ def check_rows(
     fold: np.ndarray | None,
 ) -> Check:
     predictor, split = yardstick.predictor, yardstick.profile.split
-    rows = predictor.read(cells, decimal_hint, options).rows
+    new = predictor.read(cells, decimal_hint, options)
+    rows = new.rows
     if not len(rows):
         raise InputError("There are no rows to check. Give a table with at least one.")
+    if (is_outside := new.is_outside).any():
+        if is_outside.all():
+            raise InputError("Every row is outside the model's filter, so none can be checked.")
+        inside = np.flatnonzero(~is_outside)
+        cells = {name: rows_of(column, inside) for name, column in cells.items()}
+        fold = None if fold is None else fold[inside]
+        check = check_rows(yardstick, setup, cells, decimal_hint, options, fold)
+        left_out = f"This leaves out {counted(is_outside.sum(), 'row')} outside the model's filter."
+        return replace(check, sentences=(*check.sentences, left_out))
+    if roles := yardstick.profile.role_formulas:
+        cells = {**cells, **roles.columns(cells, decimal_hint, options)}
     if split.by == "group" and (name := matching_name(split.column or "", cells)):
         groups = pd.factorize(as_series(cells[name]), use_na_sentinel=False)[0]
         yardstick = yardstick.for_groups_of(mean_group_size(groups))

@@ -20,6 +20,7 @@ from ensemble_core.evaluation.campaign import Terms, campaign_curve, expected_pr
 from ensemble_core.export.spreadsheets import to_arrow
 from ensemble_core.pipeline.predictor import Predictor
 from ensemble_core.tables.cells import stored_column
+from ensemble_core.tables.frames import written_columns
 from ensemble_core.tables.kinds import type_columns
 from ensemble_core.tables.options import ReadOptions, Spelling
 from ensemble_core.tables.reading import Sheet
@@ -62,12 +63,11 @@ def pool_of_table(
         raise InputError("A saved model holds no table. Upload rows to score.")
     fold = np.full(len(table), NEW)
     fold[dataset.table_rows] = np.where(dataset.fold == UNSCORED, NEW, dataset.fold)
-    chosen = (
-        np.setdiff1d(np.arange(len(table)), dataset.table_rows)
-        if only_blank
-        else np.arange(len(table))
-    )
+    chosen = dataset.blank_rows if only_blank else np.arange(len(table))
     table, fold = table.iloc[chosen].reset_index(drop=True), fold[chosen]
+    # Such a formula would give the test rows' outcomes away.
+    table = table.drop(columns=list(filter(dataset.setup.reads_target, dataset.setup.formulas)))
+    failures = dataset.row_filter.failures(*written_columns(table)) if dataset.row_filter else {}
     # The table is typed already, so only its labels need matching.
     rows, notes = code_rows(predictor.inputs, table), []
     if not only_blank:
@@ -78,7 +78,7 @@ def pool_of_table(
         notes.append("The test rows' outcomes stay hidden.")
     elif (fold == TEST).any():
         notes.insert(0, "The test rows' outcomes are shown, which counts as a look at them.")
-    return Pool(key, to_arrow(table), NewRows(rows, {}), fold, notes)
+    return Pool(key, to_arrow(table), NewRows(rows, {}).failing(failures), fold, notes)
 
 
 def pool_of_sheet(

@@ -22,6 +22,7 @@ from ensemble_core.ensemble.saving import as_shared
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.weak_spots import PREDICTION, nothing_found
 from ensemble_core.figures.diagnostics import diagnostics_for, stacknet
+from ensemble_core.formulas.words import without_digests
 from ensemble_core.models.families import BASELINE, BLEND
 from ensemble_core.tables.frames import column_names
 
@@ -121,6 +122,8 @@ def _summary(
     )
     yield from (_paragraph(f"Warning: {text}", "warning") for text in ensemble.warnings)
     yield "<h2>How good it is</h2>"
+    if ensemble.scope and ensemble.scope not in ensemble.warnings:
+        yield _paragraph(ensemble.scope)
     yield _paragraph(ensemble.usefulness if ensemble.bins else UNSCORED, "lead")
     with suppress(InputError, KeyError):
         tested, expected = ensemble.test_scores()[metric.name], ensemble.leaderboard[metric.name]
@@ -169,6 +172,9 @@ def _appendix(
         "away for testing."
     )
     yield _list(ensemble.notes())
+    if formulas := ensemble.recipe.setup.formulas:
+        yield "<h2>Added columns</h2>"
+        yield _list(f"{name} = {without_digests(text)}" for name, text in formulas.items())
     yield "<h2>Leaderboard</h2>"
     yield _paragraph(
         "Out of fold means that each row was predicted by models that never saw it. "

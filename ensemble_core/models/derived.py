@@ -9,11 +9,13 @@ from msgspec import Struct
 
 from ensemble_core.base import late_imports
 from ensemble_core.base.validation import require
-from ensemble_core.dataset.columns import LARGEST
+from ensemble_core.formulas.values import LARGEST
 
 SEARCH_ROWS, SEARCH_COLUMNS, MOST_TERMS = 4000, 14, 6
 MOST_PAIR_LEVELS = 40
 SMOOTHING_ROWS = 20
+MOST_USEFUL = 40
+CLEAR_GAIN = 15  # In residual variances.
 
 
 class Derived(Struct, frozen=True):
@@ -43,6 +45,17 @@ class Derived(Struct, frozen=True):
             )
         return np.asarray(np.clip(found, -LARGEST, LARGEST))
 
+    def canonical(self) -> "Derived":
+        """One spelling for those that differ only in order or sign."""
+        if self.kind != "sum":
+            is_ordered = self.kind != "product"
+            return self if is_ordered else Derived(self.kind, tuple(sorted(self.sources)))
+        terms = sorted(zip(self.sources, self.factors, strict=True))
+        flip = np.sign(sum(self.factors)) or terms[0][1]
+        terms.sort(key=lambda term: term[1] * flip < 0)
+        sources, factors = zip(*terms, strict=True)
+        return Derived("sum", sources, tuple(float(factor * flip) for factor in factors))
+
     def name(self, names: Sequence[str]) -> str:
         own = [names[at] for at in self.sources]
         if self.kind != "sum":
@@ -61,10 +74,39 @@ def search_derived(
     `kinds` says which columns may be used, and whether each is a "number" or a "category".
     """
     some = np.random.default_rng(seed).permutation(len(values))[:SEARCH_ROWS]
-    values, usable = np.asfortranarray(values[some]), list(kinds)
+    values = np.asfortranarray(values[some])
+    scores, residuals = _scored_candidates(values, kinds, targets[some], seed)
+    chosen: list[Derived] = []
+    shortlist = sorted(scores, key=scores.__getitem__, reverse=True)[: 6 * count]
+    bins = {one: _bins(one(values), one.kind) for one in shortlist}
+    while bins and len(chosen) < count:  # What one explains is taken away, so that they differ.
+        chosen.append(best := max(bins, key=lambda one: _explained(bins[one], residuals)[0]))
+        codes = bins.pop(best)
+        residuals = residuals - _explained(codes, residuals)[1][codes]
+    return tuple(chosen)
+
+
+def useful_derived(
+    values: np.ndarray, kinds: Mapping[int, str], targets: np.ndarray, seed: int
+) -> dict[Derived, float]:
+    """The best few sums, ratios and products that explain far more than chance could."""
+    scores, residuals = _scored_candidates(np.asfortranarray(values), kinds, targets, seed)
+    floor = CLEAR_GAIN * np.mean(residuals**2) * np.sqrt(residuals.shape[1])
+    found: dict[Derived, float] = {}
+    for one in sorted(scores, key=scores.__getitem__, reverse=True)[:MOST_USEFUL]:
+        if one.kind != "pair" and scores[one] > floor:
+            found.setdefault(one.canonical(), scores[one])
+    return found
+
+
+def _scored_candidates(
+    values: np.ndarray, kinds: Mapping[int, str], targets: np.ndarray, seed: int
+) -> tuple[dict[Derived, float], np.ndarray]:
+    """How much of the residuals each explains, and those residuals."""
+    usable = list(kinds)
     residuals, gains = _residuals(
         values[:, usable],
-        targets[some],
+        targets,
         [at for at, one in enumerate(kinds.values()) if one == "category"],
         seed,
     )
@@ -89,14 +131,7 @@ def search_derived(
             if not longer or longer[best := max(longer, key=longer.__getitem__)] <= scores[one]:
                 break
             one, scores[best] = best, longer[best]
-    chosen: list[Derived] = []
-    shortlist = sorted(scores, key=scores.__getitem__, reverse=True)[: 6 * count]
-    bins = {one: _bins(one(values), one.kind) for one in shortlist}
-    while bins and len(chosen) < count:  # What one explains is taken away, so that they differ.
-        chosen.append(best := max(bins, key=lambda one: _explained(bins[one], residuals)[0]))
-        codes = bins.pop(best)
-        residuals = residuals - _explained(codes, residuals)[1][codes]
-    return tuple(chosen)
+    return scores, residuals
 
 
 def _residuals(

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ensemble_core.dataset.columns import LARGEST
 from ensemble_core.dataset.rounding import rounded, rounded_ends
 from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.formulas.values import LARGEST
 from ensemble_core.models.derived import Derived, search_derived
 from ensemble_core.models.encoding import (
     BLANK,

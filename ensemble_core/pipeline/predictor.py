@@ -13,6 +13,7 @@ from ensemble_core.blends.methods import LearntBlend
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.new_rows import NewRows, read_new_rows
+from ensemble_core.dataset.row_filter import RowFilter
 from ensemble_core.dataset.splits import NEW
 from ensemble_core.dataset.target import Target
 from ensemble_core.jobs import local
@@ -39,6 +40,7 @@ class Predictor(Struct, frozen=True):
     blend: LearntBlend
     threshold: float
     ranges: Ranges | None = None
+    row_filter: RowFilter | None = None
 
     def __post_init__(self) -> None:
         require(self.members and 0 <= self.threshold <= 1)
@@ -59,7 +61,10 @@ class Predictor(Struct, frozen=True):
         needed = None
         if not self.blend.reads_rows and None not in reads:
             needed = self.feature_map.inputs_of(at for features in reads for at in features or ())
-        return read_new_rows(self.inputs, cells, decimal_hint, options, needed)
+        new = read_new_rows(self.inputs, cells, decimal_hint, options, needed)
+        if self.row_filter is None:
+            return new
+        return new.failing(self.row_filter.failures(cells, decimal_hint, options))
 
     def _called(self, for_ranges: bool) -> np.ndarray:
         """A range depends on how far the members disagree, so it needs them all."""

@@ -69,6 +69,7 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
                 structs.replace(setup, metric=None), self.models, model_ids=self.model_ids
             )
         gone = {*setup.drop, *setup.ids, *setup.monotone, setup.weight}
+        gone |= self.setup.formulas.keys() - setup.formulas.keys()
         has_same_fits = structs.replace(setup, positive=self.setup.positive) == self.setup
         recipe = structs.replace(self, setup=setup, also_tried=self.also_tried * has_same_fits)
         return recipe.keeping_columns(lambda name: name not in gone)
@@ -86,7 +87,11 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
             setup = structs.replace(setup, split=split)
         if earlier.setup.weight == tried and setup.weight is None:
             setup = structs.replace(setup, weight=tried)
-        setup = setup.with_usable_directions()
+        # Formulas that were left out only because they read the target in between come back.
+        in_between = structs.replace(setup, target=tried)
+        back = set(filter(in_between.reads_target, earlier.setup.formulas)) - {*earlier.setup.drop}
+        setup = structs.replace(setup, drop=tuple(name for name in setup.drop if name not in back))
+        setup = setup.without_target_in_features()
         if (earlier.models, earlier.model_ids) == (self.models, self.model_ids):
             return earlier.with_setup(setup)
         return structs.replace(

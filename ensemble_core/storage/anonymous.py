@@ -14,7 +14,8 @@ from ensemble_core.dataset.rounding import rounded_ends
 from ensemble_core.models.text_column import TextColumn
 from ensemble_core.models.tree_model import TreeModel
 from ensemble_core.pipeline.predictor import Predictor
-from ensemble_core.storage.summary import Summary
+from ensemble_core.storage.model_file import ModelFile
+from ensemble_core.storage.sealed_formulas import Sealer
 
 Value = TypeVar("Value")
 
@@ -24,6 +25,8 @@ def rewritten(value: Value, rules: Mapping[type, Callable[[Any], Any]]) -> Value
     found: Any = value
     if isinstance(found, tuple) and found and isinstance(found[0], Struct | tuple):
         found = tuple(rewritten(part, rules) for part in found)
+    elif isinstance(found, dict) and any(isinstance(part, Struct) for part in found.values()):
+        found = {name: rewritten(part, rules) for name, part in found.items()}
     elif isinstance(found, Struct):
         parts = {name: rewritten(part, rules) for name, part in structs.asdict(found).items()}
         changed = {name: part for name, part in parts.items() if part is not getattr(found, name)}
@@ -32,18 +35,44 @@ def rewritten(value: Value, rules: Mapping[type, Callable[[Any], Any]]) -> Value
 
 
 def without_labels(
-    predictor: Predictor, summary: Summary, hidden: Mapping[str, Collection[int]], salt: str
-) -> tuple[Predictor, Summary]:
+    content: ModelFile, hidden: Mapping[str, Collection[int]], sealer: Sealer
+) -> ModelFile:
     """`hidden` has, by column, the positions of the levels that must not be read."""
+    before, summary = content.predictor, content.summary
     inputs = tuple(
-        with_hidden_labels(column, hidden[column.name], salt) if hidden.get(column.name) else column
-        for column in predictor.inputs
+        with_hidden_labels(column, positions, sealer.salt)
+        if (positions := hidden.get(column.name))
+        else column
+        for column in before.inputs
     )
+    formulas = sealer.formulas(before.feature_map.formulas, inputs)
+    predictor = structs.replace(
+        before, inputs=inputs, feature_map=structs.replace(before.feature_map, formulas=formulas)
+    )
+    if row_filter := before.row_filter:
+        row_filter = structs.replace(
+            row_filter, where=sealer.text(row_filter.where), side=sealer.side(row_filter.side)
+        )
+        predictor = structs.replace(predictor, row_filter=row_filter)
+    old, new = (side.feature_map.columns(side.inputs) for side in (before, predictor))
     spots = summary.weak_spots and tuple(
-        (columns, _reworded(words, columns, predictor.inputs, inputs), rows, score)
+        (columns, _reworded(words, columns, old, new), rows, score)
         for columns, words, rows, score in summary.weak_spots
     )
-    return structs.replace(predictor, inputs=inputs), structs.replace(summary, weak_spots=spots)
+    roles = summary.profile.role_formulas
+    quotes = {
+        name: {label: False for label in labels if label not in sealer.personal[name]}
+        for name, labels in summary.profile.quotes.items()
+    }
+    profile = structs.replace(
+        summary.profile, role_formulas=roles and sealer.side(roles), quotes=quotes
+    )
+    return structs.replace(
+        content,
+        predictor=predictor,
+        summary=structs.replace(summary, weak_spots=spots, profile=profile),
+        recipe=structs.replace(content.recipe, setup=sealer.setup()),
+    )
 
 
 def _reworded(
