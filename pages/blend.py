@@ -25,6 +25,7 @@ project = projects.require()
 board = Board.of(project)
 with st.container(gap=None):
     notices.leak_warnings(project, board.models.leaks, retrain=True)
+    notices.scope(project.chosen.setup, board.models.filtered_out, is_quiet=True)
 
 left, right = st.columns([9, 5], gap="medium")
 if not board.models.has_scored_rows:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from ensemble_core.ui.check import views
 from ensemble_core.ui.session import projects, state
-from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets import controls, notices
 from ensemble_core.ui.widgets.board import Board
 
 project = projects.current()
@@ -12,6 +12,8 @@ with controls.header("Check", project):
     pass
 project = projects.require()
 board = Board.of(project)
+with st.container(gap=None):
+    notices.scope(project.chosen.setup, board.models.filtered_out, is_quiet=True)
 
 left, right = st.columns([2, 7], gap="medium")
 with left:

@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ui.data import choices, columns, reading_options, source, split
+from ensemble_core.ui.data import choices, columns, formulas, reading_options, source, split
 from ensemble_core.ui.session import projects, state, training
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import components, controls, notices
@@ -60,6 +60,7 @@ with st.container():
         split.new_rows_question(project, dataset)
     if dataset:
         notices.split_doubts(project, dataset, retrain=False)
+table = projects.table_with_formulas(project)
 with top:
     choices.goal_row(project, table, dataset)
     choices.more_choices(project, table, dataset)
@@ -90,3 +91,4 @@ elif view == "How it was read":
     reading_options.what_was_done(project, found, notes)
 elif dataset:
     columns.relation_chart(table, dataset)
+formulas.dialog(project, dataset)

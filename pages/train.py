@@ -19,6 +19,7 @@ if not project.can.can_train:
     )
     ensemble = training.ensemble_of(project)
     notices.leak_warnings(project, ensemble.models.profile.leaks, retrain=False)
+    notices.scope(project.chosen.setup, ensemble.models.filtered_out)
     controls.scores_table(ensemble.known_scores)
     st.stop()
 
@@ -28,6 +29,7 @@ with st.container():
     settled = progress.refresh()
     notices.leak_warnings(project, progress.dataset.leaks, retrain=True)
     notices.split_doubts(project, progress.dataset, retrain=True)
+    notices.scope(project.chosen.setup, progress.dataset.filtered_out)
 is_training = project.train and not progress.is_settled
 is_editing = model_list.open_form(progress)
 

@@ -9,6 +9,7 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.dataset.building import UnreadableTargetError
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.formula_columns import BrokenFormulaError
 from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.target import MAX_CLASSES, guess_task, stray_labels
 from ensemble_core.jobs.work import key_of
@@ -16,6 +17,7 @@ from ensemble_core.metrics.scores import METRICS, metric_for
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.storage.projects import Project
 from ensemble_core.tables.kinds import kind_of
+from ensemble_core.ui.data import formulas
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls, notices
@@ -123,6 +125,13 @@ def rescue(project: Project, error: InputError) -> None:
                 on_click=projects.change_setup,
                 args=("leaving rows out",),
                 kwargs={"blanks": ()},
+            )
+        elif isinstance(error, BrokenFormulaError):
+            st.button(
+                "Change it",
+                on_click=formulas.edit,
+                args=(project, error.name),
+                disabled=not project.can.can_set_up,
             )
         elif project.chosen.setup.metric and "cannot judge" in str(error):
             st.button(

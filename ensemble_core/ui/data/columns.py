@@ -11,10 +11,11 @@ from ensemble_core.dataset import summary
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Role, Setup
 from ensemble_core.figures.data import relation
+from ensemble_core.formulas.words import without_digests
 from ensemble_core.jobs.work import key_of
 from ensemble_core.storage.projects import Project
 from ensemble_core.tables.options import KINDS
-from ensemble_core.ui.data import choices, reading_options
+from ensemble_core.ui.data import choices, formulas, reading_options
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import controls
@@ -29,6 +30,10 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
     known = (dataset.target, dataset.training_y()) if dataset else (None, None)
     with st.spinner("Summarising…"):
         found = state.remember(key, lambda: summary.summarise(table, setup.kinds, *known))
+    added = [name for name in setup.formulas if name in found.index]
+    found = found.loc[[*added, *found.index.drop(added)]]
+    for name in added:
+        found.loc[name, "values"] += f"  =  {without_digests(setup.formulas[name])}"
     reasons = (
         dataset.left_out
         if dataset
@@ -44,13 +49,16 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
     ]
     # A new key after each edit, so that the grid never shows a change that was refused or undone.
     editor = f"{key}-{EDITS.get()}"
-    st.caption("Double-click a kind or a role to change it.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if project.can.can_train:
+            formulas.buttons(project, dataset)
+        st.caption("Double-click a kind or a role to change it.", width="content")
     with st.container(key="tall-grid"):
         st.data_editor(
             found.reset_index().assign(role=roles),
             key=editor,
             on_change=_apply_edits,
-            args=(editor, list(found.index)),
+            args=(editor, list(found.index), added),
             hide_index=True,
             height="stretch",
             column_order=["column", "kind", "role", "blanks", "distribution", "relation", "values"],
@@ -93,11 +101,13 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
         )
 
 
-def _apply_edits(key: str, names: list[str]) -> None:
+def _apply_edits(key: str, names: list[str], added: list[str]) -> None:
     EDITS.set(EDITS.get() + 1)
     for row, edits in state.widget(key)["edited_rows"].items():
         name = names[int(row)]
-        if "kind" in edits:
+        if "kind" in edits and name in added:
+            state.tab().problem = f"The kind of '{name}' follows from its formula. Change that."
+        elif "kind" in edits:
             reading_options.change_kind(name, edits["kind"])
         if edits.get("role") == "target":
             choices.set_target(name)
@@ -111,8 +121,11 @@ def preview(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> N
     rows: Any = slice(PREVIEW_ROWS)
     if projects.test_is_locked(project):
         rows = dataset.training_y().index[:PREVIEW_ROWS] if dataset else slice(0)
+    elif dataset and dataset.filtered_out:
+        rows = dataset.table_rows[:PREVIEW_ROWS]
     shown = table.iloc[rows, :PREVIEW_COLUMNS]
     cut = showing(len(shown), len(table), "row")
+    cut += " All of them pass the filter." * bool(dataset and dataset.filtered_out)
     st.caption(cut + showing(shown.shape[1], table.shape[1], "column", "first") or "All rows.")
     with st.container(key="tall-grid"):
         st.dataframe(shown, height="stretch", hide_index=True, placeholder="")
@@ -123,7 +136,7 @@ def relation_chart(table: pd.DataFrame, dataset: Dataset) -> None:
         st.selectbox,
         "related column",
         "Column",
-        [one.name for one in dataset.columns],
+        [one.name for one in dataset.columns if one.name in table],
         longest=70,
         width=560,
         label_visibility="collapsed",

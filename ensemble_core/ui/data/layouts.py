@@ -72,8 +72,8 @@ def _fitted_to(recipe: Recipe, table: pd.DataFrame, options: ReadOptions) -> Rec
     if setup.target not in table:
         setup = setup.with_role(guess_target(table), "target")
     setup = structs.replace(setup.within(table.columns), kinds=options.kinds)
-    directed = setup.monotone | setup.idle_monotone
+    directed = (setup.monotone | setup.idle_monotone).keys() - setup.formulas.keys()
     setup = setup.with_usable_directions(
         [name for name in directed if kind_of(table[name]) != "number"]
     )
-    return recipe.with_setup(setup).keeping_columns(lambda name: name in table)
+    return recipe.with_setup(setup).keeping_columns(lambda name: name in (*table, *setup.formulas))

@@ -202,6 +202,11 @@ def what_if(ensemble: FittedEnsemble, subject: Subject) -> None:
         )
         if subject.edits:
             st.button(f"Reset {counted(len(subject.edits), 'edit')}", on_click=save, args=({},))
+    formulas = ensemble.predictor.feature_map.formulas
+    if moved := [name for name in formulas.columns if at in formulas.positions(name)]:
+        codes = formulas.features(row)
+        now = (f"{name} is {formulas.columns[name].show(codes[name][0])}" for name in moved)
+        st.caption(plain(f"So {', and '.join(now)}."))
     for at in subject.edits:
         column, code = columns[at], row.values[0, at]
         if (
@@ -233,7 +238,7 @@ def _value_box(column: Column, value: Any, save: Callable[[Any], None]) -> None:
             options=options,
             index=None,
             placeholder="Blank",
-            accept_new_options=bool(cut),
+            accept_new_options=bool(cut) or column.keeps_words,
             help=cut and f"{cut} Type any other.",
         )
     elif column.kind == "date":

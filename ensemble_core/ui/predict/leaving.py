@@ -6,8 +6,9 @@ import streamlit as st
 from msgspec import structs
 
 from ensemble_core.base.wording import counted, listed, shortened
-from ensemble_core.ensemble.saving import readable_labels
+from ensemble_core.ensemble.saving import readable_labels, shared_setup
 from ensemble_core.ensemble.trained_models import TrainedModels
+from ensemble_core.formulas.words import without_digests
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import state
 from ensemble_core.ui.session.state import Kept
@@ -63,6 +64,10 @@ def _dialog(project_id: str, models: TrainedModels, with_rows: bool) -> None:
             options=offered,
             longest=40,
         )
+    setup = shared_setup(project.chosen.setup, models, hidden)
+    if setup.texts:
+        formulas = "; ".join(map(without_digests, setup.texts))
+        st.write(plain(f"The formulas and the filter can be read too: {formulas}"))
     sizes = {column.name: len(column.levels) for column in models.inputs}
     lines = []
     for name, labels in readable.items():

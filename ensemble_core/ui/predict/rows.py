@@ -104,7 +104,7 @@ def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen
     dataset = models.dataset if models.can_train and models.rows.table is not None else None
     ways = {UPLOAD: file.name} if file else {}
     if dataset is not None and dataset.table is not None:
-        if blanks := len(dataset.table) - len(dataset.y):
+        if blanks := len(dataset.blank_rows):
             ways[BLANK] = f"{counted(blanks, 'row')} with no {dataset.target.name}"
         ways[TABLE] = "This table"
     if not ways:

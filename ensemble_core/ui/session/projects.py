@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 import msgspec
+import pandas as pd
 import streamlit as st
 from msgspec import Struct, structs
 
@@ -15,6 +16,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import listed
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.formula_columns import Calculator
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.ensemble.window import SHOWN
@@ -186,6 +188,15 @@ def reading(project: Project) -> Reading:
         )
 
     return state.remember(reading_key(project), make)
+
+
+def table_with_formulas(project: Project) -> pd.DataFrame:
+    """Without any formula that has a mistake."""
+    table, setup = reading(project).table, project.chosen.setup
+    if not setup.formulas:
+        return table
+    key = key_of("with formulas", reading_key(project), setup.formulas, setup.kinds)
+    return state.remember(key, Calculator(table, setup).working)
 
 
 def adopt(data: bytes, name: str, origin: Origin) -> Project:

@@ -10,6 +10,7 @@ import streamlit as st
 from ensemble_core.base.wording import listed
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.profile import Leak
+from ensemble_core.dataset.row_filter import scope_of
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Target
@@ -45,6 +46,14 @@ def leak_warnings(project: Project, leaks: Sequence[Leak], *, retrain: bool) -> 
                 )
     if others := [name for leak in leaks[LISTED_LEAKS:] for name in leak.columns]:
         st.caption(plain(f"These may give the answer away too: {listed(others, 10)}."))
+
+
+def scope(setup: Setup, filtered_out: int, *, is_quiet: bool = False) -> None:
+    """Which rows the scores cover. A quiet page says so only if the target decides that."""
+    if setup.filters_target:
+        st.warning(plain(scope_of(setup, filtered_out)), icon=":material/filter_alt:")
+    elif setup.where and not is_quiet:
+        st.caption(plain(scope_of(setup, filtered_out)))
 
 
 def split_doubts(project: Project, dataset: Dataset, *, retrain: bool) -> None:
