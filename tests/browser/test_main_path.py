@@ -55,6 +55,7 @@ def test_upload_train_drag_and_explain(visit, server, make_table, fitted, task):
             model.weights.to_dict() | {"Random forest": 1}, model.parts.evaluation.blend.sharpness
         )
     )
+    settle(page)
     last = score(page).inner_text()
     assert float(last) == pytest.approx(by_hand.parts.evaluation.tuning_score, rel=1e-3)
 
@@ -336,3 +337,29 @@ def test_a_model_from_python_is_shown_and_its_blend_read_back(visit, make_table)
         expect(page.get_by_text("This prediction")).to_be_visible()
         assert window.model.weights.tolist() == [1, 0]
     assert window.model.weights.tolist() == [1, 0]
+
+
+def test_a_column_is_added_and_rows_are_kept_without_leaving_the_page(visit, server):
+    page = visit(f"{server.url}/data")
+    press(page, "Penguin")
+    press(page, "Add a column")
+    box = page.get_by_role("textbox", name="Formula")
+    box.press_sequentially("bill_l")
+    expect(page.get_by_role("button", name="bill_length_mm", exact=True)).to_be_visible()
+    box.press("Tab")
+    box.press_sequentially(" / [bill depht]")
+    expect(page.locator(".marks mark")).to_have_text("[bill depht]")
+    box.press("Enter")
+    expect(page.get_by_text("Alone, it explains")).to_be_visible()
+    box.press_sequentially(" * 100")
+    press(page, "Add it")  # At once, so the last key presses are still on their way.
+    press(page, "Keep rows where")
+    choose(page, "Column", "body_mass_g")
+    page.get_by_label("is under").fill("5000")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("275 of 344 rows left")).to_be_visible()
+    press(page, "Keep these rows")
+    page.reload()
+    expect(page.get_by_role("button", name="body_mass_g < 5000")).to_be_visible()
+    press(page, "bill_length_")
+    expect(box).to_have_value("bill_length_mm / bill_depth_mm * 100")
