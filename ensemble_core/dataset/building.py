@@ -115,6 +115,7 @@ def build_dataset(
         row_filter=_row_filter(calculator, reading),
         role_formulas=_role_formulas(calculator, reading, split),
         quotes=calculator.quotes(),
+        read_options=reading.options.for_another_file(),
         filtered_out=int(np.sum(has_target & ~is_kept)),
         blank_rows=np.flatnonzero(~has_target),
         table=whole,

@@ -32,7 +32,7 @@ from ensemble_core.dataset.setup import Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Target
 from ensemble_core.dataset.training_set import Timeline, TrainingSet
-from ensemble_core.tables.options import Note, Spelling
+from ensemble_core.tables.options import Note, ReadOptions, Spelling
 
 FITTING_VERSION = 4  # Raise it when a family fits differently, so that stored members retrain.
 HISTOGRAM_ROWS = 20_000
@@ -66,6 +66,7 @@ class Dataset(SendsFieldsOnly):
     row_filter: RowFilter | None = None
     role_formulas: SideFormulas | None = None
     quotes: dict[str, dict[str, bool]] = field(default_factory=dict)  # As the profile has them.
+    read_options: ReadOptions = field(default_factory=ReadOptions)
     filtered_out: int = 0  # How many rows have a target, but fail the filter.
     blank_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # With no target.
     # Every column, formula and row, for views of those that the models do not read.
@@ -167,6 +168,7 @@ class Dataset(SendsFieldsOnly):
             self.filtered_out,
             self.role_formulas,
             self.quotes,
+            self.read_options,
         )
 
     def _histograms(self, rows: np.ndarray) -> tuple[Histogram, ...]:

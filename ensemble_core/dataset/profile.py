@@ -13,7 +13,7 @@ from ensemble_core.dataset.rounding import Way, rounded, rounded_dates
 from ensemble_core.dataset.row_filter import SideFormulas
 from ensemble_core.dataset.seasonality import Seasonality
 from ensemble_core.dataset.splits import Split
-from ensemble_core.tables.options import Note
+from ensemble_core.tables.options import Note, ReadOptions
 
 TYPICAL_ROWS = 50
 FEWEST_ROWS_EACH = 5
@@ -51,6 +51,7 @@ class Profile(Struct, frozen=True):
     role_formulas: SideFormulas | None = None  # For the weight and the groups.
     # By column, the labels that formulas quote, and whether each could point at a person.
     quotes: dict[str, dict[str, bool]] = {}
+    read_options: ReadOptions = ReadOptions()  # For the next file of its kind.
 
     def shareable(self) -> "Profile":
         """Without any cell that a note quotes."""

@@ -8,8 +8,9 @@ import pandas as pd
 from ensemble_core.dataset.columns import UNSEEN, Rows, code_rows, describe_column
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.new_rows import matching_name, read_new_rows
-from ensemble_core.dataset.splits import NEW, UNSCORED, equal_rows
+from ensemble_core.dataset.splits import NEW, TEST, UNSCORED, equal_rows
 from ensemble_core.tables.cells import Cells
+from ensemble_core.tables.kinds import kind_of
 from ensemble_core.tables.options import Spelling
 
 MOST_BY_CHANCE = 0.05  # Of the rows that match, the share that new rows could account for.
@@ -20,21 +21,65 @@ def recognised_folds(dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]) -
 
     It must equal that row, and no other, in every input column and in any id that both have.
     """
-    values = np.column_stack([_comparable(dataset, rows), *_id_codes(dataset, cells)])
-    table_rows = len(dataset.y)
-    known, asked = np.split(equal_rows(values), [table_rows])
+    positions, copies = _matches(dataset, rows, cells)
     own_folds = np.where(dataset.fold == UNSCORED, NEW, dataset.fold)
-    folds = np.full(len(values), NEW)
+    return np.where(copies == 1, own_folds[positions], NEW)
+
+
+def learnt_rows(dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]) -> np.ndarray:
+    """Which of `rows` the models for new rows have learnt from."""
+    positions, copies = _matches(dataset, rows, cells)
+    is_locked = (dataset.fold[positions] == TEST) & (copies == 1) & (not dataset.is_timed)
+    return np.asarray((copies > 0) & ~is_locked)
+
+
+def _matches(
+    dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `rows`, one of the dataset's rows that it equals, and how many it does."""
+    values = np.column_stack([_comparable(dataset, rows), *_id_codes(dataset, cells)])
+    known, asked = np.split(equal_rows(values), [len(dataset.y)])
+    positions = np.zeros(len(values), int)
+    copies = np.bincount(known, minlength=len(values))
     assert dataset.table is not None
     if len(rows) == len(dataset.table) and np.array_equal(asked[dataset.table_rows], known):
-        folds[dataset.table_rows] = own_folds  # It is the table itself, row for row.
-        return folds[: len(rows)]
-    copies = np.bincount(known, minlength=len(values))
-    is_match = copies[asked] == 1
-    if not is_match.any() or _chance_matches(values, copies) > MOST_BY_CHANCE * is_match.sum():
-        return np.full(len(rows), NEW)
-    folds[known] = own_folds
-    return np.where(is_match, folds[asked], NEW)
+        positions[dataset.table_rows] = np.arange(len(known))  # It is the table itself.
+        is_own = np.isin(np.arange(len(rows)), dataset.table_rows)
+        return positions[: len(rows)], is_own.astype(int)
+    matches = np.sum(copies[asked] == 1)
+    if not matches or _chance_matches(values, copies) > MOST_BY_CHANCE * matches:
+        return np.zeros(len(rows), int), np.zeros(len(rows), int)
+    positions[known] = np.arange(len(known))
+    return positions[asked], copies[asked]
+
+
+def same_rows(first: Dataset, second: Dataset) -> np.ndarray:
+    """For each row of the second's table, its position in the first's, or -1."""
+    assert first.table is not None and second.table is not None
+    tables = [first.table, second.table]
+    target = first.target.name
+    ours, theirs = _hashes(tables, [target])
+    if np.array_equal(ours, theirs):
+        return np.arange(len(first.table))
+    added = {target, *first.setup.formulas, *second.setup.formulas}
+    shared = [
+        name
+        for name in first.table.columns.intersection(second.table.columns)
+        if name not in added and kind_of(first.table[name]) == kind_of(second.table[name])
+    ]
+    if not shared:
+        return np.full(len(second.table), -1)
+    keys = [pd.Series(hashes) for hashes in _hashes(tables, [target, *shared])]
+    # Copies of a row are paired in their order.
+    known, asked = (pd.MultiIndex.from_arrays([key, key.groupby(key).cumcount()]) for key in keys)
+    return np.asarray(known.get_indexer(asked))
+
+
+def _hashes(tables: list[pd.DataFrame], names: list[str]) -> Iterator[np.ndarray]:
+    for table in tables:
+        numbers = table[names].select_dtypes("number").columns
+        alike = table[names].astype(dict.fromkeys(numbers, float))
+        yield pd.util.hash_pandas_object(alike, index=False).to_numpy()
 
 
 def _comparable(dataset: Dataset, rows: Rows) -> np.ndarray:

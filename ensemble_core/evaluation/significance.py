@@ -62,3 +62,14 @@ def gap_z(values: np.ndarray, groups: np.ndarray, blocks: np.ndarray) -> np.ndar
     skew = float(np.mean(scores**3))
     z = np.maximum(*(upper_z(way * sums, counts, len(scores), way * skew) for way in (1, -1)))
     return np.asarray(z / np.sqrt(design_effects(scores, groups, blocks)))
+
+
+def welch_z(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each group: how far its mean is from the rest's, where each has its own variance."""
+    own = np.array([np.bincount(groups, values**power) for power in range(3)])
+    counts, sums, squares = np.stack([own, own.sum(axis=1, keepdims=True) - own], axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = sums / counts
+        variances = (squares / counts - means**2) / (counts - 1)
+        z = np.abs(means[0] - means[1]) / np.sqrt(variances.sum(axis=0))
+    return np.asarray(np.nan_to_num(z, posinf=0))

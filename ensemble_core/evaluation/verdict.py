@@ -71,29 +71,46 @@ def compare(
     rival = int(np.nan_to_num(metric.sign * solos, nan=np.inf).argmin())
     pair = np.array([out_of_fold.reduced[rival], metric.reduce(targets, blended)])
 
-    def gain(theirs: Any, ours: Any) -> np.ndarray:
-        return np.where(
-            np.isclose(theirs, ours, 1e-9, 0), 0, metric.sign * (theirs - ours) - optimism
-        )
+    rivals, ours = ((targets, line) for line in pair)
+    gain = paired_gain(metric, ours, rivals, out_of_fold.blocks, out_of_fold.seed, optimism)
+    return Verdict(out_of_fold.names[rival], float(np.nan_to_num(solos[rival])), *gain)
+
+
+def paired_gain(
+    metric: Metric,
+    ours: tuple[Targets, np.ndarray],
+    theirs: tuple[Targets, np.ndarray],
+    blocks: np.ndarray,
+    seed: int,
+    optimism: float = 0.0,
+) -> tuple[float, float, float]:
+    """How much better our score is on the same rows, and the 95% interval of that.
+
+    Each side is its targets, and its line of `Metric.reduce`.
+    """
+    sides = (theirs, ours)
+
+    def gain(their_score: Any, our_score: Any) -> np.ndarray:
+        is_same = np.isclose(their_score, our_score, 1e-9, 0)
+        return np.where(is_same, 0, metric.sign * (their_score - our_score) - optimism)
+
+    def gain_on(rows: np.ndarray | slice) -> float:
+        return float(gain(*(metric.measure(targets[rows], line[rows]) for targets, line in sides)))
 
     if metric.has_row_losses:
-        lines = (*(metric.row_losses(targets, pair) * targets.shares), targets.shares)
-        sums = np.array([np.bincount(out_of_fold.blocks, line) for line in lines])
-        found = float(gain(solos[rival], metric.from_mean(sums[1].sum())))
-        rivals, blends, sizes = sums @ _resamples(sums.shape[1], out_of_fold.seed)
-        low, high = np.nanquantile(
-            gain(*(metric.from_mean(one / sizes) for one in (rivals, blends))), [0.025, 0.975]
-        )
+        shares = ours[0].shares
+        lines = (*(metric.row_losses(*side) * shares for side in sides), shares)
+        sums = np.array([np.bincount(blocks, line) for line in lines])
+        found = float(gain(*metric.from_mean(sums[:2].sum(axis=1))))
+        *losses, sizes = sums @ _resamples(sums.shape[1], seed)
+        gains = gain(*(metric.from_mean(loss / sizes) for loss in losses))
+        low, high = np.nanquantile(gains, [0.025, 0.975])
     else:
-        found = float(gain(solos[rival], metric.measure(targets, pair[1])))
-        error = jackknife(
-            out_of_fold.blocks,
-            lambda rows: float(gain(*(metric.measure(targets[rows], one[rows]) for one in pair))),
-        )
+        found = gain_on(slice(None))
+        error = jackknife(blocks, gain_on)
         low, high = found - JACKKNIFE_T * error, found + JACKKNIFE_T * error
-    return Verdict(
-        out_of_fold.names[rival], *np.nan_to_num([solos[rival], found, low, high]).tolist()
-    )
+    found, low, high = np.nan_to_num([found, low, high]).tolist()
+    return found, low, high
 
 
 def jackknife(blocks: np.ndarray, statistic: Callable[[np.ndarray], float]) -> float:

@@ -143,6 +143,7 @@ def read_frame(table: Table, kinds: dict[str, Kind]) -> Reading:
         for name in origin.spellings.keys() & columns:
             if name in kept or kind_of(typed[name].values) == kind_of(origin.table[name]):
                 reading.spellings[name] = origin.spellings[name]
+        reading = replace(reading, options=origin.options)
     return replace(reading, table=reading.table.set_axis(frame.index), row_names=row_names)
 
 

@@ -29,6 +29,10 @@ class ReadOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         """The options that decide which columns there are."""
         return self.sheet, self.separator, self.header_row, self.encoding
 
+    def for_another_file(self) -> "ReadOptions":
+        """One of the same kind, which will not end in the same row."""
+        return structs.replace(self, last_row=None)
+
     def with_choices(self, **choices: Any) -> "ReadOptions":
         """Let go of what a change makes meaningless: another sheet has its own header and
         columns."""
