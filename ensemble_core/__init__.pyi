@@ -10,6 +10,7 @@ from .blends.stacking import Stacking as Stacking
 from .blends.stacking import StackNet as StackNet
 from .dataset.splits import Split as Split
 from .ensemble.ensemble import Ensemble as Ensemble
+from .ensemble.ensemble import compare as compare
 from .ensemble.ensemble import load as load
 from .ensemble.estimators import EnsembleClassifier as EnsembleClassifier
 from .ensemble.estimators import EnsembleRegressor as EnsembleRegressor

@@ -222,6 +222,21 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("model", metavar="MODEL", help="a .ensemble file")
     _add_reading(check, kinds=False)
 
+    refit = command("refit", "train a saved model's recipe on a new file")
+    refit.add_argument("model", metavar="MODEL", help="a .ensemble file")
+    refit.add_argument("--out", required=True, metavar="MODEL", help="the .ensemble file to write")
+    _add_hide(refit)
+    _add_reading(refit, kinds=False)
+
+    compare = command(
+        "compare",
+        "say whether a new model should replace an old one; exit with 0 if it is better, 3 if it "
+        "is worse, or 4 if they are too close to tell",
+    )
+    compare.add_argument("new", metavar="NEW", help="a .ensemble file")
+    compare.add_argument("old", metavar="OLD", help="another")
+    _add_reading(compare, kinds=False)
+
     report = command("report", "write a saved model's report as one HTML file")
     report.add_argument("model", metavar="MODEL", help="a .ensemble file")
     report.add_argument("--out", required=True, metavar="FILE.html", help="the file to write")

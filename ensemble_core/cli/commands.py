@@ -1,4 +1,4 @@
-"""What `inspect`, `fit`, `predict` and `report` do."""
+"""What each command does."""
 
 import sys
 import warnings
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 CHECK_EXITS = {"passed": 0, "failed": 3, "cannot tell": 4}
+COMPARE_EXITS = {"better": 0, "worse": 3, "same": 4}
 
 
 def say(text: object = "") -> None:
@@ -191,6 +192,37 @@ def check(options: Namespace) -> int:
     if len(found.surprises):
         say("\n" + found.surprises.round().to_string(index=False, float_format="{:.0f}".format))
     return CHECK_EXITS[found.status]
+
+
+def refit(options: Namespace) -> None:
+    from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, wholly_hidden
+
+    _check_output(options.out, options.file, options.model)
+    old = ec.load(options.model)
+    stored = msgspec.to_builtins(old.parts.models.profile.read_options)
+    table = ec.read_table(options.file, **stored | msgspec.to_builtins(_read_options(options)))
+    with progress_bar("Training") as progress, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        model = old.refit(table, progress=progress)
+    hidden = wholly_hidden(old.parts.models)
+    known = {column.name for column in model.parts.models.inputs if column.levels}
+    model.save(options.out, hide=[*options.hide, *known.intersection(hidden)])
+    say(_scores(model.leaderboard))
+    warned = (str(warning.message) for warning in caught if warning.category is UserWarning)
+    for note in dict.fromkeys([*warned, *model.notes]):
+        say(f"- {note}")
+    say(f"Saved {options.out}. {WITHOUT_ROWS_NOTICE}")
+
+
+def compare(options: Namespace) -> int:
+    from ensemble_core.ensemble.comparing import compare_on_rows
+
+    options.model = options.new
+    new, sheet, read_options = _model_and_rows(options)
+    old = ec.load(options.old).parts
+    found = compare_on_rows(new, old, sheet.columns(), sheet.decimal_hint, read_options)
+    say("\n".join([found.advice, found.interval, *found.notes]))
+    return COMPARE_EXITS[found.outcome]
 
 
 def report(options: Namespace) -> None:

@@ -17,18 +17,23 @@ from ensemble_core.base.errors import InputError, NoRowsError
 from ensemble_core.base.files import atomic
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
+from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.columns import Rows
+from ensemble_core.dataset.python_tables import read_python_table
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import NEW, Split
 from ensemble_core.dataset.target import Target
-from ensemble_core.ensemble import saving
+from ensemble_core.ensemble import comparing, saving
 from ensemble_core.ensemble.blending import blend as blend_models
 from ensemble_core.ensemble.blending import open_model
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.refitting import carried
+from ensemble_core.ensemble.running import Runner
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer
 from ensemble_core.ensemble.window import Window
 from ensemble_core.evaluation.check import Check
+from ensemble_core.evaluation.comparison import Comparison
 from ensemble_core.evaluation.score_table import scores_html
 from ensemble_core.evaluation.verdict import Verdict
 from ensemble_core.explain.dependence import Dependence
@@ -426,6 +431,33 @@ class Ensemble:
         with local.scheduling(cluster, n_jobs) as scheduler:
             return Ensemble(search.run(Trainer(scheduler, models.trained.get)))
 
+    def refit(
+        self,
+        table: Table,
+        *,
+        cluster: str | None = None,
+        n_jobs: int | None = None,
+        progress: local.Progress | None = None,
+    ) -> "Ensemble":
+        """Train the same recipe on another table, such as next month's.
+
+        Parameters
+        ----------
+        table : DataFrame
+            With the same columns. It warns of each choice that no longer fits.
+        cluster, n_jobs, progress : optional
+            As for `fit`.
+        """
+        if not self.parts.models.can_explain:
+            raise InputError("These models were trained elsewhere. Use ec.blend_predictions.")
+        reading = read_python_table(table, self.recipe.setup)
+        recipe, misfits = carried(self.parts.as_earlier, reading.table)
+        run = Runner(cluster, n_jobs, progress)
+        newer = Ensemble(run(lambda: (prepare(reading, recipe.setup), recipe)))
+        for message in (*misfits, *newer.warnings):
+            warn(message, stacklevel=2)
+        return newer
+
     def explain_words(self, row: Row, column: str, label: object = None) -> pd.Series:
         """How far each word of a text moves one row's prediction.
 
@@ -450,3 +482,20 @@ def load(file: source.Source, table: Table | None = None) -> Ensemble:
         The table that it was trained on. With it, any other blend can be scored.
     """
     return Ensemble(open_model(*source.fetch(file), table))
+
+
+def compare(first: Ensemble, second: Ensemble, rows: Table | None = None) -> Comparison:
+    """Whether the first model is better than the second, row by row, in the first one's metric.
+
+    Parameters
+    ----------
+    first, second : Ensemble
+    rows : DataFrame, optional
+        Rows with the target that neither learnt from. By default, the training rows that both
+        scored out of fold.
+    """
+    if not (isinstance(first, Ensemble) and isinstance(second, Ensemble)):
+        raise InputError("Compare two models from ec.fit or ec.load.")
+    if rows is None:
+        return comparing.compare_out_of_fold(first.parts, second.parts)
+    return comparing.compare_on_rows(first.parts, second.parts, *written_columns(rows))

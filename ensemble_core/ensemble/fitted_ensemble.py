@@ -20,6 +20,7 @@ from ensemble_core.dataset.row_filter import scope_of
 from ensemble_core.dataset.setup import Direction
 from ensemble_core.dataset.splits import TEST
 from ensemble_core.dataset.target import Target
+from ensemble_core.ensemble.refitting import Earlier
 from ensemble_core.ensemble.trained_models import SET_ASIDE, Run, TrainedModels
 from ensemble_core.evaluation import curves, weak_spots
 from ensemble_core.evaluation.binned import Binned, BinnedTables, binned
@@ -127,6 +128,14 @@ class FittedEnsemble(SendsFieldsOnly):
     @property
     def verdict(self) -> Verdict:
         return self.evaluation.verdict
+
+    @property
+    def as_earlier(self) -> Earlier:
+        """For training its recipe on a new table."""
+        setup, profile = self.recipe.setup, self.models.profile
+        names = [*(column.name for column in self.models.inputs), *profile.left_out, setup.target]
+        columns = [name for name in dict.fromkeys(names) if name not in setup.formulas]
+        return Earlier(self.recipe, columns, self.target, profile.split)
 
     @property
     def scope(self) -> str:

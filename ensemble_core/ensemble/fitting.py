@@ -3,17 +3,13 @@
 import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from ensemble_core.base import late_imports
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.process import thread_pool
-from ensemble_core.base.progress import in_notebook, progress_bar
 from ensemble_core.base.validation import as_stored
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
@@ -28,8 +24,7 @@ from ensemble_core.dataset.target import Task
 from ensemble_core.ensemble.blending import blend as blend_models
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.outside import outside_models
-from ensemble_core.ensemble.searching import Search
-from ensemble_core.ensemble.training import Trainer, train
+from ensemble_core.ensemble.running import Runner
 from ensemble_core.jobs import local
 from ensemble_core.metrics.foreign import positive_of
 from ensemble_core.metrics.scores import as_metric, built_in
@@ -181,26 +176,21 @@ def fit(
         if also_tried
         else (),
     )
-    has_bar = progress is None and in_notebook()
-    bar = progress_bar("Training") if has_bar else nullcontext(progress)
-    with thread_pool(1) as loader, bar as report:
-        # The nets need no library, so they can train while the others' is still loading.
-        loader.submit(late_imports.scikit_learn, "ensemble")
+    cautions: list[str] = []
+
+    def prepared() -> tuple[Dataset, Recipe]:
         dataset = prepare(read_python_table(table, setup), setup, splitter)
         as_stored(setup)
-        cautions = [note.text for note in dataset.notes if note.summary.startswith(SPLITTER)]
-        if metric is not None and ours is None:
-            judge = as_metric(metric, dataset.target, dataset.y)
-            recipe = structs.replace(recipe, metric=judge)
-            cautions += filter(None, [judge.doubt])
-        with local.scheduling(cluster, n_jobs) as scheduler:
-            if seconds is None:
-                recipe = structs.replace(recipe, models=tuple(recipe.lineup(dataset).values()))
-                parts = blend_models(train(dataset, recipe, Trainer(scheduler), report), recipe)
-            else:
-                named = [model.label for model in lineup or ()]
-                search = Search(dataset, recipe, seconds, started, named)
-                parts = search.run(Trainer(scheduler), report)
+        cautions.extend(note.text for note in dataset.notes if note.summary.startswith(SPLITTER))
+        if metric is None or ours is not None:
+            return dataset, recipe
+        judge = as_metric(metric, dataset.target, dataset.y)
+        cautions.extend(filter(None, [judge.doubt]))
+        return dataset, structs.replace(recipe, metric=judge)
+
+    named = [model.label for model in lineup or ()]
+    parts = Runner(cluster, n_jobs, progress, seconds, named, started)(prepared)
+    dataset = parts.models.rows
     ensemble = Ensemble(parts)
     advice = {doubt.text: _how_to_answer(doubt, dataset) for doubt in dataset.doubts}
     for message in (*cautions, *ensemble.warnings):

@@ -71,6 +71,12 @@ def hidden_labels(models: TrainedModels, hide: Collection[str] = ()) -> dict[str
     return models.personal_labels | {name: [*range(len(levels.get(name, ())))] for name in hide}
 
 
+def wholly_hidden(models: TrainedModels) -> list[str]:
+    """The columns of which a file has no label that can be read."""
+    columns = (column for column in models.inputs if column.levels)
+    return [one.name for one in columns if len(one.hidden_positions) == len(one.levels)]
+
+
 def readable_labels(models: TrainedModels, hide: Collection[str] = ()) -> dict[str, list[str]]:
     hidden = hidden_labels(models, hide)
     found = {}

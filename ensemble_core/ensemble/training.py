@@ -12,7 +12,7 @@ from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.ensemble.trained_models import FAILED, SET_ASIDE, TrainedModels
 from ensemble_core.jobs.local import Progress
 from ensemble_core.jobs.scheduler import Job, Scheduler
-from ensemble_core.jobs.work import Work
+from ensemble_core.jobs.work import Work, key_of
 from ensemble_core.models.estimator import Estimator
 from ensemble_core.models.families import Model
 from ensemble_core.models.member import Trained
@@ -46,6 +46,11 @@ class Training:
         slowest_first = sorted((self.models | others).items(), key=lambda pair: -pair[1].cost)
         self.wanted = {id_: model for id_, model in slowest_first if id_ not in self.set_aside}
         self.keys = {id_: member_key(self.dataset, model) for id_, model in self.wanted.items()}
+
+    @property
+    def key(self) -> str:
+        """Equal for the same trained models, whatever their names."""
+        return key_of(tuple(sorted(self.keys.values())))
 
     def require_a_model(self) -> None:
         if self.models.keys() <= self.set_aside.keys():

@@ -98,6 +98,12 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
             self, setup=setup, threshold=earlier.threshold, metric=earlier.metric
         )
 
+    def for_members(self, names: Collection[str]) -> "Recipe":
+        """The default models follow the setup, so one that had a weight may be gone."""
+        if self.models is not None or self.blend.model_names <= set(names):
+            return self
+        return structs.replace(self, blend=self.blend.with_names({name: name for name in names}))
+
     def keeping_columns(self, is_kept: Callable[[str], bool]) -> "Recipe":
         return structs.replace(self, blend=self.blend.keeping_columns(is_kept))
 
