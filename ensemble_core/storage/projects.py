@@ -11,12 +11,14 @@ from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.models.families import Model
 from ensemble_core.pipeline.recipe import Recipe, new_names
+from ensemble_core.storage.attempts import Attempt
 from ensemble_core.tables.options import ReadOptions
 
-MOST_UPLOADS = 5
 MOST_UNDOS = 30
 MOST_SET_ASIDE = 8  # Layouts, and questions.
 METHOD, SEARCH = "the method", "the search"
+EARLIER_CHOICES = "the earlier choices"
+HIDE = "hide the labels of "  # Before a column's name, among the project's preferences.
 Origin = Literal["example", "room", "table", "predictions", "model"]
 Preference = bool | float | str | None
 
@@ -81,19 +83,10 @@ class Asked(Struct, frozen=True):
     other_blends: tuple[BlendMethod, ...]
 
 
-class Proposal(Struct, frozen=True):
-    """What the last search found. It waits here, whatever is chosen meanwhile."""
-
-    options: ReadOptions
-    recipe: Recipe
-    own: tuple[str, ...]  # The user's own models, which a search keeps.
-    removed: tuple[str, ...]
-
-
 class Project(Struct, frozen=True, omit_defaults=True):
     origin: Origin
     source: str  # An example's name, or the digest of a file.
-    name: str  # Only a label.
+    name: str  # The file's, or the example's.
     options: ReadOptions = ReadOptions()
     recipe: Recipe | None = None
     train: bool = False  # The visitor has asked for these models, and not cancelled.
@@ -105,7 +98,14 @@ class Project(Struct, frozen=True, omit_defaults=True):
     preferences: dict[str, Preference] = {}  # Choices on the Predict page.
     other_layouts: tuple[Layout, ...] = ()
     other_questions: tuple[Asked, ...] = ()
-    proposal: Proposal | None = None
+    attempts: tuple[Attempt, ...] = ()
+    attempts_made: int = 0  # Deleted ones count too.
+    dismissed: str = ""  # A training whose attempt was deleted while its models were in use.
+    label: str = ""  # What its owner calls it, if not by its file's name.
+    added: float = 0.0  # When it was uploaded. Releases up to 0.2 did not keep that.
+    earlier: str = ""  # The id of a project with the same columns, whose choices are on offer…
+    has_earlier_choices: bool = False  # …or were taken.
+    fair_rows: Upload | None = None  # Rows on which to compare its models with another project's.
 
     @property
     def id(self) -> str:
@@ -114,7 +114,8 @@ class Project(Struct, frozen=True, omit_defaults=True):
     @property
     def title(self) -> str:
         """A guest may have their own copy of the host's table."""
-        return f"{self.name} (your host's)" if self.origin == "room" else self.name
+        name = self.label or self.name
+        return f"{name} (your host's)" if self.origin == "room" else name
 
     @property
     def can(self) -> Abilities:
@@ -145,6 +146,7 @@ class Project(Struct, frozen=True, omit_defaults=True):
             train=last.train,
             other_blends=self.other_blends if last.other_blends is None else last.other_blends,
             history=self.history[:-1],
+            has_earlier_choices=self.has_earlier_choices and last.change != EARLIER_CHOICES,
         )
 
     @property
@@ -203,6 +205,49 @@ class Project(Struct, frozen=True, omit_defaults=True):
             other_questions=(*others, left)[-MOST_SET_ASIDE:],
         )
 
+    @property
+    def cached(self) -> set[str]:
+        """The keys of its attempts' models and predictions."""
+        return {key for attempt in self.attempts for key in (attempt.key, *attempt.members)}
+
+    def attempt(self, number: int | None) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.number == number), None)
+
+    def with_attempt(self, attempt: Attempt) -> "Project":
+        """It gets the next number."""
+        number = self.attempts_made + 1
+        attempts = (*self.attempts, structs.replace(attempt, number=number))
+        return structs.replace(self, attempts=attempts, attempts_made=number, dismissed="")
+
+    def with_attempt_marked(self, number: int, **marks: Any) -> "Project":
+        attempts = (
+            structs.replace(attempt, **marks) if attempt.number == number else attempt
+            for attempt in self.attempts
+        )
+        return structs.replace(self, attempts=tuple(attempts))
+
+    def without_attempt(self, number: int, in_use: str) -> "Project":
+        """`in_use` is the training on screen, which must not be kept again at once."""
+        attempts = tuple(attempt for attempt in self.attempts if attempt.number != number)
+        is_gone = all(attempt.training != in_use for attempt in attempts)
+        was_kept = any(attempt.training == in_use for attempt in self.attempts)
+        dismissed = in_use if is_gone and was_kept else self.dismissed
+        return structs.replace(self, attempts=attempts, dismissed=dismissed)
+
+    def restored(self, number: int) -> "Project":
+        if (attempt := self.attempt(number)) is None:
+            raise InputError("That attempt has been deleted.")
+        if not self.can.can_set_up and attempt.recipe.setup != self.chosen.setup:
+            raise InputError("Your host has set the table up differently since that attempt.")
+        has_same_models = attempt.recipe.models == self.chosen.models
+        return self.changed(
+            f"restoring {attempt.title}",
+            options=attempt.options,
+            recipe=attempt.recipe,
+            train=True,
+            other_blends=self.other_blends * has_same_models,
+        )
+
     def with_models(
         self, change: str, before: Mapping[int, Model], after: Mapping[int, Model]
     ) -> "Project":
@@ -228,13 +273,15 @@ class Workspace(Struct, frozen=True):
     @property
     def files(self) -> set[str]:
         own = {one.source for one in self.projects if one.can.is_upload}
-        return own | {one.new_rows.source for one in self.projects if one.new_rows}
+        others = (file for one in self.projects for file in (one.new_rows, one.fair_rows))
+        return own | {file.source for file in others if file}
 
     def with_project(self, project: Project) -> "Workspace":
         """Make it the current one."""
-        projects = [*(one for one in self.projects if one.id != project.id), project]
-        surplus = {one.id for one in [one for one in projects if one.can.is_upload][:-MOST_UPLOADS]}
-        return Workspace(tuple(one for one in projects if one.id not in surplus))
+        return Workspace((*self.without(project.id).projects, project))
+
+    def without(self, id_: str) -> "Workspace":
+        return Workspace(tuple(project for project in self.projects if project.id != id_))
 
     def find(self, id_: str) -> Project | None:
         return next((one for one in self.projects if one.id == id_), None)

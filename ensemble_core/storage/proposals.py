@@ -9,60 +9,48 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.models.families import Model
 from ensemble_core.pipeline.recipe import Recipe
-from ensemble_core.storage.projects import SEARCH, Project, Proposal
+from ensemble_core.storage.attempts import Attempt
+from ensemble_core.storage.projects import SEARCH, Project
 
 
-def with_result(
-    now: Project, began: Project, found: Recipe, own: tuple[str, ...], dataset: Dataset
-) -> Project:
+def with_result(now: Project, began: Project, result: Attempt, dataset: Dataset) -> Project:
     """Keep a search's result, and use it if only names or the threshold have changed since."""
-    asked = began.chosen
-    before = asked.lineup(dataset)
+    asked, found = began.chosen, result.recipe
     is_wanted = False
     if now.recipe and (now.options, now.recipe.setup) == (began.options, asked.setup):
-        names = _renamed(before, now.recipe.lineup(dataset))
+        names = _renamed(asked.lineup(dataset), now.recipe.lineup(dataset))
         with suppress(InputError):  # The search has a model of that name.
             found = _with_names(found, names, dataset)
             asked = _with_names(asked, names, dataset)
-            own = tuple(names.get(name, name) for name in own)
+            result = _with_recipe(result, found, names)
             is_wanted = _choices(now.recipe, dataset) == _choices(asked, dataset)
-    kept = {model.label for model in found.lineup(dataset).values()}
-    removed = (model.label for model in asked.lineup(dataset).values() if model.label not in kept)
-    now = structs.replace(now, proposal=Proposal(began.options, found, own, tuple(removed)))
-    return with_proposal(now) if is_wanted else now
-
-
-def with_proposal(project: Project) -> Project:
-    """Use the models that were found. The table's setup stays as it is now."""
-    if (proposal := project.proposal) is None:
-        return project
-    found = proposal.recipe
-    is_same_table = (project.options, project.chosen.setup) == (proposal.options, found.setup)
-    after = project.with_recipe(
+    now = now.with_attempt(result)
+    if not is_wanted:
+        return now
+    after = now.with_recipe(
         SEARCH,
         blend=found.blend,
         models=found.models,
         model_ids=found.model_ids,
-        also_tried=found.also_tried if is_same_table else (),
+        also_tried=found.also_tried,
     )
     names = {model.label: model.label for model in found.models or ()}
     whole = (method for method in after.other_blends if method.with_names(names) == method)
     return structs.replace(after, other_blends=tuple(whole), train=True)
 
 
-def is_in_use(project: Project) -> bool:
-    if project.proposal is None:
-        return False
-    own, found = (
-        {model.fingerprint for model in recipe.models or ()}
-        for recipe in (project.chosen, project.proposal.recipe)
+def _with_recipe(attempt: Attempt, recipe: Recipe, names: Mapping[str, str]) -> Attempt:
+    """The same attempt, with some models renamed."""
+    searched = attempt.searched and structs.replace(
+        attempt.searched, own=tuple(names.get(name, name) for name in attempt.searched.own)
     )
-    return found <= own
+    models = {names.get(name, name): digest for name, digest in attempt.models.items()}
+    return structs.replace(attempt, recipe=recipe, models=models, searched=searched)
 
 
 def as_seen(project: Project, seen: Recipe | None) -> Project:
     """For a change that is made on a page which shows `seen`. A result that has come in behind
-    that page goes back to waiting."""
+    that page stays only as an attempt."""
     is_unseen = project.last_change == SEARCH and project.history[-1].recipe == seen
     return project.undone() if is_unseen else project
 

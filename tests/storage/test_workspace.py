@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 from pathlib import Path
 
 import msgspec
@@ -28,8 +29,8 @@ def upload(folder, content):
 def test_only_the_latest_uploads_are_kept_and_all_can_be_forgotten():
     folder = Folder("a")
     projects = [upload(folder, bytes([n])) for n in range(7)]
-    assert Folder("a").workspace().projects == tuple(projects[2:])
-    assert len(list((folder.path / "files").iterdir())) == 5
+    assert Folder("a").workspace().projects == tuple(projects)
+    assert len(list((folder.path / "files").iterdir())) == 7
     with pytest.raises(ec.InputError, match="no longer stored"):
         Folder("b").file(projects[-1].source)
     folder.forget()
@@ -148,10 +149,10 @@ def test_saving_a_member_looks_at_other_visitors_only_when_the_disk_may_be_full(
     for folder in (first, second):
         upload(folder, b"x" * 1000)
     first.save_member(members[0])
-    scanned, rglob = [], Path.rglob
-    monkeypatch.setattr(Path, "rglob", lambda path, glob: scanned.append(path) or rglob(path, glob))
+    scanned, glob = set(), Path.glob
+    monkeypatch.setattr(Path, "glob", lambda path, names: scanned.add(path) or glob(path, names))
     second.save_member(members[1])
-    assert scanned == [second.path]
+    assert scanned == {second.path}
     monkeypatch.setattr(workspace, "TOTAL_BYTES", 3000)
     second.save_member(members[2])
     assert first.member(members[0].member.key) is None
@@ -167,3 +168,20 @@ def test_a_workspace_that_cannot_be_read_is_kept_with_its_uploads():
     (aside,) = folder.path.glob("unreadable/*")
     assert (aside / "workspace.json").read_text() == '{"version": 99}'
     assert (aside / "uploads" / project.source).read_bytes() == b"precious"
+
+
+def test_uploads_never_go_by_themselves_but_a_guests_may_expire(monkeypatch):
+    monkeypatch.setattr(workspace, "VISITOR_BYTES", 2000)
+    monkeypatch.setattr(workspace, "TOTAL_BYTES", 5000)
+    own, guest, newcomer = Folder("own"), Folder("guest"), Folder("newcomer")
+    guest.mark_as_guest(True)
+    files = {folder: upload(folder, b"x" * 1700).source for folder in (own, guest)}
+    own.mark_as_guest(True)  # Their work began before the room did.
+    assert own.expiry() is None and guest.expiry() > time.time() + 29 * 86_400
+    for folder in (own, newcomer):
+        with pytest.raises(ec.InputError, match="no room"):
+            folder.require_room(1500)
+    assert all(folder.file(digest) for folder, digest in files.items())
+    monkeypatch.setattr(workspace, "GUEST_SECONDS", -1)
+    newcomer.require_room(1500)
+    assert own.file(files[own]) and not guest.path.exists()

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -201,7 +202,7 @@ def table_with_formulas(project: Project) -> pd.DataFrame:
 
 def adopt(data: bytes, name: str, origin: Origin) -> Project:
     """Take in an upload. A file that was here before comes back with its choices."""
-    fresh = Project(origin, state.visitor().hold(data), name)
+    fresh = Project(origin, state.visitor().hold(data), name, added=time.time())
     return structs.replace(state.visitor().workspace.find(fresh.id) or fresh, name=name)
 
 

@@ -93,6 +93,7 @@ def tab() -> Tab:
         id_ = hashlib.sha256(token.encode()).hexdigest()[:32]
         with _arriving:
             found = _visitors.get(id_) or _visitors.setdefault(id_, Visitor(id_, lab()))
+        found.is_guest = hosting.is_public and not is_host()
         st.session_state["tab"] = new = Tab(found)
         tabs[new.token] = new
     return cast(Tab, st.session_state["tab"])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
-from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.ensemble import blending
@@ -21,7 +20,7 @@ from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room.hosting import hosting
 from ensemble_core.storage.model_file import read_model
 from ensemble_core.storage.projects import Project
-from ensemble_core.ui.session import projects, state, waiting
+from ensemble_core.ui.session import keeping, projects, state, waiting
 
 QUICK_PREDICTIONS = 250_000  # Up to here, a weight search takes less time than a trip to a worker.
 
@@ -35,9 +34,12 @@ class ProjectTraining(Training):
 
     def refresh(self) -> int:
         """Take the finished members, start the rest if asked to, and count the settled ones."""
-        return self.collect(self._poll)
+        settled = self.collect(partial(self.poll, may_start=self.project.train))
+        if self.project.train:
+            keeping.keep_when_finished(state.visitor(), self.project, self)
+        return settled
 
-    def _poll(self, key: str, make: Callable[[], Work[Trained]]) -> Outcome | None:
+    def poll(self, key: str, make: Callable[[], Work[Trained]], may_start: bool) -> Outcome | None:
         memory = state.lab().memory
         visitor = state.visitor()
         folder = projects.folder_of(self.project)
@@ -46,7 +48,7 @@ class ProjectTraining(Training):
             memory.put(key, found, visitor.id)
         # Another tab may have cancelled, or forgotten the table, since this run began.
         latest = visitor.workspace.find(self.project.id)
-        if found is None and self.project.train and latest and latest.train:
+        if found is None and may_start and latest and latest.train:
             found = waiting.poll(key, make, folder.save_member)
         if found is None:
             return InputError(visitor.stopped[key]) if key in visitor.stopped else None
@@ -121,6 +123,22 @@ def models_of(project: Project) -> TrainedModels:
     return training.trained_models()
 
 
+def models_beside_the_page(project: Project) -> TrainedModels:
+    """Of a recipe that is not the one on screen. Any that are no longer cached train again."""
+    training = ProjectTraining(project)
+    folder = projects.folder_of(project)
+
+    def outcome(key: str, make: Callable[[], Work[Trained]]) -> Outcome:
+        if found := training.poll(key, make, may_start=False):
+            return found
+        trained = waiting.result(key, make, "Training the other model again")
+        state.lab().disk.submit(folder.save_member, trained)
+        return trained
+
+    training.collect(outcome)
+    return training.trained_models()
+
+
 def _opened(project: Project) -> TrainedModels:
     """A file's members, with their rows if their table is among the visitor's."""
     models = state.remember(
@@ -149,10 +167,7 @@ def _opened(project: Project) -> TrainedModels:
 
 
 def blend(models: TrainedModels, recipe: Recipe) -> FittedEnsemble:
-    if recipe.models is None and recipe.blend.model_names - set(models.names):
-        # The default models follow the setup, so one that had a weight may be gone.
-        kept = recipe.blend.with_names({name: name for name in models.names})
-        recipe = structs.replace(recipe, blend=kept)
+    recipe = recipe.for_members(models.names)
     is_quick = (
         recipe.blend.cost == "light"
         and models.out_of_fold.predictions.size <= 2 * QUICK_PREDICTIONS

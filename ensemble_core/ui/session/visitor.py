@@ -7,24 +7,13 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
-from ensemble_core.ensemble.searching import Milestone, Search
+from ensemble_core.ensemble.searching import Search
 from ensemble_core.jobs.lab import Lab
 from ensemble_core.jobs.scheduler import Job
-from ensemble_core.metrics.metric import Metric
 from ensemble_core.sentiment.choice import Choice
 from ensemble_core.storage.projects import Project, Workspace
 from ensemble_core.storage.workspace import Folder, digest_of
 from ensemble_core.ui.session.drawing import require_an_action
-
-
-@dataclass
-class SearchRecord:
-    """A search's curve. The search itself holds its table and models, so it goes when it ends."""
-
-    digest: str
-    metric: Metric
-    milestones: list[Milestone]
-    running: Search | None
 
 
 @dataclass
@@ -36,7 +25,9 @@ class Visitor:
     stopped: dict[str, str] = field(default_factory=dict)  # Work that failed or was cancelled.
     # By project: the keys of the members that were last asked for.
     training: dict[str, frozenset[str]] = field(default_factory=dict)
-    searches: dict[str, SearchRecord] = field(default_factory=dict)  # The latest for each project.
+    search: tuple[str, Search] | None = None  # The one that is running, after its project's id.
+    keepers: dict[str, threading.Thread] = field(default_factory=dict)  # Of attempts, by key.
+    is_guest: bool = False  # In a shared room, where work may expire.
     searching: threading.Thread | None = None
     unsaved: str = ""  # Why the last write to disk failed.
     held: dict[str, bytes] = field(default_factory=dict)  # Uploads that are not on disk yet.
@@ -90,12 +81,15 @@ class Visitor:
 
     def hold(self, data: bytes) -> str:
         """Keep an upload at hand. It reaches the disk only once something refers to it."""
+        digest = digest_of(data)
         with self.lock:
+            if digest not in self.workspace.files | self.reviews.files:
+                self.folder.require_room(len(data))
             used = self.workspace.files | self.reviews.files
-            spare = [digest for digest in self.held if digest not in used]
-            for digest in spare[:-1]:  # The last may be half of a pair.
-                del self.held[digest]
-            self.held[digest := digest_of(data)] = data
+            spare = [other for other in self.held if other not in used]
+            for other in spare[:-1]:  # The last may be half of a pair.
+                del self.held[other]
+            self.held[digest] = data
         return digest
 
     def file(self, digest: str) -> bytes:
@@ -119,6 +113,7 @@ class Visitor:
             folder = self.folder
             if workspace == Workspace() and reviews == Choice() and not folder.path.exists():
                 return
+            folder.mark_as_guest(self.is_guest)
             for digest in (used := workspace.files | reviews.files) & self.held.keys():
                 folder.save_file(self.held[digest])
                 self.held.pop(digest, None)
@@ -130,10 +125,23 @@ class Visitor:
         except Exception as error:  # Nobody is waiting on this thread to see it raised.
             self.unsaved = str(error) or type(error).__name__
 
+    def delete(self, id_: str) -> None:
+        """Remove a project, with its file and whatever was cached for it."""
+        with self.lock:
+            if (project := self.workspace.find(id_)) is None:
+                return
+            if self.search and self.search[0] == id_:
+                self.stop_searching()
+            for key in self.training.pop(id_, ()):
+                if job := self.jobs.pop(key, None):
+                    self.lab.scheduler.cancel(job, self.id)
+            self.update(lambda workspace: workspace.without(id_))
+            kept = {key for other in self.workspace.projects for key in other.cached}
+        self.lab.disk.submit(self.folder.uncache, project.cached - kept)
+
     def stop_searching(self) -> None:
-        for record in self.searches.values():
-            if search := record.running:
-                search.stop.set()
+        if running := self.search:
+            running[1].stop.set()
 
     def forget(self) -> None:
         """Remove their files, models and choices, from memory and from disk."""
@@ -141,7 +149,7 @@ class Visitor:
             for job in self.jobs.values():
                 self.lab.scheduler.cancel(job, self.id)
             self.stop_searching()
-            self.jobs, self.stopped, self.held, self.searches = {}, {}, {}, {}
+            self.jobs, self.stopped, self.held, self.search = {}, {}, {}, None
             self.workspace, self.reviews = Workspace(), Choice()
             self.revision += 1
         self.lab.memory.forget(self.id)
