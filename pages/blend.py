@@ -17,6 +17,8 @@ about = (
 with controls.header("Blend", project, about):
     if project and projects.test_is_locked(project):
         entries.submit_button(project)
+    if project and project.recipe and project.can.can_train:
+        panels.keep_button(project)
     if project and project.can.is_bundled:
         panels.share_link(project)
     panels.own_predictions()

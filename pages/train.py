@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ensemble_core.ui.session import projects, state, training
-from ensemble_core.ui.train import look_inside, model_list, search
+from ensemble_core.ui.train import attempts, look_inside, model_list, search
 from ensemble_core.ui.widgets import controls, notices
 
 # Asked once and first, so that a search that ends while this is drawn has it drawn again.
@@ -44,15 +44,14 @@ with left:
             search.button(progress, is_searching)
     model_list.model_list(progress)
 with right:
-    found = search.latest(progress)
-    has_search = bool(found or project.proposal)
-    view = controls.views("train view", ["Leaderboard", "Look inside", *["Search"] * has_search])
+    view = controls.views("train view", ["Leaderboard", "Look inside", "Attempts"])
+    search.follow(project, view == "Attempts", is_searching)
     if view == "Leaderboard":
         model_list.leaderboard(progress)
     elif view == "Look inside":
         look_inside.look_inside(progress)
-    is_shown = view == "Search" and search.result(project, found)
-    search.follow(found if is_shown else None, is_searching)
+    else:
+        attempts.attempts(progress, is_searching)
 # While a form is open, training goes on, but the page holds still.
 if is_training and not is_editing:
     with top:

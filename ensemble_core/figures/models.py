@@ -8,7 +8,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from ensemble_core.base.wording import format_number, listed, shortened, showing
-from ensemble_core.ensemble.searching import Milestone
 from ensemble_core.figures import theme
 from ensemble_core.figures.theme import axis, figure, text
 from ensemble_core.metrics.metric import Metric
@@ -213,12 +212,14 @@ def largest(weights: pd.Series, unit: str, top: int = 14) -> go.Figure:
     )
 
 
-def search_curve(milestones: Sequence[Milestone], metric: Metric) -> go.Figure:
-    """The blend's score against time. The largest gains are named after what had just come in."""
+def search_curve(
+    milestones: Sequence[tuple[float, float, tuple[str, ...]]], metric: Metric
+) -> go.Figure:
+    """The blend's score against time. The largest gain is named after what had just come in."""
     seconds, scores, added = zip(*milestones, strict=True)
     gains = -metric.sign * np.diff(scores, prepend=scores[0])
     names = ["The models so far", *(listed(one, 2).replace("'", "") for one in added[1:])]
-    named = [at for at in np.argsort(-gains)[:3] if gains[at] > 0]
+    named = [at for at in np.argsort(-gains)[:1] if gains[at] > 0]
     line = theme.line(
         seconds,
         scores,

@@ -19,12 +19,14 @@ from ensemble_core.jobs.work import key_of
 from ensemble_core.room.hosting import hosting
 from ensemble_core.storage.projects import Project
 from ensemble_core.ui.data import source
-from ensemble_core.ui.session import projects, state, waiting
+from ensemble_core.ui.session import keeping, projects, state, training, waiting
 from ensemble_core.ui.session.state import Kept
+from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
 
 HEIGHT = 440
+KEEPING_SECONDS = 3
 BROUGHT = Kept("brought predictions", False)
 
 
@@ -109,6 +111,24 @@ def _ladder(board: Board) -> None:
         kwargs={"blend": best},
         disabled=best == chosen,
     )
+
+
+def keep_button(project: Project) -> None:
+    def keep() -> None:
+        visitor = state.visitor()
+        latest = visitor.workspace.find(project.id) or project  # A drag may not have redrawn this.
+        progress = training.ProjectTraining(latest)
+        if progress.refresh() < len(progress.keys):
+            st.toast("Train the models first.")
+            return
+        keeping.wait_until_kept(visitor, KEEPING_SECONDS)
+        keeping.keep_when_finished(visitor, latest, progress, "blend")
+        is_in = keeping.wait_until_kept(visitor, KEEPING_SECONDS)
+        kept = keeping.in_use(visitor.workspace.find(project.id) or latest, progress)
+        name = f"as {kept.title}" if kept and is_in else "among the attempts"
+        st.toast(plain(f"It is kept {name}, on Train."))
+
+    st.button("Keep this blend", icon=":material/bookmark:", type="tertiary", on_click=keep)
 
 
 def own_predictions() -> None:

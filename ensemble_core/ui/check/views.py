@@ -26,6 +26,7 @@ from ensemble_core.storage.projects import Project
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
+from ensemble_core.ui.train.attempts import tuning_notice
 from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
 
@@ -156,6 +157,8 @@ def reveal(ensemble: FittedEnsemble) -> None:
 def test_rows(project: Project, board: Board) -> None:
     ensemble, board.redraws_page = board.require_blend(), True
     rows, looks = ensemble.models.profile.test_rows, counted(project.reveals, "time")
+    if (notice := tuning_notice(project)) and not projects.test_is_locked(project):
+        st.caption(f"{notice} These rows played no part in that, until you look.")
     if projects.test_is_locked(project):
         st.info(
             "The host has locked the test rows until the challenge ends.", icon=":material/lock:"

@@ -1,5 +1,6 @@
 """Search on the Train page. It runs beside the page, so it outlasts a reload."""
 
+import math
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -8,18 +9,17 @@ import streamlit as st
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.base.wording import counted, listed
+from ensemble_core.base.wording import counted
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.searching import Search
 from ensemble_core.ensemble.training import Trainer
 from ensemble_core.figures import models as draw
+from ensemble_core.storage.attempts import Searched
 from ensemble_core.storage.projects import Project
-from ensemble_core.storage.proposals import is_in_use, with_proposal, with_result
-from ensemble_core.ui.session import projects, state
-from ensemble_core.ui.session.text import plain
+from ensemble_core.storage.proposals import with_result
+from ensemble_core.ui.session import keeping, projects, state
 from ensemble_core.ui.session.training import ProjectTraining
-from ensemble_core.ui.session.visitor import SearchRecord
 from ensemble_core.ui.widgets import controls
 
 DURATIONS = {15: "15 seconds", 60: "1 minute", 300: "5 minutes"}
@@ -31,12 +31,6 @@ def is_running() -> bool:
     return bool(thread and thread.is_alive())
 
 
-def latest(progress: ProjectTraining) -> SearchRecord | None:
-    record = state.visitor().searches.get(progress.project.id)
-    is_of_these_rows = record and record.digest == progress.dataset.digest
-    return record if is_of_these_rows or (record and record.running) else None
-
-
 def _start(progress: ProjectTraining) -> None:
     if is_running():
         return
@@ -46,10 +40,10 @@ def _start(progress: ProjectTraining) -> None:
     search = Search(progress.dataset, structs.replace(project.chosen, blend=Optimised()), seconds)
 
     listed_now = {model.label for model in progress.models.values()}
-    earlier = project.proposal.own if project.proposal else ()
+    searches = [attempt.searched for attempt in project.attempts if attempt.searched]
+    earlier = searches[-1].own if searches else ()
     own = tuple(sorted({*search.kept, *listed_now.intersection(earlier)}))
     search = replace(search, named=own)
-    record = SearchRecord(search.dataset.digest, search.metric, search.milestones, search)
     memory_key = f"search of {visitor.id}"
     trainer = Trainer(
         lab.scheduler,
@@ -71,23 +65,32 @@ def _start(progress: ProjectTraining) -> None:
             with suppress(InputError):  # No model could be trained, and the list says why.
                 keep(search.run(trainer, count_memory))
         finally:
-            record.running = None
+            visitor.search = None
             lab.memory.discard(memory_key)
 
     def keep(found: FittedEnsemble) -> None:
-        if visitor.searches.get(project.id) is not record:
+        if visitor.search is None:  # They have asked to be forgotten.
             return lab.memory.forget(visitor.id)
+        if visitor.workspace.find(project.id) is None:
+            return None
         for trained in found.models.trained.values():
             lab.memory.put(trained.member.key, trained, visitor.id)
             lab.disk.submit(folder.save_member, trained)
+        curve = tuple(
+            (step.seconds, step.score, step.added)
+            for step in search.milestones
+            if math.isfinite(step.score)
+        )
+        attempt = keeping.new_attempt(visitor, project, found, "search")
+        attempt = structs.replace(attempt, searched=Searched(own, curve))
         return visitor.finish(
-            project.id, lambda now: with_result(now, project, found.recipe, own, search.dataset)
+            project.id, lambda now: with_result(now, project, attempt, search.dataset)
         )
 
-    visitor.searches[project.id] = record
+    visitor.search = project.id, search
     visitor.searching = threading.Thread(target=run, daemon=True)
     visitor.searching.start()
-    controls.CHOSEN.set("Search", "train view")
+    controls.CHOSEN.set("Attempts", "train view")
 
 
 def button(progress: ProjectTraining, was_running: bool) -> None:
@@ -112,39 +115,20 @@ def button(progress: ProjectTraining, was_running: bool) -> None:
         )
 
 
-def result(project: Project, record: SearchRecord | None) -> bool:
-    """Say what became of the last search. Returns whether its curve is of the models in use."""
-    if (proposal := project.proposal) is None or (record and record.running):
-        return True
-    found = counted(len(proposal.recipe.models or ()), "model")
-    removed = f" It leaves out {listed(proposal.removed, 12)}." * bool(proposal.removed)
-    if is_in_use(project):
-        st.caption(plain(f"You are using the search's {found}.{removed}"))
-        return True
-    st.info(
-        plain(
-            f"The last search chose {found} for {proposal.recipe.setup.target}. They are not in "
-            f"use, because you have chosen otherwise since it began.{removed}"
-        )
-    )
-    st.button("Use the search's models", on_click=state.change, args=(with_proposal,))
-    return False
-
-
-def follow(record: SearchRecord | None, was_running: bool) -> None:
-    """Draw a search's curve, if one is given, and the page again at the end."""
+def follow(project: Project, is_shown: bool, was_running: bool) -> None:
+    """Draw the curve of a search that is running, and the page again at its end."""
 
     def live() -> None:
         if was_running and not is_running():
             st.rerun()
-        if record is None:
+        id_, search = state.visitor().search or ("", None)
+        if not (is_shown and search and id_ == project.id):
             return
-        if search := record.running:
-            st.progress(
-                min(1.0, search.elapsed / search.seconds),
-                f"Searching: {counted(len(search.pool), 'model')} so far",
-            )
-        if milestones := list(record.milestones):
-            controls.chart(draw.search_curve(milestones, record.metric), "search", 400)
+        st.progress(
+            min(1.0, search.elapsed / search.seconds),
+            f"Searching: {counted(len(search.pool), 'model')} so far",
+        )
+        if milestones := list(search.milestones):
+            controls.chart(draw.search_curve(milestones, search.metric), "search", 200, grows=0.4)
 
     state.fragment(live, 1 if was_running else None)()
