@@ -5,7 +5,16 @@ from contextlib import suppress
 import streamlit as st
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ui.data import choices, columns, formulas, reading_options, source, split
+from ensemble_core.ui.data import (
+    choices,
+    columns,
+    formulas,
+    reading_options,
+    same_choices,
+    source,
+    split,
+    your_work,
+)
 from ensemble_core.ui.session import projects, state, training
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import components, controls, notices
@@ -23,7 +32,9 @@ with controls.header("Data", project, f"{project.title}{size}" if project else "
     if project and project.can.can_set_up:
         with suppress(InputError):
             reading_options.beside_the_name(project, found.sheet if found else None)
+    your_work.button()
     source.forget_button()
+your_work.ask_for_room()
 source.pick_source(project)
 if project is None:
     source.example_cards()
@@ -39,6 +50,8 @@ if found is None:
     )
     st.stop()
 
+with st.container():
+    same_choices.offer(project)
 table, top = found.table, st.container(horizontal=True, vertical_alignment="bottom")
 with top:
     choices.target_picker(project, table)

@@ -316,6 +316,8 @@ def test_a_search_can_be_stopped_and_keeps_its_best(visit, server, make_table):
     expect(page.get_by_text("has gone from")).to_be_visible()
     page.reload()
     press(page, "Stop the search")
+    press(page, "Attempts")
+    expect(page.get_by_text("Attempt 2: searched for better models")).to_be_visible()
     press(page, "Blend these models")
     score(page)
     assert page.get_by_role("slider").count() <= 8

@@ -13,11 +13,13 @@ from ensemble_core.dataset.setup import Setup
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.room import challenge
 from ensemble_core.room.hosting import hosting
+from ensemble_core.storage.attempts import Attempt
 from ensemble_core.storage.projects import METHOD, Project
-from ensemble_core.storage.proposals import is_in_use, with_proposal, with_result
+from ensemble_core.storage.proposals import with_result
 from ensemble_core.storage.workspace import Folder
 from ensemble_core.tables.options import ReadOptions
 from ensemble_core.ui.session.drawing import drawing
+from ensemble_core.ui.session.keeping import wait_until_kept
 from tests.helpers import dataset_of, quick_fit
 from tests.ui.driver import labelled, press, visit, with_table
 
@@ -36,6 +38,11 @@ def offer(data, **rules):
     project = Project("room", source, "class.csv", recipe=Recipe(Setup("y"), MODELS, metric="rmse"))
     challenge.update(lambda _: challenge.Offer(project, metric="rmse", **rules))
     return project
+
+
+def searched(began, found, dataset):
+    result = Attempt(0, 1.0, began.options, found, {}, ("searched",), "rmse", 1.0, 9, "search")
+    return lambda now: with_result(now, began, result, dataset)
 
 
 def workbook(table):
@@ -116,21 +123,27 @@ class Walk:
     def end_the_search(self):
         if (began := self.search) is None:
             return
+        wait_until_kept(self.visitor, 60)
         self.search, current, before = None, self.now.id, self.visitor.workspace.find(began.id)
         models = (began.recipe.models[0], FOUND[1])
         found = structs.replace(began.recipe, models=models, model_ids=(0, 1), blend=ec.Optimised())
-        self.visitor.finish(began.id, lambda now: with_result(now, began, found, (), self.dataset))
+        self.visitor.finish(began.id, searched(began, found, self.dataset))
         after = self.visitor.workspace.find(began.id)
         assert self.now.id == current
-        assert after.proposal.recipe.models[1] == FOUND[1]
+        assert after.attempts[-1].recipe.models[1] == FOUND[1]
         assert after.recipe.models[0] == before.recipe.models[0]
         weights = [
             list(getattr(side.recipe.blend, "weights", {}).values()) for side in (began, before)
         ]
         if weights[0] == weights[1]:
-            assert is_in_use(after)
+            assert after.recipe.models[1] == FOUND[1]
         else:
             assert after.recipe == before.recipe
+
+
+def choices_in(workspace):
+    """A training that finishes adds an attempt."""
+    return [structs.replace(one, attempts=(), attempts_made=0) for one in workspace.projects]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -141,9 +154,9 @@ def test_a_random_walk(app, room, make_table, seed):
     ]
     for action in [*random.permutation(actions), *random.permutation(actions)]:
         getattr(walk, action)()
-        stored = walk.visitor.workspace
+        stored = choices_in(walk.visitor.workspace)
         visit(app, random.choice(PAGES))
-        assert walk.visitor.workspace == stored
+        assert choices_in(walk.visitor.workspace) == stored
 
 
 def test_nothing_is_stored_while_a_page_is_drawn(app, make_table):
@@ -157,15 +170,14 @@ def test_a_search_that_is_undone_or_unseen_waits_to_be_used(app, make_table):
     began = visitor.workspace.current
     visit(app, "blend")
     found = structs.replace(began.recipe, models=FOUND)
-    visitor.finish(began.id, lambda now: with_result(now, began, found, (), dataset_of(table)))
+    visitor.finish(began.id, searched(began, found, dataset_of(table)))
     labelled(app.selectbox, "Method").select("By hand").run()  # The page still has the old models.
     assert visitor.workspace.current.recipe.models == MODELS
-    visit(app, "train").pills[0].set_value("Search").run()
-    assert "not in use" in app.info[0].value and "Decision tree" in app.info[0].value
-    press(app, "Use the search's models")
+    (result,) = (one for one in visitor.workspace.current.attempts if one.kind == "search")
+    visitor.change(began.id, lambda now: now.restored(result.number))
     assert visitor.workspace.current.recipe.models == FOUND
-    press(app, "Undo")
-    assert "not in use" in app.info[0].value
+    press(visit(app, "data"), "Undo")
+    assert visitor.workspace.current.recipe.models == MODELS
 
 
 def test_hand_weights_outlast_a_look_at_other_methods():
@@ -197,10 +209,10 @@ def test_a_result_outlasts_other_choices_and_replaces_none(app, make_table):
     began = visitor.workspace.current
     visit(app, "data")
     found = structs.replace(began.recipe, models=FOUND)
-    visitor.finish(began.id, lambda now: with_result(now, began, found, (), dataset_of(table)))
+    visitor.finish(began.id, searched(began, found, dataset_of(table)))
     labelled(app.selectbox, "Row weights").select("noise").run()
-    for project in (visitor.workspace.current, with_proposal(visitor.workspace.current)):
-        assert is_in_use(project) and project.recipe.setup.weight == "noise"
+    recipe = visitor.workspace.current.recipe
+    assert (recipe.models, recipe.setup.weight) == (FOUND, "noise")
 
 
 def test_undo_does_not_restart_what_was_cancelled():

@@ -20,7 +20,7 @@ from ensemble_core.room.challenge import Offer
 from ensemble_core.storage import archive
 from ensemble_core.storage.projects import Origin, Project
 from ensemble_core.tables.examples import EXAMPLES
-from ensemble_core.ui.data import reading_options
+from ensemble_core.ui.data import reading_options, same_choices
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
@@ -37,7 +37,9 @@ def receive(origin: Origin, data: bytes, name: str) -> None:
     """Take an upload. One that cannot be read leaves the current work as it is."""
     UNREAD.set(None)
     if not archive.is_archive(data):
-        return _open(projects.adopt(data, name, origin))
+        project = projects.adopt(data, name, origin)
+        is_new = project.recipe is None and project.can.can_train
+        return _open(same_choices.with_offer(project) if is_new else project)
     project = projects.adopt(data, name, "model")
     return state.choose(structs.replace(project, recipe=project.recipe or open_model(data).recipe))
 
@@ -74,8 +76,8 @@ def _choices() -> dict[str, Project]:
 
 def _label(project: Project, choices: dict[str, Project]) -> str:
     """Two files of one name are told apart by their size."""
-    label = f"{project.can.label}: {project.name}"
-    if sum(one.name == project.name for one in choices.values()) > 1 and project.can.has_table:
+    label = f"{project.can.label}: {project.label or project.name}"
+    if sum(one.title == project.title for one in choices.values()) > 1 and project.can.has_table:
         with suppress(InputError):
             return f"{label}, {counted(len(projects.reading(project).table), 'row')}"
     return label

@@ -9,13 +9,12 @@ from ensemble_core.base.wording import counted, listed, shortened
 from ensemble_core.ensemble.saving import readable_labels, shared_setup
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.formulas.words import without_digests
-from ensemble_core.storage.projects import Project
+from ensemble_core.storage.projects import HIDE, Project
 from ensemble_core.ui.session import state
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
 
-HIDE = "hide the labels of "  # Before a column's name, among the project's preferences.
 IS_OPEN = Kept("what leaves", False)
 
 
