@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -32,28 +33,33 @@ def prepare(reading: Reading, setup: Setup, splitter: Any = None) -> Dataset:
     if isinstance(splitter, Iterator):  # The dataset may be built several times.
         splitter = list(itertools.islice(splitter, 5 * MOST_FOLDS))
     with local.one_blas_thread():
-        dealt = _with_formulas(reading, setup, splitter) if setup.texts else None
-        dataset = dealt or _with_split(reading, setup, splitter)[0]
+        if setup.texts:
+            dataset = _with_formulas(reading, setup, splitter)
+        else:
+            dataset = _with_split(reading, setup, splitter)[0]
     metric_for(setup.metric, dataset.target, dataset.y)
     return replace(dataset, leaks=find_leaks(dataset))
 
 
-def _with_formulas(reading: Reading, setup: Setup, splitter: Any) -> Dataset | None:
-    """Rows keep the folds that they have with no formula and no filter, so that attempts can be
-    compared row by row. None if only the formulas make the table fit to learn from."""
+def _with_formulas(reading: Reading, setup: Setup, splitter: Any) -> Dataset:
+    """The split suits the rows and features in use. Under it, rows keep the folds that they have
+    with no formula and no filter, so that attempts can be compared row by row."""
     calculator = Calculator(reading.table, setup)
     checked_table(reading, calculator)
-    is_kept = calculator.kept()
-    for is_filtered in dict.fromkeys([False, bool(setup.where)]):
-        try:
-            base, labels = _with_split(reading, setup.for_folds(is_filtered=is_filtered), splitter)
-        except InputError:
-            continue
-        if _has_fair_folds(base, is_kept[base.table_rows]):
-            dataset = build_dataset(reading, setup, base.split, folds_of=base, labels=labels)
-            notes = (*dataset.notes, *[Note(DEALT_AGAIN)] * is_filtered)
-            return replace(dataset, notes=notes, split_reason=base.split_reason, doubts=base.doubts)
-    return None
+    is_guessed = splitter is None and setup.old_folds is None
+    alone, labels = _with_split(reading, setup, None) if is_guessed else (None, [])
+    base = None
+    with suppress(InputError):  # The filter or a formula may be what makes the table usable.
+        if alone:
+            base = build_dataset(reading, setup.for_folds(), alone.split)
+        else:
+            base, labels = _with_split(reading, setup.for_folds(), splitter)
+    if base and _has_fair_folds(base, calculator.kept()[base.table_rows]):
+        dataset = build_dataset(reading, setup, base.split, folds_of=base, labels=labels)
+        chosen = alone or base
+        return replace(dataset, split_reason=chosen.split_reason, doubts=chosen.doubts)
+    alone = alone or _with_split(reading, setup, splitter)[0]
+    return replace(alone, notes=(*alone.notes, *[Note(DEALT_AGAIN)] * bool(setup.where)))
 
 
 def _has_fair_folds(base: Dataset, is_kept: np.ndarray) -> bool:

@@ -57,6 +57,8 @@ def build_dataset(
     # Neither a formula nor the filter changes what is asked.
     asked = reading.table if has_target.all() else reading.table[has_target]
     task = setup.task or guess_task(asked, setup.target)
+    if table[setup.target].nunique() < 2 <= asked[setup.target].nunique():
+        raise InputError(f"The filter leaves only one value of '{setup.target}'. Keep more rows.")
     target, y = code_target(setup.target, table[setup.target], task, setup.positive)
     notes += _target_notes(table[setup.target], target, y, setup)
     left_out = inputs.left_out_columns(table, setup, split, reading.row_names)

@@ -158,7 +158,8 @@ class Calculator:
         """By column, the labels that formulas compare it with, and whether each is personal."""
         found: dict[str, dict[str, bool]] = {}
         for text in self.setup.texts:
-            for other, _, quote in self._quoted_labels(text):
+            for other, compared, quote in self._quoted_labels(text):
+                is_absent = not words.equals_any(compared, [Values.of_label(quote.value)]).any()
                 for name in self.setup.sources(other.columns):
                     if (values := self.result(name).values).type != "words":
                         continue
@@ -166,7 +167,7 @@ class Calculator:
                     if is_match.any():
                         is_personal = self._personal_labels(name)[values.data[is_match]].any()
                         found.setdefault(name, {})[quote.value] = bool(is_personal)
-                    elif other.value == name:  # It could be a name with a slip in it.
+                    elif is_absent:  # It could be a name with a slip in it.
                         found.setdefault(name, {})[quote.value] = True
         return found
 

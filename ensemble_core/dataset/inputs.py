@@ -25,6 +25,7 @@ from ensemble_core.dataset.setup import Direction, Setup
 from ensemble_core.dataset.splits import Split
 from ensemble_core.dataset.target import Target
 from ensemble_core.formulas.directions import slope
+from ensemble_core.formulas.evaluation import sources
 from ensemble_core.formulas.quotes import read_as_amounts
 from ensemble_core.formulas.values import LARGEST
 from ensemble_core.tables import roles
@@ -186,9 +187,13 @@ def _implied_directions(
     found: dict[str, Direction] = {}
     for name in formulas:
         for column, way in setup.monotone.items():
-            if column in setup.formulas or not (way in SIGNS and column in setup.sources([name])):
+            if column == name or way not in SIGNS:
                 continue
-            if (rise := slope(setup.formulas, name, column, signs)) == 0:
+            # A formula with a direction counts as a column, which others may read but not bypass.
+            texts = {other: text for other, text in setup.formulas.items() if other != column}
+            free = set(setup.sources([column])) - setup.monotone.keys()
+            is_bypassed = name not in setup.monotone and not free.isdisjoint(sources(texts, [name]))
+            if (rise := None if is_bypassed else slope(texts, name, column, signs)) == 0:
                 continue
             needed: Direction = "up" if rise == SIGNS[way] else "down"
             if rise is None or (setup.monotone | found).get(name, needed) != needed:

@@ -40,6 +40,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     idle_monotone: dict[str, Direction] = {}
     formulas: dict[str, str] = {}  # Added columns, by name. They take roles as any column does.
     where: str | None = None  # The rows to keep.
+    barred: tuple[str, ...] = ()  # Formulas that are in `drop` only because they read the target.
 
     @property
     def texts(self) -> list[str]:
@@ -128,12 +129,14 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         )
 
     def without_target_in_features(self) -> "Setup":
-        """Formulas that read the target are left out, and no longer decide the split."""
+        """Formulas are left out for as long as they read the target, and decide no split."""
         leaking = list(filter(self.reads_target, self.formulas))
-        unlisted = (name for name in leaking if name not in (*self.drop, *self.ids, self.weight))
+        chosen = tuple(name for name in self.drop if name not in self.barred)
+        barred = tuple(name for name in leaking if name not in (*chosen, *self.ids, self.weight))
         return structs.replace(
             self,
-            drop=(*self.drop, *unlisted),
+            drop=(*chosen, *barred),
+            barred=barred,
             keep=tuple(name for name in self.keep if name not in leaking),
             split=None if self.split and set(self.split.columns) & set(leaking) else self.split,
         ).with_usable_directions()
@@ -141,8 +144,6 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     def with_formula(self, name: str, text: str, in_place_of: str | None = None) -> "Setup":
         """Whatever named the formula that it replaces follows its new name."""
         setup = self._renamed(in_place_of, name) if in_place_of else self
-        if setup.reads_target(name):  # It was left out for that, and may no longer need to be.
-            setup = structs.replace(setup, drop=tuple(one for one in setup.drop if one != name))
         setup = structs.replace(setup, formulas=setup.formulas | {name: text})
         return setup.without_target_in_features()
 
@@ -156,7 +157,10 @@ class Setup(Struct, frozen=True, omit_defaults=True):
             return text
 
         changes: dict[str, Any] = {
-            **{role: tuple(map(rename, getattr(self, role))) for role in ("drop", "keep", "ids")},
+            **{
+                role: tuple(map(rename, getattr(self, role)))
+                for role in ("drop", "keep", "ids", "barred")
+            },
             **{
                 field: {rename(name): way for name, way in getattr(self, field).items()}
                 for field in ("monotone", "idle_monotone")
@@ -190,16 +194,16 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         named = {*self.named_columns, *self.idle_monotone}
         return structs.replace(self, formulas=kept)._with_choices_about(named - gone)
 
-    def for_folds(self, *, is_filtered: bool) -> "Setup":
-        """With no formula as a feature, so that adding one moves no row to another fold."""
+    def for_folds(self) -> "Setup":
+        """With no filter, and only the formulas that the split and the weights need."""
         roles = [*(self.split.columns if self.split else ()), *filter(None, [self.weight])]
-        needed = in_order(self.formulas, [*roles, *self.filtered_by * is_filtered])
+        needed = in_order(self.formulas, roles)
         setup = self.keeping_formulas(needed)
         return structs.replace(
             setup,
             drop=tuple(dict.fromkeys([*setup.drop, *(one for one in needed if one not in roles)])),
             monotone={name: way for name, way in setup.monotone.items() if name not in needed},
-            where=self.where if is_filtered else None,
+            where=None,
         )
 
     def with_usable_directions(self, not_numbers: Collection[str] = ()) -> "Setup":
@@ -235,6 +239,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         return structs.replace(
             self,
             drop=kept(self.drop),
+            barred=kept(self.barred),
             keep=kept(self.keep),
             ids=kept(self.ids),
             weight=self.weight if self.weight in columns else None,

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, percent, rough
@@ -86,9 +87,13 @@ def check_rows(
     rows = new.rows
     if not len(rows):
         raise InputError("There are no rows to check. Give a table with at least one.")
-    if (is_outside := new.is_outside).any():
-        if is_outside.all():
-            raise InputError("Every row is outside the model's filter, so none can be checked.")
+    if (is_outside := new.is_outside).all():  # As later rows are, after a filter on the time.
+        unfiltered = replace(yardstick, predictor=structs.replace(predictor, row_filter=None))
+        check = check_rows(unfiltered, setup, cells, decimal_hint, options, fold)
+        return replace(
+            check, sentences=("Every row is outside the model's filter.", *check.sentences)
+        )
+    if is_outside.any():
         inside = np.flatnonzero(~is_outside)
         cells = {name: rows_of(column, inside) for name, column in cells.items()}
         fold = None if fold is None else fold[inside]

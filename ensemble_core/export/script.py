@@ -33,7 +33,9 @@ def script(
     read = ", ".join(
         [f"ec.example_path({file!r})" if is_example else repr(file), *_arguments(options)]
     )
-    recipe = structs.replace(recipe, setup=structs.replace(recipe.setup, idle_monotone={}))
+    recipe = structs.replace(
+        recipe, setup=structs.replace(recipe.setup, idle_monotone={}, barred=())
+    )
     if is_outside:
         setup = _arguments(
             recipe.setup, ("keep", "ids", "kinds", "split", "test_size", "monotone", "blanks")

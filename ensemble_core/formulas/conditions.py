@@ -1,11 +1,12 @@
 """Write the common conditions as formulas, for people who would rather click than type."""
 
 import datetime
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensemble_core.formulas.syntax import name_in_formula, quoted
+from ensemble_core.formulas.syntax import Node, clauses, name_in_formula, parse, quoted
 
 FAR = 3  # Tukey's "far out": so many interquartile ranges beyond the quartiles.
 Bound = float | datetime.date | None
@@ -39,6 +40,40 @@ class Pick(NamedTuple):
         if self.is_filled:
             found.append(f"not isblank({name})")
         return found
+
+
+def picked(where: str, column: str) -> tuple[Pick, list[str]]:
+    """What clicking could have made of a filter for one column, and its other conditions."""
+    pick, others = Pick(), []
+    for clause in clauses(where):
+        changes = _as_clicks(parse(clause), column)
+        if changes and all(getattr(pick, name) == getattr(Pick(), name) for name in changes):
+            pick = pick._replace(**changes)
+        else:
+            others.append(clause)
+    return pick, others
+
+
+def _as_clicks(node: Node, column: str) -> dict[str, Any]:
+    is_negated = node.is_call("not") and len(node.arguments) == 1
+    node = node.arguments[0] if is_negated else node
+    if not node.arguments or node.arguments[0][:2] != ("column", column):
+        return {}
+    kinds = {argument.kind for argument in node.arguments[1:]}
+    values = tuple(argument.value for argument in node.arguments[1:])
+    if node.is_call("=", "!=", "in") and kinds == {"text"}:
+        return {"labels": values, "is_inverted": is_negated != node.is_call("!=")}
+    if is_negated:
+        return {"is_filled": True} if node.is_call("isblank") else {}
+    if node.is_call("contains") and kinds == {"text"}:
+        return {"word": values[0]}
+    if node.is_call(">=", "<") and kinds <= {"number", "text"}:
+        with suppress(ValueError):
+            bound = (
+                float(values[0]) if "number" in kinds else datetime.date.fromisoformat(values[0])
+            )
+            return {"low" if node.is_call(">=") else "high": bound}
+    return {}
 
 
 def fences(numbers: np.ndarray) -> tuple[float | None, float | None]:

@@ -94,7 +94,7 @@ def _mismatch(written: str, error: MismatchError) -> str:
     elif values.type == "words":
         advice = " Compare it with a label in quotes, or change its kind."
     elif wanted == "date":
-        advice = " Make one with date(year, month, day)."
+        advice = " Make one with date(year, month, day). A time of day is a number of seconds."
     elif values.type == "date":
         advice = " Use a part of it, such as year(…), or the days between two dates."
     what = IN_WORDS[values.type]

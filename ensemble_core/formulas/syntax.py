@@ -105,11 +105,27 @@ def parse(text: str) -> Node:
             len(text),
         )
     parser = _Parser(text)
+    _refuse_commas_in_numbers(text, parser.tokens)
     parser.accept("=")  # As a spreadsheet's begins.
     tree = parser.expression(0)
     if parser.next.kind != "end":
         raise parser.unexpected("an operator such as +")
     return tree
+
+
+def _refuse_commas_in_numbers(text: str, tokens: list[Token]) -> None:
+    """1,5 and 1,000 are two numbers each, unless the formula's other separators say otherwise."""
+    commas = [token for token in tokens if (token.kind, token.text) == ("sign", ",")]
+    has_semicolons = any(text[comma.start] == ";" for comma in commas)
+    has_spaces = any(text[comma.end : comma.end + 1] == " " for comma in commas)
+    for left, right in zip(tokens, tokens[2:], strict=False):
+        if left.kind == right.kind == "number" and text[left.end : right.start] == ",":
+            is_group = len(right.text.split(".")[0]) == 3 and (has_spaces or right.text[0] == "0")
+            if has_semicolons or is_group:
+                message = (
+                    "Write a number with no comma, as in 1500 or 1.5. Between two, add a space."
+                )
+                raise FormulaError(message, left.start, right.end)
 
 
 class _Parser:

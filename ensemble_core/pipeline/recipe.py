@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.blends.averaging import Optimised
+from ensemble_core.blends.conditional import Conditional
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Setup
@@ -72,6 +73,11 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
         gone |= self.setup.formulas.keys() - setup.formulas.keys()
         has_same_fits = structs.replace(setup, positive=self.setup.positive) == self.setup
         recipe = structs.replace(self, setup=setup, also_tried=self.also_tried * has_same_fits)
+        if isinstance(self.blend, Conditional) and len(setup.formulas) == len(self.setup.formulas):
+            # A formula that is renamed keeps its place.
+            names = dict(zip(self.setup.formulas, setup.formulas, strict=True))
+            column = names.get(self.blend.column or "", self.blend.column)
+            recipe = structs.replace(recipe, blend=structs.replace(self.blend, column=column))
         return recipe.keeping_columns(lambda name: name not in gone)
 
     def asking_as(self, earlier: "Recipe", tried: str) -> "Recipe":
@@ -87,10 +93,6 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
             setup = structs.replace(setup, split=split)
         if earlier.setup.weight == tried and setup.weight is None:
             setup = structs.replace(setup, weight=tried)
-        # Formulas that were left out only because they read the target in between come back.
-        in_between = structs.replace(setup, target=tried)
-        back = set(filter(in_between.reads_target, earlier.setup.formulas)) - {*earlier.setup.drop}
-        setup = structs.replace(setup, drop=tuple(name for name in setup.drop if name not in back))
         setup = setup.without_target_in_features()
         if (earlier.models, earlier.model_ids) == (self.models, self.model_ids):
             return earlier.with_setup(setup)

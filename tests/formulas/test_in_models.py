@@ -17,6 +17,7 @@ from ensemble_core.figures.report import report
 from ensemble_core.formulas.syntax import parse
 from ensemble_core.jobs import local
 from ensemble_core.models.suggestions import suggestions_work
+from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.options import ReadOptions
 from tests.helpers import dataset_of, noise, quick_fit, reopened, run
 
@@ -230,3 +231,30 @@ def test_a_planted_pair_is_suggested_and_noise_is_not(seed):
     found = local.run(suggestions_work(dataset_of(planted)))
     assert sorted(parse(found[0].formula).columns) == ["x1", "x2"]
     assert local.run(suggestions_work(dataset_of(table, "x8"))) == []
+
+
+def test_the_split_suits_the_rows_that_are_kept():
+    rng = np.random.default_rng(0)
+    patient = np.append(np.repeat(np.arange(100), 8), np.arange(100, 4100))
+    table = pd.DataFrame(rng.normal(size=(4100, 4))[patient], columns=[*"abc", "y"])
+    table = table.assign(patient=patient, site=np.where(patient < 100, "clinic", "street"))
+    table["visit"] = rng.normal(size=len(table))
+    by_hand = dataset_of(table[patient < 100].reset_index(drop=True))
+    assert dataset_of(table, where="site = 'clinic'").split == by_hand.split != ec.Split()
+
+
+def test_no_other_formula_undoes_a_formulas_direction():
+    for other in ("abs(Age - 50)", "2 * sold"):
+        with pytest.raises(ec.InputError, match="could undo"):
+            dataset_of(TABLE, formulas=AGE | {"other": other}, monotone={"Age": "down"})
+    dataset = dataset_of(TABLE, formulas=AGE | {"other": "-Age"}, monotone={"Age": "down"})
+    assert dataset.feature_map.formulas.directions == {"other": "up"}
+
+
+def test_a_formula_comes_back_after_other_targets_and_keeps_its_gate():
+    setup = start = Setup("y", formulas=AGE)
+    for target in ("sold", "area", "y"):
+        setup = setup.with_role(target, "target")
+    assert setup == start
+    recipe = Recipe(start, blend=ec.Conditional(column="Age"))
+    assert recipe.with_setup(start.with_formula("Old", AGE["Age"], "Age")).blend.column == "Old"

@@ -12,7 +12,7 @@ from ensemble_core.dataset.formula_columns import Calculator, as_column
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.formulas import evaluation, syntax
 from ensemble_core.formulas.completion import offers
-from ensemble_core.formulas.conditions import Pick, fences
+from ensemble_core.formulas.conditions import Pick, fences, picked
 from ensemble_core.formulas.directions import slope
 from ensemble_core.formulas.functions import FUNCTIONS
 from ensemble_core.formulas.syntax import FormulaError
@@ -148,6 +148,7 @@ def test_operators_bind_as_in_python():
         ("year(date(2020, 12, 31) + 1)", 2021),
         ("days('2024-01-31', '2024-01-01')", 30),
         ("3 × 4 − 2", 10),
+        ("if(2>1,100,200)", 100),
         ("blank ^ 0", np.nan),
         ("1e30 * 1e30", np.nan),
     ],
@@ -181,6 +182,8 @@ def test_divisions_by_zero_are_counted_where_they_leave_a_blank():
         ("if(a > 0, 1)", "if(a > 0, 1)", "if(condition, then, otherwise)"),
         ("0 < a < 1", "<", "two things at a time"),
         ("day > '31/01/2020'", "'31/01/2020'", "2024-01-31"),
+        ("min(a; 1,5)", "1,5", "no comma"),
+        ("min(a, 1,500)", "1,500", "no comma"),
         ("(a + 1", "", "closing )"),
         ("__import__('os').system('x')", ".", "Expected an operator"),
     ],
@@ -260,4 +263,5 @@ def test_clicked_conditions_mean_what_they_say():
     expected = (TABLE["kind"] == "green") & ((TABLE["a"] > 1) | (TABLE["a"] < 0))
     assert value_of(where).tolist() == expected.tolist()
     assert len(syntax.clauses(where)) == 3
+    assert picked(where, "kind") == (pick, ["(a > 1 or a < 0)"])
     assert fences(np.append(np.arange(100.0), 1000)) == (None, 225)

@@ -12,7 +12,8 @@ from ensemble_core.dataset.setup import Setup
 from ensemble_core.figures.data import relation
 from ensemble_core.formulas.evaluation import MOST_FORMULAS
 from ensemble_core.formulas.functions import NAMED
-from ensemble_core.formulas.syntax import parse
+from ensemble_core.formulas.quotes import EQUALITIES
+from ensemble_core.formulas.syntax import parse, rewritten
 from ensemble_core.models.suggestions import suggestions_work
 from ensemble_core.tables.layout import unique_names
 from ensemble_core.ui.data import formula_box
@@ -30,10 +31,14 @@ LANGUAGE = (
 
 
 def _name_for(draft: Draft, calculator: Calculator) -> str:
-    """Left blank, it is the formula itself."""
+    """Left blank, it is the formula itself, less any label, which could be somebody's name."""
     if name := " ".join(draft.name.split()):
         return name
-    written = shortened(draft.text.replace("[", "").replace("]", "").lstrip("= "), 60)
+    labels = {node: "…" for node in parse(draft.text).walk() if node.kind in ("text", "number")}
+    has_ids = any(node.is_call(*EQUALITIES) for node in parse(draft.text).walk())
+    labels = {node: gap for node, gap in labels.items() if node.kind == "text" or has_ids}
+    written = rewritten(draft.text, labels).replace("[", "").replace("]", "")
+    written = shortened(written.lstrip("= "), 60)
     taken = [name for name in calculator.names if name != draft.replaces]
     return unique_names([*taken, written], [])[-1]
 

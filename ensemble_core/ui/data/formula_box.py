@@ -31,7 +31,7 @@ class Draft:
     replaces: str | None = None  # The formula that is being edited.
     caret: int | None = None  # None until something is typed.
     box: str = field(default_factory=lambda: uuid.uuid4().hex)  # A new one takes `text` afresh.
-    picks: dict[str, Any] = field(default_factory=dict)  # By column, a condition made by clicking.
+    inverted: str | None = None  # A column for which "All but these" is ticked.
     problem: str = ""  # Why it could not be saved.
 
 

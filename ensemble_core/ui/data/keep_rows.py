@@ -1,6 +1,7 @@
 """Keep only some rows, by clicking or by a formula."""
 
 import datetime
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,8 +16,8 @@ from ensemble_core.dataset.building import FEWEST_ROWS
 from ensemble_core.dataset.columns import as_numbers
 from ensemble_core.dataset.formula_columns import Calculator
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.formulas.conditions import Pick, fences
-from ensemble_core.formulas.syntax import all_of, clauses, parse
+from ensemble_core.formulas.conditions import Pick, fences, picked
+from ensemble_core.formulas.syntax import all_of, parse
 from ensemble_core.formulas.words import blank_labels
 from ensemble_core.tables.kinds import kind_of
 from ensemble_core.ui.data import formula_box
@@ -49,15 +50,21 @@ def _pick(name: str, **changes: Any) -> None:
     """Put a column's new conditions in place of those that were clicked for it before."""
     if (draft := formula_box.current()) is None:
         return
-    before = draft.picks.get(name, Pick())
-    after = before._replace(**changes)
     try:
-        others = [one for one in clauses(draft.text) if one not in before.conditions(name)]
-        text = all_of(dict.fromkeys([*others, *after.conditions(name)]))
+        others = picked(draft.text, name)[1]
+        after = _shown(draft, name)._replace(**changes)
+        text = all_of([*others, *after.conditions(name)])
     except InputError as error:
         formula_box.revise(problem=f"Put the formula right first. {error}")
     else:
-        formula_box.revise(text=text, picks=draft.picks | {name: after})
+        formula_box.revise(text=text, inverted=name if after.is_inverted else None)
+
+
+def _shown(draft: Draft, name: str) -> Pick:
+    with suppress(InputError):
+        pick = picked(draft.text, name)[0]
+        return pick if pick.labels else pick._replace(is_inverted=draft.inverted == name)
+    return Pick()
 
 
 @st.dialog("Keep rows where", width="medium", on_dismiss=formula_box.close)
@@ -84,7 +91,7 @@ def dialog() -> None:
 
 def _pickers(draft: Draft, calculator: Calculator, column: pd.Series) -> None:
     name = str(column.name)
-    pick = draft.picks.get(name, Pick())
+    pick = _shown(draft, name)
     kind = calculator.setup.kinds.get(name) or kind_of(column)
 
     def control(widget: Any, field: str, label: str, **settings: Any) -> None:
@@ -92,7 +99,10 @@ def _pickers(draft: Draft, calculator: Calculator, column: pd.Series) -> None:
             _pick(name, **{field: tuple(value) if isinstance(value, list) else value})
 
         value = getattr(pick, field)
-        value = list(value) if isinstance(value, tuple) else value
+        if isinstance(value, tuple):
+            value = list(value)
+        elif field in ("low", "high") and isinstance(value, float) != (kind == "number"):
+            value = None
         controls.bound(widget, f"pick {field} {kind} {name}", label, value, save, **settings)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -108,8 +118,10 @@ def _pickers(draft: Draft, calculator: Calculator, column: pd.Series) -> None:
                 st.multiselect,
                 "labels",
                 "is not" if pick.is_inverted else "is",
-                options=sizes,
-                format_func=lambda label: f"{label} ({sizes[label]:,})",
+                options=dict.fromkeys([*sizes, *pick.labels]),
+                format_func=lambda label: (
+                    f"{label} ({sizes[label]:,})" if label in sizes else label
+                ),
                 placeholder="Any label",
                 help=showing(len(sizes), int(np.count_nonzero(counts)), "label", "commonest")
                 or None,
