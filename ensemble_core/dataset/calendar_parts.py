@@ -76,6 +76,32 @@ class CalendarDate(Struct, frozen=True):
             days += 3 - (days + 6) % 7 + 7 * (counts["week"] - 1)
         return np.where(is_sane, days, np.nan)
 
+    def spelt(self, days: np.ndarray) -> dict[int, np.ndarray]:
+        """By input column, the codes that spell some dates."""
+        if self.form in ("seconds", "milliseconds"):
+            seconds = np.round(days * SECONDS_A_DAY)
+            return {self.source: seconds * (1 if self.form == "seconds" else 1000)}
+        dates = pd.DatetimeIndex(np.round(days).astype(int).astype("datetime64[D]"))
+        weeks = dates.isocalendar()
+        by_week = self.form == "yyyyww" or any(part.unit == "week" for part in self.parts)
+        year = np.asarray(weeks["year"] if by_week else dates.year, float)
+        units = (dates.quarter, dates.month, weeks["week"], dates.day, dates.day_of_year)
+        counts = {unit: np.asarray(one, float) for unit, one in zip(UNITS, units, strict=True)}
+        forms = {
+            "year": year,
+            "yyyyq": 10 * year + counts["quarter"],
+            "yyyymm": 100 * year + counts["month"],
+            "yyyyww": 100 * year + counts["week"],
+            "yyyymmdd": 10_000 * year + 100 * counts["month"] + counts["day"],
+        }
+        found = {self.source: forms[self.form]}
+        for part in self.parts:
+            numbers = counts[part.unit]
+            levels = {number: level for level, number in enumerate(part.by_level)}
+            codes = [levels.get(number, np.nan) for number in numbers] if levels else numbers
+            found[part.source] = np.array(codes, float)
+        return found
+
     def column(self, inputs: Sequence[Column]) -> Column:
         name = " and ".join(inputs[source].name for source in self.sources)
         return Column(name if self.parts else f"{name} (as a date)", "date")

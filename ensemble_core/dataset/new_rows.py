@@ -10,6 +10,7 @@ from msgspec import structs
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.wording import counted, listed
 from ensemble_core.dataset.columns import UNSEEN, Column, Rows, code_rows, level_positions
+from ensemble_core.dataset.history import FAR
 from ensemble_core.dataset.target import Target
 from ensemble_core.tables.cells import Cells, as_series, cell_text
 from ensemble_core.tables.kinds import DEFAULTS, type_as_learnt
@@ -41,6 +42,11 @@ class NewRows:
     def is_outside(self) -> np.ndarray:
         masks = [mask for (name, _), mask in self.flags.items() if name == OUTSIDE]
         return np.asarray(np.any([np.zeros(len(self), bool), *masks], axis=0))
+
+    @property
+    def further_than_tested(self) -> int:
+        """How many rows are, for a forecast."""
+        return sum(int(mask.sum()) for (_, why), mask in self.flags.items() if why == FAR)
 
     def warnings(self) -> pd.Series:
         """For each row, what in it lies outside the models' experience. Blank if nothing does."""

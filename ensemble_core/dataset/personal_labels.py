@@ -60,9 +60,8 @@ GIVEN_NAMES = frozenset(
 def personal_labels(column: Column, counts: np.ndarray, rows: int) -> np.ndarray:
     """A mask over the levels. `counts` are their rows, among `rows`. In doubt, a label is."""
     labels = pd.Series(column.levels, dtype="str")
-    header = " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column.name)))
-    looks_personal = labels.str.contains(PERSONAL_LABEL) & ~labels.str.contains(SPAN)
-    is_personal = looks_personal.to_numpy(bool) | (counts < FEWEST_ROWS)
+    header = _header_words(column.name)
+    is_personal = _look_personal(labels) | (counts < FEWEST_ROWS)
     is_rule = counts > rows / 4  # As "none" is, or "Yes" under "member".
     if PERSONAL_HEADER.search(header.lower()) and len(labels) > 3:
         return np.asarray(is_personal | ~is_rule | _have_given_names(labels))
@@ -79,6 +78,29 @@ def personal_labels(column: Column, counts: np.ndarray, rows: int) -> np.ndarray
         is_alike = labels.str.contains(form).to_numpy(bool) & could_be_one
         is_personal |= is_alike & (is_alike.sum() >= max(FEWEST_ALIKE, 0.8 * len(labels)))
     return np.asarray(is_personal)
+
+
+def names_people(column: Column) -> bool:
+    """Whether its header or its labels say that each stands for a person."""
+    labels, header = pd.Series(column.levels, dtype="str"), _header_words(column.name).lower()
+    if PERSONAL_HEADER.search(header):
+        return True
+    least = 0.5 if ORDINARY_HEADER.search(header) else 0.2
+    is_barcode = bool(ORDINARY_HEADER.search(header)) & labels.str.isdecimal().to_numpy(bool)
+    is_personal = _have_given_names(labels) | (_look_personal(labels) & ~is_barcode)
+    return bool(len(labels) and is_personal.mean() >= least)
+
+
+def is_ordinary_header(name: str) -> bool:
+    return bool(ORDINARY_HEADER.search(_header_words(name).lower()))
+
+
+def _header_words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def _look_personal(labels: pd.Series) -> np.ndarray:
+    return np.asarray(labels.str.contains(PERSONAL_LABEL) & ~labels.str.contains(SPAN), bool)
 
 
 def _have_given_names(labels: pd.Series) -> np.ndarray:

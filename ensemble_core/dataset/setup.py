@@ -82,7 +82,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
             *self.ids,
             *self.monotone,
             *filter(None, [self.weight]),
-            *(self.split.columns if self.split else ()),
+            *((*self.split.columns, *(self.split.known or ())) if self.split else ()),
         ]
 
     def with_role(self, name: str, role: Role) -> "Setup":
@@ -172,6 +172,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
                 column=rename(split.column),
                 series=tuple(map(rename, split.series)),
                 within=tuple(map(rename, split.within)),
+                known=split.known and tuple(map(rename, split.known)),
             )
         return structs.replace(
             self,
@@ -236,6 +237,8 @@ class Setup(Struct, frozen=True, omit_defaults=True):
             return {name: way for name, way in ways.items() if name in columns}
 
         split = self.split
+        if split and split.known:
+            split = structs.replace(split, known=kept(split.known))
         return structs.replace(
             self,
             drop=kept(self.drop),

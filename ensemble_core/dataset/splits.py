@@ -1,5 +1,6 @@
 """Assign rows to folds and locked test rows."""
 
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ TEST = -2
 UNSCORED = -1  # A time split's first block has no earlier rows to learn from.
 NEW = -3  # In place of a fold: a row that was not in the table.
 MOST_FOLDS = 20
+MOST_AHEAD = 1000
 
 
 class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
@@ -34,6 +36,11 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
         learnt as a category. By default it is looked for.
     within : str or list of str, optional
         For "time", where `column` is a year: the month, quarter or week, and then any day.
+    ahead : int, optional
+        For "time": forecast each series this many steps ahead. Each fold is then a backtest.
+    known : str or list of str, optional
+        For a forecast, the columns whose values are known ahead, such as a promotion. The others
+        serve only as history. By default they are guessed.
     """
 
     by: Literal["random", "time", "group", "copies", "custom"] = "random"
@@ -41,6 +48,8 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
     folds: int = 5
     series: tuple[str, ...] = ()
     within: tuple[str, ...] = ()
+    ahead: int | None = None
+    known: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.by not in ("random", "time", "group", "copies", "custom"):
@@ -62,6 +71,15 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
             structs.force_setattr(self, name, column_names(getattr(self, name)))
         if (self.series or self.within) and self.by != "time":
             raise InputError("Only a time split has series, or parts of a year.")
+        if self.ahead is not None:
+            is_whole = isinstance(self.ahead, Real) and self.ahead % 1 == 0
+            if self.by != "time" or not is_whole or not 1 <= self.ahead <= MOST_AHEAD:
+                raise InputError(
+                    f"A forecast needs a time split, and from 1 to {MOST_AHEAD:,} steps ahead."
+                )
+            structs.force_setattr(self, "ahead", int(self.ahead))
+        if self.known is not None:
+            structs.force_setattr(self, "known", column_names(self.known))
         if len(self.series) > 2 or len(set(self.columns)) < len(self.columns):
             raise InputError("A series is one column or two, and none of the time's own.")
 
@@ -75,9 +93,10 @@ class Split(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=False):
 
     def describe(self) -> str:
         apart = f" in all but '{self.column}'" if self.column else ""
+        ahead = f", {counted(self.ahead, 'step')} ahead" if self.ahead else ""
         return {
             "random": "at random",
-            "time": f"by time ({listed(self.time_columns)})",
+            "time": f"by time ({listed(self.time_columns)}){ahead}",
             "group": f"by group ('{self.column}')",
             "copies": f"so that rows that are equal{apart} stay together",
             "custom": "by a splitter of your own",

@@ -16,12 +16,38 @@ MOST_HOLDOUT_ROWS = 10_000
 Objective = Literal["squared", "absolute", "log", "relative", "counts"]
 
 
+class Past(NamedTuple):
+    """The positions of a forecast's features that come from its series' past. They stand last."""
+
+    step: int
+    level: int
+    swing: int
+    offsets: tuple[int, ...]  # What each of several things adds to the level.
+    seasons: int  # So many of those are seasons. Then come the recent and the long trend.
+
+    @property
+    def smoothing(self) -> tuple[int, ...]:
+        return (self.level, *self.offsets[: self.seasons + 1])
+
+    @property
+    def theta(self) -> tuple[int, ...]:
+        return (self.level, *self.offsets[: self.seasons], self.offsets[self.seasons + 1])
+
+    def last_season(self, season: int) -> tuple[int, ...]:
+        return (
+            self.level,
+            *self.offsets[: self.seasons],
+            self.offsets[-max(1, self.seasons) :][season],
+        )
+
+
 class Timeline(NamedTuple):
     """The positions of the features that say when a row is, and of which series."""
 
     time: int
     series: tuple[int, ...]
     as_written: int | None = None  # If the time was worked out: the column that it stands in for.
+    past: Past | None = None  # For a forecast.
 
 
 @dataclass(frozen=True)
