@@ -21,6 +21,9 @@ from .metrics.metric import Metric as Metric
 from .metrics.threshold import Costs as Costs
 from .models.bagging import Bagging as Bagging
 from .models.boosting import BoostedTrees as BoostedTrees
+from .models.forecasters import LastSeason as LastSeason
+from .models.forecasters import Smoothing as Smoothing
+from .models.forecasters import Theta as Theta
 from .models.forest import DecisionTree as DecisionTree
 from .models.forest import ExtraTrees as ExtraTrees
 from .models.forest import RandomForest as RandomForest

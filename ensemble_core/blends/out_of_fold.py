@@ -15,7 +15,7 @@ from ensemble_core.base.wording import listed
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.target import Target
-from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.dataset.training_set import Past, TrainingSet
 from ensemble_core.metrics.for_numbers import ForNumbers
 from ensemble_core.metrics.metric import Metric
 from ensemble_core.metrics.scores import smooth, usual_metric
@@ -46,6 +46,8 @@ class OutOfFold(SendsFieldsOnly):
     others: np.ndarray | None = None  # Predictions of the models that these were chosen from.
     # (folds, members, rows, outputs): for each fold, predictions that know nothing of its targets.
     nested: np.ndarray | None = None
+    plain: dict[str, np.ndarray] = field(default_factory=dict)  # A forecast's plain guesses.
+    past: Past | None = None
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -71,6 +73,8 @@ class OutOfFold(SendsFieldsOnly):
             dataset.monotone,
             dict(zip(predictions, slots or itertools.count(), strict=False)),
             scored,
+            plain={name: guess[dataset.scored] for name, guess in dataset.plain.items()},
+            past=dataset.timeline.past if dataset.timeline else None,
         )
 
     def __len__(self) -> int:
@@ -86,6 +90,7 @@ class OutOfFold(SendsFieldsOnly):
             features=None if self.features is None else self.features[index],
             others=None if self.others is None else np.take(self.others, index, axis=1),
             nested=None,
+            plain={name: guess[index] for name, guess in self.plain.items()},
         )
 
     def judged_by(self, metric: Metric, threshold: Threshold) -> "OutOfFold":
@@ -158,8 +163,19 @@ class OutOfFold(SendsFieldsOnly):
         for fold in range(len(self.typical)):
             yield np.flatnonzero(self.fold == fold), self.train_indices(fold)
 
+    @cached_property
+    def plain_name(self) -> str:
+        """For a forecast, the better of the last value and last season's."""
+
+        def loss(name: str) -> float:
+            return self.loss(self.metric.reduce(self.targets, self.plain[name][:, None]))
+
+        return min(self.plain, key=loss, default="")
+
     def baseline(self) -> np.ndarray:
         """What each row gets with no model: the best plain guess, made without its fold."""
+        if self.plain:
+            return self.plain[self.plain_name][:, None]
         guesses = self.typical.copy()
         if self.metric.objective in ("absolute", "log", "relative"):
             for fold, (_, others) in enumerate(self.by_fold()):

@@ -16,6 +16,7 @@ CLIMB_STEPS = (0.3, 0.12, 0.04)
 WORTH_A_PARAMETER = 2.0
 SMALLEST_GAIN = 0.002  # As a share of the loss. A plain average is easier to explain and to draw.
 MERIT_POWER, SMALLEST_HEDGE = 16, 0.02
+FORECAST_POWER, FORECAST_HEDGE = 8, 2.5  # A few backtests say little, so most goes by merit.
 SHARPNESS_RANGE = (0.5, 3.0)
 
 
@@ -50,8 +51,9 @@ def weights_for_later_rows(out_of_fold: OutOfFold) -> np.ndarray:
     if out_of_fold.target.classes or not out_of_fold.metric.has_row_losses:
         return weights
     scores = smoothed.metric.from_mean(losses @ row_weights / row_weights.sum()) + 1e-300
-    merits = (scores.min() / scores) ** MERIT_POWER
-    weights += merits / merits.sum()
+    merits = (scores.min() / scores) ** (FORECAST_POWER if out_of_fold.past else MERIT_POWER)
+    weights += merits / merits.sum() * (FORECAST_HEDGE if out_of_fold.past else 1)
+    weights *= 2 / weights.sum()
     weights[weights < SMALLEST_HEDGE] = 0
     return np.asarray(weights / weights.sum())
 

@@ -31,6 +31,10 @@ def find_leaks(dataset: Dataset) -> tuple[Leak, ...]:
     for position, column in enumerate(dataset.inputs):
         if column.name in dataset.left_out:  # Only formulas read it.
             columns[len(columns)] = column, dataset.input_rows.values[chosen, position]
+    if history := dataset.history:  # A series' past, its name and the time should foretell it.
+        planned = {dataset.inputs[position].name for position in history.varying}
+        planned |= dataset.setup.formulas.keys()
+        columns = {at: pair for at, pair in columns.items() if pair[0].name in planned}
     for at, (column, values) in columns.items():
         how = ""
         if target.classes and _marks_a_class(~np.isnan(values), y):

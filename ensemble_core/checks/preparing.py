@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.checks.choice import SplitChoice, choose_split, completed
@@ -14,16 +15,19 @@ from ensemble_core.checks.leaks import find_leaks
 from ensemble_core.checks.old_folds import old_dataset
 from ensemble_core.checks.repeats import numbered_labels
 from ensemble_core.checks.survey import Survey
+from ensemble_core.dataset.backtests import backtest_dataset
 from ensemble_core.dataset.building import build_dataset, checked_table
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.formula_columns import Calculator
+from ensemble_core.dataset.panel import NotSeriesError, Panel
 from ensemble_core.dataset.setup import Setup
-from ensemble_core.dataset.splits import MOST_FOLDS, TEST
+from ensemble_core.dataset.splits import MOST_FOLDS, TEST, Split
 from ensemble_core.jobs import local
 from ensemble_core.metrics.scores import metric_for
 from ensemble_core.tables.options import Note
 from ensemble_core.tables.reading import Reading
 
+NO_FORECAST = "These are learnt as ordinary rows, with no forecast."
 DEALT_AGAIN = "The filter left the folds uneven, so the rows that it keeps were split afresh"
 KEPT_REASON = "This work was stored by an earlier release, and keeps the test rows that it had."
 
@@ -33,12 +37,38 @@ def prepare(reading: Reading, setup: Setup, splitter: Any = None) -> Dataset:
     if isinstance(splitter, Iterator):  # The dataset may be built several times.
         splitter = list(itertools.islice(splitter, 5 * MOST_FOLDS))
     with local.one_blas_thread():
-        if setup.texts:
-            dataset = _with_formulas(reading, setup, splitter)
+        if setup.split and setup.split.ahead:
+            dataset = _for_a_forecast(reading, setup, setup.split)
         else:
-            dataset = _with_split(reading, setup, splitter)[0]
+            dataset = _ordinary(reading, setup, splitter)
     metric_for(setup.metric, dataset.target, dataset.y)
     return replace(dataset, leaks=find_leaks(dataset))
+
+
+def _ordinary(reading: Reading, setup: Setup, splitter: Any = None) -> Dataset:
+    if setup.texts:
+        return _with_formulas(reading, setup, splitter)
+    return _with_split(reading, setup, splitter)[0]
+
+
+def _for_a_forecast(reading: Reading, setup: Setup, asked: Split) -> Dataset:
+    """Rows that are no series stay ordinary rows."""
+    checked_table(reading, Calculator(reading.table, setup))
+    if setup.task == "classification" or reading.table[setup.target].dtype.kind not in "iuf":
+        raise InputError(
+            f"Only a number can be forecast, and '{setup.target}' is a class. Choose another "
+            "target, or no steps ahead."
+        )
+    by_time = structs.replace(asked, ahead=None, known=None)
+    plain = structs.replace(setup, split=by_time, task="regression", old_folds=None)
+    ordinary = _ordinary(reading, plain)
+    try:
+        dataset = backtest_dataset(reading, ordinary, asked, Panel.of(ordinary, asked.series))
+    except NotSeriesError as error:
+        advice = " Add them up for each step to forecast the totals." * error.can_add_up
+        note = Note(f"{NO_FORECAST} {error}{advice}")
+        return replace(ordinary, setup=setup, notes=(*ordinary.notes, note))
+    return replace(dataset, setup=structs.replace(dataset.setup, task=setup.task))
 
 
 def _with_formulas(reading: Reading, setup: Setup, splitter: Any) -> Dataset:

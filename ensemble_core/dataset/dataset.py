@@ -25,6 +25,7 @@ from ensemble_core.dataset.constants import Constant
 from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.dataset.folds import FoldAssignment
 from ensemble_core.dataset.histograms import Histogram
+from ensemble_core.dataset.history import History
 from ensemble_core.dataset.profile import Doubt, Leak, Profile, mean_group_size, typical_rows
 from ensemble_core.dataset.row_filter import RowFilter, SideFormulas
 from ensemble_core.dataset.seasonality import Seasonality
@@ -69,6 +70,8 @@ class Dataset(SendsFieldsOnly):
     read_options: ReadOptions = field(default_factory=ReadOptions)
     filtered_out: int = 0  # How many rows have a target, but fail the filter.
     blank_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # With no target.
+    history: History | None = None  # For a forecast.
+    plain: dict[str, np.ndarray] = field(default_factory=dict)  # Its plain guesses, by name.
     # Every column, formula and row, for views of those that the models do not read.
     table: pd.DataFrame | None = field(default=None, metadata={"stays": True})
 
@@ -109,15 +112,17 @@ class Dataset(SendsFieldsOnly):
         names = [column.name for column in self.columns]
         if self.split.by != "time" or self.split.column not in names:
             return None
-        if self.split.column in self.setup.monotone | self.feature_map.formulas.directions:
+        past = self.history.among(len(names)) if self.history else None
+        directed = self.setup.monotone | self.feature_map.formulas.directions
+        if self.split.column in directed and not past:
             return None
         series = (names.index(name) for name in self.split.series if name in names)
         labels = tuple(position for position in series if self.columns[position].kind == "category")
         written = names.index(self.split.column)
         for position, source in enumerate(self.feature_map.sources):
             if isinstance(source, CalendarDate):
-                return Timeline(position, labels, written)
-        return Timeline(written, labels)
+                return Timeline(position, labels, written, past)
+        return Timeline(written, labels, None, past)
 
     @cached_property
     def digest(self) -> str:

@@ -11,6 +11,7 @@ from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.models.bagging import Bagging, BagModel, Learner
 from ensemble_core.models.boosting import BoostedTrees
 from ensemble_core.models.family import Family
+from ensemble_core.models.forecasters import CorrectedModel, LastSeason, Smoothing, SumModel, Theta
 from ensemble_core.models.forest import RandomForest
 from ensemble_core.models.given import GivenModel
 from ensemble_core.models.levelled import LevelledModel, RecentLevel
@@ -21,8 +22,17 @@ from ensemble_core.models.text import TextModel, Words
 from ensemble_core.models.tree_model import TreeModel
 
 # The table of families. Menus, checks and links are derived from it.
-Model = Learner | Bagging | Words | RecentLevel
-FittedModel = TreeModel | NetModel | BagModel | TextModel | GivenModel | LevelledModel
+Model = Learner | Bagging | Words | RecentLevel | LastSeason | Smoothing | Theta
+FittedModel = (
+    TreeModel
+    | NetModel
+    | BagModel
+    | TextModel
+    | GivenModel
+    | LevelledModel
+    | SumModel
+    | CorrectedModel
+)
 FAMILIES: tuple[type[Model], ...] = get_args(Model)
 LEARNERS: tuple[type[Learner], ...] = get_args(Learner)
 MOST_MODELS, MOST_TRIED = 12, 60
@@ -31,6 +41,10 @@ BLEND, BASELINE = "Blend", "No model"
 
 def default_models(dataset: Dataset) -> tuple[Model, ...]:
     """Models that make different mistakes, which is what a blend gains from."""
+    if dataset.history:
+        # Rows share their origins, so a few held-out ones cannot say when to stop.
+        trees = BoostedTrees(10, 0.04, 100, 0.6, random_cuts=True, leaf_rows=30)
+        return (LastSeason(), Smoothing(), Theta(), trees, NeuralNet(), Linear())
     kinds = {column.kind for column in dataset.columns}
     readers: tuple[Model, ...] = (Words(),) if "text" in kinds else ()
     if kinds == {"text"}:

@@ -81,7 +81,7 @@ class Plan:
 
     def _unread_of_time(self) -> set[int]:
         """A season that has not come round again cannot be told from a trend, and one that
-        is shorter than the step is noise."""
+        is shorter than the step is noise. A forecast has its own seasons."""
         if (timeline := self.training.timeline) is None:
             return set()
         unread = {timeline.time} if self.training.is_detrended else set()
@@ -92,7 +92,7 @@ class Plan:
             span = np.nanmax(times) - np.nanmin(times)
             step = span / max(1, len(np.unique(times)) - 1)
             for part, days in enumerate(CYCLE_DAYS):
-                if span < 1.15 * days or step > 0.8 * days:
+                if timeline.past or span < 1.15 * days or step > 0.8 * days:
                     unread.add(first + part)
         return unread
 

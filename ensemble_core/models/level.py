@@ -197,7 +197,7 @@ class LevelFit:
 def fit_level(training: TrainingSet, residuals: np.ndarray, weights: np.ndarray) -> LevelFit:
     """`training` must have a timeline, and at least three different times."""
     assert training.timeline is not None
-    time, series, _ = training.timeline
+    time, series = training.timeline[:2]
     rows = training.rows
     times = rows.values[:, time]
     start, end = np.nanmin(times), np.nanmax(times)

@@ -121,7 +121,7 @@ def _regression_residuals(
     The ridge sees only what varies within a series and off its line, so it takes none of the level.
     """
     assert training.timeline is not None
-    time, series, _ = training.timeline
+    time, series = training.timeline[:2]
     texts = {position for position, column in enumerate(training.columns) if column.kind == "text"}
     others = replace(training, hidden=frozenset({*series, *texts}), is_detrended=True)
     sample = others.at_most(max(5000, REGRESSION_CELLS // (4 * len(training.columns))), 0)
@@ -160,6 +160,8 @@ class RecentLevel(Family, frozen=True, tag="level"):
     can_be_monotone = True
 
     def unsupported_reason(self, training: TrainingSet) -> str | None:
+        if training.timeline and training.timeline.past:
+            return "a forecast follows each series' level already"
         if training.timeline is None:
             return "it needs new rows to be later in time, and a time that the models may read"
         return super().unsupported_reason(training)

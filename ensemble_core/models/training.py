@@ -18,8 +18,10 @@ from ensemble_core.dataset.target import clip_to_sign
 from ensemble_core.dataset.training_set import Objective, TrainingSet
 from ensemble_core.jobs.work import Shared, Step, Work, key_of
 from ensemble_core.metrics.scores import metric_for
+from ensemble_core.models.bagging import Bagging, Learner
 from ensemble_core.models.families import default_models
 from ensemble_core.models.family import Family, Fitted
+from ensemble_core.models.forecasters import fit_to_misses, past_of
 from ensemble_core.models.levelled import fit_with_level
 from ensemble_core.models.member import Member, Trained
 from ensemble_core.tables.frames import read_frame
@@ -60,6 +62,8 @@ def train_fold(
 
 def fit_model(model: Family, training: TrainingSet, seed: int) -> Fitted:
     training = replace(training, may_memorise=False)
+    if (past := past_of(training)) and isinstance(model, Learner | Bagging):
+        return fit_to_misses(model, training, past, seed)
     return (
         fit_with_level(model, training, seed) if model.follows_level else model.fit(training, seed)
     )
