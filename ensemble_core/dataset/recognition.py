@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ensemble_core.dataset.columns import UNSEEN, Rows, code_rows, describe_column
+from ensemble_core.dataset.calendar_parts import times_of
+from ensemble_core.dataset.columns import UNSEEN, Rows, code_rows, decode_rows, describe_column
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.new_rows import matching_name, read_new_rows
 from ensemble_core.dataset.splits import NEW, TEST, UNSCORED, equal_rows
@@ -21,36 +22,52 @@ def recognised_folds(dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]) -
 
     It must equal that row, and no other, in every input column and in any id that both have.
     """
-    positions, copies = _matches(dataset, rows, cells)
+    ids = (_codes_of(dataset, name, cells) for name in _ids(dataset, cells))
+    values = np.column_stack([_comparable(dataset, rows), *ids])
+    table_rows = len(dataset.y)
+    known, asked = np.split(equal_rows(values), [table_rows])
     own_folds = np.where(dataset.fold == UNSCORED, NEW, dataset.fold)
-    return np.where(copies == 1, own_folds[positions], NEW)
+    folds = np.full(len(values), NEW)
+    assert dataset.table is not None
+    if len(rows) == len(dataset.table) and np.array_equal(asked[dataset.table_rows], known):
+        folds[dataset.table_rows] = own_folds  # It is the table itself, row for row.
+        return folds[: len(rows)]
+    copies = np.bincount(known, minlength=len(values))
+    is_match = copies[asked] == 1
+    if not is_match.any() or _chance_matches(values, copies) > MOST_BY_CHANCE * is_match.sum():
+        return np.full(len(rows), NEW)
+    folds[known] = own_folds
+    return np.where(is_match, folds[asked], NEW)
 
 
 def learnt_rows(dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]) -> np.ndarray:
-    """Which of `rows` the models for new rows have learnt from."""
-    positions, copies = _matches(dataset, rows, cells)
-    is_locked = (dataset.fold[positions] == TEST) & (copies == 1) & (not dataset.is_timed)
-    return np.asarray((copies > 0) & ~is_locked)
+    """Which of `rows` would flatter the models for new rows. In doubt, a row would.
 
-
-def _matches(
-    dataset: Dataset, rows: Rows, cells: Mapping[str, Cells]
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `rows`, one of the dataset's rows that it equals, and how many it does."""
-    values = np.column_stack([_comparable(dataset, rows), *_id_codes(dataset, cells)])
-    known, asked = np.split(equal_rows(values), [len(dataset.y)])
-    positions = np.zeros(len(values), int)
-    copies = np.bincount(known, minlength=len(values))
+    It equals a row that they learnt from, or is about the same thing, or is no later in time.
+    """
     assert dataset.table is not None
-    if len(rows) == len(dataset.table) and np.array_equal(asked[dataset.table_rows], known):
-        positions[dataset.table_rows] = np.arange(len(known))  # It is the table itself.
-        is_own = np.isin(np.arange(len(rows)), dataset.table_rows)
-        return positions[: len(rows)], is_own.astype(int)
-    matches = np.sum(copies[asked] == 1)
-    if not matches or _chance_matches(values, copies) > MOST_BY_CHANCE * matches:
-        return np.zeros(len(rows), int), np.zeros(len(rows), int)
-    positions[known] = np.arange(len(known))
-    return positions[asked], copies[asked]
+    is_learnt = (dataset.fold != TEST) | dataset.is_timed
+    split, table_rows = dataset.split, len(dataset.y)
+    # A count may start again in each file. Under any other id, rows that look alike are others.
+    names = [name for name in _ids(dataset, cells) if not _is_a_count(dataset.table[name])]
+    keys = [] if names else [equal_rows(_comparable(dataset, rows))]
+    if split.by == "group" and split.column and matching_name(split.column, cells):
+        names.append(split.column)
+    keys += [_codes_of(dataset, name, cells) for name in names]
+    found = np.zeros(len(rows), bool)
+    for key in keys:
+        known, asked = np.split(key, [table_rows])
+        found |= np.isin(asked, known[is_learnt])
+    if dataset.times is not None and all(matching_name(name, cells) for name in split.time_columns):
+        columns = [
+            describe_column(name, dataset.table[name], None, Spelling())
+            for name in split.time_columns
+        ]
+        times = decode_rows(columns, read_new_rows(columns, cells).rows)
+        both = pd.concat([dataset.table[times.columns].iloc[dataset.table_rows], times])
+        known, asked = np.split(times_of(both, split.time_columns), [table_rows])
+        return np.asarray(asked <= np.nanmax(known))
+    return found
 
 
 def same_rows(first: Dataset, second: Dataset) -> np.ndarray:
@@ -58,21 +75,27 @@ def same_rows(first: Dataset, second: Dataset) -> np.ndarray:
     assert first.table is not None and second.table is not None
     tables = [first.table, second.table]
     target = first.target.name
-    ours, theirs = _hashes(tables, [target])
-    if np.array_equal(ours, theirs):
-        return np.arange(len(first.table))
     added = {target, *first.setup.formulas, *second.setup.formulas}
     shared = [
         name
         for name in first.table.columns.intersection(second.table.columns)
         if name not in added and kind_of(first.table[name]) == kind_of(second.table[name])
     ]
+    # A column that was changed in one table says nothing against the rest.
+    same = (_are_equal(tables, name) for name in [target, *shared])
+    if next(same) and sum(same) >= len(shared) / 2:
+        return np.arange(len(first.table))
     if not shared:
         return np.full(len(second.table), -1)
     keys = [pd.Series(hashes) for hashes in _hashes(tables, [target, *shared])]
     # Copies of a row are paired in their order.
     known, asked = (pd.MultiIndex.from_arrays([key, key.groupby(key).cumcount()]) for key in keys)
     return np.asarray(known.get_indexer(asked))
+
+
+def _are_equal(tables: list[pd.DataFrame], name: str) -> bool:
+    ours, theirs = _hashes(tables, [name])
+    return np.array_equal(ours, theirs)
 
 
 def _hashes(tables: list[pd.DataFrame], names: list[str]) -> Iterator[np.ndarray]:
@@ -94,14 +117,22 @@ def _comparable(dataset: Dataset, rows: Rows) -> np.ndarray:
     return both.values
 
 
-def _id_codes(dataset: Dataset, cells: Mapping[str, Cells]) -> Iterator[np.ndarray]:
+def _ids(dataset: Dataset, cells: Mapping[str, Cells]) -> list[str]:
+    names = (name for name, reason in dataset.left_out.items() if reason == "id")
+    return [name for name in names if matching_name(name, cells)]
+
+
+def _is_a_count(ids: pd.Series) -> bool:
+    return bool(ids.dtype.kind in "iuf" and ids.min() <= 1)
+
+
+def _codes_of(dataset: Dataset, name: str, cells: Mapping[str, Cells]) -> np.ndarray:
+    """For the table's rows and then the new ones."""
     assert dataset.table is not None
-    for name, reason in dataset.left_out.items():
-        if reason == "id" and matching_name(name, cells):
-            ids = dataset.table[name].iloc[dataset.table_rows]
-            column = [describe_column(name, ids, "category", Spelling())]
-            sides = code_rows(column, {name: ids}), read_new_rows(column, cells).rows
-            yield np.concatenate([side.values[:, 0] for side in sides])
+    labels = dataset.table[name].iloc[dataset.table_rows]
+    column = [describe_column(name, labels, "category", Spelling())]
+    sides = code_rows(column, {name: labels}), read_new_rows(column, cells).rows
+    return np.concatenate([side.values[:, 0] for side in sides])
 
 
 def _chance_matches(values: np.ndarray, copies: np.ndarray) -> float:

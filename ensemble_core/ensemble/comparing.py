@@ -28,6 +28,8 @@ from ensemble_core.tables.frames import written_columns
 from ensemble_core.tables.number_columns import DecimalHint
 from ensemble_core.tables.options import ReadOptions
 
+# Out-of-fold errors on one table are not independent, and the old model's do not share in that.
+OWN_ROWS_CAUTION = 1.3
 NEITHER = "that neither learnt from"
 ASK = "Give rows that neither learnt from, with their outcomes."
 
@@ -44,7 +46,8 @@ def _with_table(ensemble: FittedEnsemble) -> Dataset | None:
 def scored_rows(ensemble: FittedEnsemble) -> Predicted:
     """By position in its table."""
     dataset = ensemble.models.rows
-    return Predicted.out_of_fold(ensemble.evaluation, dataset.table_rows[dataset.scored])
+    rows = dataset.table_rows[dataset.scored]
+    return Predicted.out_of_fold(ensemble.evaluation, rows, dataset.split.ahead or 0)
 
 
 def with_columns(comparison: Comparison, table: pd.DataFrame) -> Comparison:
@@ -72,7 +75,7 @@ def compare_out_of_fold(first: FittedEnsemble, second: FittedEnsemble) -> Compar
     found = compare_predicted(scored_rows(first), other, first.evaluation.metric)
     if found is None:
         raise NeedsRowsError(f"No row was scored out of fold by both models. {ASK}")
-    return with_columns(found, explanatory_columns(ours))
+    return _with_leaks(with_columns(found, explanatory_columns(ours)), first, second)
 
 
 def compare_on_new_table(newer: FittedEnsemble, older: FittedEnsemble) -> Comparison:
@@ -91,13 +94,17 @@ def compare_on_new_table(newer: FittedEnsemble, older: FittedEnsemble) -> Compar
     table = dataset.table.drop(columns=list(dataset.setup.formulas))
     cells, hint, options = written_columns(table)
     new = older.predictor.read(cells, hint, options)
+    cells |= {name: dataset.table[name] for name in dataset.setup.formulas}
     is_fair = ~(learnt_rows(old, new.rows, cells) | new.is_outside)
-    if old.split.by == "group" and (name := old.split.column) in dataset.table:
-        is_fair &= ~dataset.table[name].isin(old.table[name].iloc[old.table_rows]).to_numpy()
     is_locked = np.isin(same_rows(old, dataset), old.table_rows[old.test])
     is_fair = (is_fair & ~is_locked)[ours.rows]
     if not is_fair.any():
-        return compare_out_of_fold(newer, older)
+        try:
+            return compare_out_of_fold(newer, older)
+        except NeedsRowsError:
+            raise NeedsRowsError(
+                f"The old model learnt from these rows or their likes. {ASK}"
+            ) from None
     ours = ours[is_fair]
     # As the newer's rows are each predicted by one fold's models, so are the older's.
     folds = dataset.fold[dataset.scored][is_fair] % old.folds
@@ -110,13 +117,21 @@ def compare_on_new_table(newer: FittedEnsemble, older: FittedEnsemble) -> Compar
         thresholds=np.full(len(predictions), older.predictor.threshold),
         optimism=0.0,
     )
-    return with_columns(_on_known_outcomes(ours, theirs, newer), explanatory_columns(dataset))
+    found = _on_known_outcomes(ours, theirs, newer, OWN_ROWS_CAUTION)
+    return _with_leaks(with_columns(found, explanatory_columns(dataset)), newer, older)
 
 
-def _on_known_outcomes(ours: Predicted, theirs: Predicted, first: FittedEnsemble) -> Comparison:
+def _with_leaks(found: Comparison, *sides: FittedEnsemble) -> Comparison:
+    leaks = (leak.text for side in sides for leak in side.models.leaks)
+    return replace(found, notes=(*found.notes, *dict.fromkeys(leaks)))
+
+
+def _on_known_outcomes(
+    ours: Predicted, theirs: Predicted, first: FittedEnsemble, caution: float = 1.0
+) -> Comparison:
     if theirs.target.classes:
         theirs = theirs[theirs.y >= 0]
-    if (found := compare_predicted(ours, theirs, first.evaluation.metric)) is None:
+    if (found := compare_predicted(ours, theirs, first.evaluation.metric, caution)) is None:
         raise NeedsRowsError(f"No row has an outcome that both models can predict. {ASK}")
     return replace(found, basis=NEITHER)
 
@@ -134,10 +149,14 @@ def compare_on_rows(
     is_outside = new[0].is_outside | new[1].is_outside
     is_learnt = np.zeros(len(is_outside), bool)
     for side, own in zip(sides, new, strict=True):
-        if dataset := _with_table(side):
+        if history := side.predictor.history:
+            is_learnt |= history.steps_of(own.rows) <= 0
+        elif dataset := _with_table(side):
             is_learnt |= learnt_rows(dataset, own.rows, cells)
     if len(is_learnt) and (is_learnt | is_outside).all():
-        raise NeedsRowsError(f"Each row was learnt from, or is outside a model's filter. {ASK}")
+        raise NeedsRowsError(
+            f"Each row is like one that a model learnt from, or no later, or is filtered out. {ASK}"
+        )
     ours, theirs = (
         _predicted(side, own.rows, ~(is_learnt | is_outside), cells, decimal_hint, options)
         for side, own in zip(sides, new, strict=True)
@@ -145,18 +164,23 @@ def compare_on_rows(
     notes = [
         f"This leaves out {counted(int(mask.sum()), 'row')} {why}."
         for mask, why in (
-            (is_learnt, "that a model learnt from"),
+            (is_learnt, "that a model learnt from, or from their likes"),
             (is_outside & ~is_learnt, "outside a model's filter"),
         )
         if mask.any()
     ]
     found = _on_known_outcomes(ours, theirs, first)
-    if not all(map(_with_table, sides)):
+    if any(own.further_than_tested for own in new):
+        notes.append(
+            "Some rows are further ahead than a forecast was tested, which counts against it."
+        )
+    if not all(_with_table(side) or side.predictor.history for side in sides):
         found = replace(found, basis="that were given")
         notes.append("That holds only if neither learnt from them, which a model file cannot tell.")
     predictor = first.predictor
     rows = new[0].rows[found.sides[0].rows]
-    return replace(found, notes=tuple(notes), columns=decode_rows(predictor.inputs, rows))
+    found = replace(found, notes=tuple(notes), columns=decode_rows(predictor.inputs, rows))
+    return _with_leaks(found, *sides)
 
 
 def _predicted(

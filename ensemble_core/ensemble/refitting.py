@@ -1,6 +1,7 @@
 """Take a recipe to a new table, and say which of its choices no longer fit."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import pandas as pd
@@ -16,6 +17,7 @@ from ensemble_core.formulas.syntax import all_of, clauses
 from ensemble_core.formulas.words import without_digests
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.tables.kinds import kind_of
+from ensemble_core.tables.options import ReadOptions
 
 
 class Earlier(NamedTuple):
@@ -23,6 +25,7 @@ class Earlier(NamedTuple):
 
     recipe: Recipe
     columns: Collection[str]  # The table's own.
+    used: Collection[str]  # Those that the models read.
     target: Target
     split: Split
 
@@ -30,6 +33,21 @@ class Earlier(NamedTuple):
 class Carried(NamedTuple):
     recipe: Recipe
     misfits: list[str]  # A sentence for each choice that was let go, or column that differs.
+
+
+def fitting_options(
+    options: ReadOptions, target: str, columns_under: Callable[[ReadOptions], Collection[str]]
+) -> ReadOptions | None:
+    """As much of an earlier file's reading as finds the target in a new one."""
+    layout = structs.replace(options, kinds={}, unmerged=())
+    guessed = structs.replace(layout, sheet=None, separator=None, encoding=None, header_row=None)
+    for tried in (layout, structs.replace(layout, sheet=None), guessed):
+        with suppress(InputError):
+            if target in (names := columns_under(tried)):
+                kinds = {name: kind for name, kind in options.kinds.items() if name in names}
+                unmerged = tuple(name for name in options.unmerged if name in names)
+                return structs.replace(tried, kinds=kinds, unmerged=unmerged)
+    return None
 
 
 def carried(earlier: Earlier, table: pd.DataFrame) -> Carried:
@@ -40,7 +58,9 @@ def carried(earlier: Earlier, table: pd.DataFrame) -> Carried:
     misfits = list(_let_go(before, setup))
     if gone := [name for name in earlier.columns if name not in table and name not in before.drop]:
         misfits.insert(0, f"The new table has no column {listed(gone, 12)}.")
-    if extra := [name for name in table if name not in earlier.columns]:
+    if empty := [name for name in earlier.used if name in table and table[name].isna().all()]:
+        misfits.append(f"{listed(empty, 12)} is blank in every row of the new table.")
+    if extra := [name for name in table if name not in (*earlier.columns, *before.formulas)]:
         # Such a column is often the old model's own prediction.
         misfits.append(f"{listed(extra, 12)} was not in the old table, and is left out.")
         setup = structs.replace(setup, drop=tuple(dict.fromkeys([*setup.drop, *extra])))
@@ -81,7 +101,7 @@ def _fitting(setup: Setup, table: pd.DataFrame) -> Setup:
 def _let_go(before: Setup, after: Setup) -> Iterator[str]:
     for name in before.formulas:
         if name not in after.formulas:
-            yield f"The formula '{name}' no longer fits, and is let go."
+            yield f"The formula '{name}' no longer fits, or its name is taken, so it is let go."
     kept = clauses(after.where or "")
     for clause in clauses(before.where or ""):
         if clause not in kept and f"({clause})" not in kept:

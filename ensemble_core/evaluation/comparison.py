@@ -38,9 +38,10 @@ class Predicted(Struct, frozen=True):
     blocks: np.ndarray
     weights: np.ndarray | None = None
     optimism: float = 0.0  # What tuning by hand gained, as a share of the score.
+    ahead: int = 0  # For backtests: their horizon.
 
     @classmethod
-    def out_of_fold(cls, evaluation: Evaluation, rows: np.ndarray) -> "Predicted":
+    def out_of_fold(cls, evaluation: Evaluation, rows: np.ndarray, ahead: int) -> "Predicted":
         targets = evaluation.targets
         threshold = targets.threshold if evaluation.target.is_binary else 0.5
         return cls(
@@ -52,6 +53,7 @@ class Predicted(Struct, frozen=True):
             evaluation.out_of_fold.blocks,
             targets.weights,
             evaluation.optimism / (abs(evaluation.score) or 1),
+            ahead,
         )
 
     def __getitem__(self, index: np.ndarray) -> "Predicted":
@@ -256,6 +258,8 @@ def on_shared_rows(sides: Sequence[Predicted]) -> list[Predicted]:
     rows = first.rows
     for other in others:
         require_same_question(first.target, other.target)
+        if first.ahead and other.ahead and first.ahead != other.ahead:
+            raise InputError("One forecasts further ahead than the other, so they do not compare.")
         rows = np.intersect1d(rows, other.rows, assume_unique=True)
     first = first.at(rows)
     others = [other.at(rows).in_terms_of(first.target) for other in others]
@@ -270,8 +274,10 @@ def on_shared_rows(sides: Sequence[Predicted]) -> list[Predicted]:
     return [first, *(structs.replace(other[is_shared], **alike) for other in others)]
 
 
-def compare_predicted(first: Predicted, second: Predicted, metric: Metric) -> Comparison | None:
-    """None if they share no row."""
+def compare_predicted(
+    first: Predicted, second: Predicted, metric: Metric, caution: float = 1.0
+) -> Comparison | None:
+    """None if they share no row. `caution` widens the interval."""
     first, second = on_shared_rows([first, second])
     if not (rows := len(first.y)):
         return None
@@ -279,7 +285,8 @@ def compare_predicted(first: Predicted, second: Predicted, metric: Metric) -> Co
         (side.targets, metric.reduce(side.targets, side.predictions)) for side in (first, second)
     )
     charge = first.charge(metric) - second.charge(metric)
-    _, low, high = paired_gain(metric, ours, theirs, first.blocks, 0, charge)
+    gain, *ends = paired_gain(metric, ours, theirs, first.blocks, 0, charge)
+    low, high = (gain + caution * (end - gain) for end in ends)
     scores = first.score(metric), second.score(metric)
     if not np.isfinite(scores).all():
         raise InputError(

@@ -29,7 +29,7 @@ def way_so_far(scores: pd.Series, rows: int, left_out: int, metric: Metric) -> g
     )
     says += f" {counted(left_out, 'attempt')} cannot be shown beside them." * bool(left_out)
     ticks = [title.removeprefix("Attempt ") for title in scores.index]
-    y = axis(nticks=4, tickformat=".1%" if metric.is_share else None)
+    y = axis(nticks=6, tickformat=".1%" if metric.is_share else None)
     return figure([line], theme.named_axis(ticks, most=14), y, says)
 
 
@@ -49,7 +49,7 @@ def differences(table: pd.DataFrame) -> go.Figure:
         for at, (low, high) in enumerate(table[[first, second]].to_numpy())
         if np.isfinite([low, high]).all()
     ]
-    says = f"The gap between them is about the same for every {column}, as far as these rows show."
+    says = f"How the gap between them varies with {column} could be chance."
     unusual = table[table["stands out"]].dropna()
     if len(unusual):
         gaps = (unusual[first] - unusual[second]).abs()

@@ -103,8 +103,9 @@ class Project(Struct, frozen=True, omit_defaults=True):
     dismissed: str = ""  # A training whose attempt was deleted while its models were in use.
     label: str = ""  # What its owner calls it, if not by its file's name.
     added: float = 0.0  # When it was uploaded. Releases up to 0.2 did not keep that.
-    earlier: str = ""  # The id of a project with the same columns, whose choices are on offer…
-    has_earlier_choices: bool = False  # …or were taken.
+    earlier: str = ""  # The id of a project with the same columns, whose choices are on offer.
+    earlier_choices: tuple[ReadOptions, Recipe] | None = None  # As they were, once they are taken.
+    plan: Upload | None = None  # For a forecast: coming values of the columns that are known ahead.
     fair_rows: Upload | None = None  # Rows on which to compare its models with another project's.
 
     @property
@@ -146,7 +147,7 @@ class Project(Struct, frozen=True, omit_defaults=True):
             train=last.train,
             other_blends=self.other_blends if last.other_blends is None else last.other_blends,
             history=self.history[:-1],
-            has_earlier_choices=self.has_earlier_choices and last.change != EARLIER_CHOICES,
+            earlier_choices=None if last.change == EARLIER_CHOICES else self.earlier_choices,
         )
 
     @property
@@ -209,6 +210,14 @@ class Project(Struct, frozen=True, omit_defaults=True):
     def cached(self) -> set[str]:
         """The keys of its attempts' models and predictions."""
         return {key for attempt in self.attempts for key in (attempt.key, *attempt.members)}
+
+    @property
+    def as_trained(self) -> "Project":
+        """With the choices of its latest attempt, unless those on screen are trained."""
+        if self.train or not self.attempts:
+            return self
+        latest = self.attempts[-1]
+        return structs.replace(self, options=latest.options, recipe=latest.recipe)
 
     def attempt(self, number: int | None) -> Attempt | None:
         return next((attempt for attempt in self.attempts if attempt.number == number), None)
@@ -273,7 +282,7 @@ class Workspace(Struct, frozen=True):
     @property
     def files(self) -> set[str]:
         own = {one.source for one in self.projects if one.can.is_upload}
-        others = (file for one in self.projects for file in (one.new_rows, one.fair_rows))
+        others = (file for one in self.projects for file in (one.new_rows, one.fair_rows, one.plan))
         return own | {file.source for file in others if file}
 
     def with_project(self, project: Project) -> "Workspace":

@@ -145,6 +145,9 @@ class Folder:
             with contextlib.suppress(OSError):
                 (self.path / "members" / key).unlink()
 
+    def uncache_all_but(self, keys: Collection[str]) -> None:
+        self.uncache([path.name for path in self.path.glob("members/*") if path.name not in keys])
+
     def forget(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 

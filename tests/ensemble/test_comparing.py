@@ -111,7 +111,7 @@ def test_it_says_why_it_cannot_compare(plain):
 def test_rows_that_a_model_learnt_from_are_left_out(plain, better):
     rows = pd.concat([TABLE.loc[plain.out_of_fold().index], month(1, 200)])
     found = ec.compare(better, plain, rows)
-    assert found.rows == 200 and "400 rows that a model learnt from" in repr(found)
+    assert found.rows == 200 and "400 rows that a model learnt" in repr(found)
     assert ec.compare(better, plain, month(1, 8)).outcome == "same"
 
 
@@ -160,6 +160,7 @@ def test_the_commands_retrain_and_decide(plain, better, tmp_path, monkeypatch, c
     pairs = [("new", "plain"), ("plain", "new"), ("new", "new"), ("new", "missing")]
     found = [run("compare", f"{new}.ensemble", f"{old}.ensemble", "2.csv") for new, old in pairs]
     assert found == [0, 3, 4, 1]
+    assert run("compare", "new.ensemble", "plain.ensemble", "1.csv") == 1  # Its own table.
     assert "Replace the old model" in capsys.readouterr().out
 
 
@@ -177,3 +178,24 @@ def test_where_they_differ_is_not_just_where_errors_are_large(shift, least, most
         comparison = replace(compare_predicted(*sides, METRICS["rmse"]), columns=columns)
         found += comparison.where()["stands out"].any()
     assert least <= found <= most
+
+
+def test_rows_like_those_that_a_model_learnt_from_are_not_counted():
+    coarse = TABLE.round().assign(y=TABLE["y"])  # Its rows are alike by chance too.
+    named = TABLE.assign(customer=[f"c{number}" for number in range(500)])
+    grouped, timed = TABLE.assign(shop=TABLE.index // 5), TABLE.assign(day=TABLE.index)
+    for table, later, split in [
+        (coarse, coarse[:300], ec.Split()),
+        (named, named.assign(x0=named["x0"] + 1), None),
+        (grouped[::2], grouped[1::2], ec.Split("group", "shop")),
+        (timed[1::2], timed[::2], ec.Split("time", "day")),
+    ]:
+        model = fit(table, split=split, test_size=0)
+        with pytest.raises(ec.InputError, match="neither learnt from"):
+            ec.compare(model, model, later)
+
+
+def test_tables_with_equal_targets_need_not_share_rows():
+    first, second = (fit(month(seed).assign(y=np.arange(500) % 7 * 1.5)) for seed in (0, 1))
+    with pytest.raises(ec.InputError, match="No row was scored"):
+        ec.compare(first, second)

@@ -7,7 +7,7 @@ import streamlit as st
 from msgspec import structs
 
 from ensemble_core.base.errors import InputError
-from ensemble_core.ensemble.refitting import Carried, Earlier, carried
+from ensemble_core.ensemble.refitting import Carried, Earlier, carried, fitting_options
 from ensemble_core.ensemble.saving import wholly_hidden
 from ensemble_core.jobs.work import key_of
 from ensemble_core.storage.projects import EARLIER_CHOICES, HIDE, Preference, Project
@@ -32,7 +32,8 @@ def _facts(earlier: Project) -> Earlier:
     if not earlier.can.has_table:
         return training.ensemble_of(earlier).as_earlier
     dataset = projects.dataset(earlier)
-    return Earlier(earlier.chosen, _columns(earlier), dataset.target, dataset.split)
+    used = [column.name for column in dataset.inputs]
+    return Earlier(earlier.chosen, _columns(earlier), used, dataset.target, dataset.split)
 
 
 def _columns(project: Project) -> Collection[str]:
@@ -43,25 +44,18 @@ def _columns(project: Project) -> Collection[str]:
 
 def _read_as(project: Project, earlier: Project) -> Project:
     """With the earlier one's options, if they find its target here."""
-    options = _options(earlier)
-    layout = structs.replace(options, kinds={}, unmerged=())
-    for tried in dict.fromkeys([None, "sheet"] if options.sheet else [None]):
-        with suppress(InputError):
-            shape = structs.replace(layout, sheet=None) if tried else layout
-            names = _columns(structs.replace(project, options=shape))
-            if earlier.chosen.setup.target in names:
-                kinds = {name: kind for name, kind in options.kinds.items() if name in names}
-                unmerged = tuple(name for name in options.unmerged if name in names)
-                return structs.replace(
-                    project, options=structs.replace(shape, kinds=kinds, unmerged=unmerged)
-                )
-    return project
+    options = fitting_options(
+        _options(earlier),
+        earlier.chosen.setup.target,
+        lambda tried: _columns(structs.replace(project, options=tried)),
+    )
+    return structs.replace(project, options=options) if options else project
 
 
 def with_offer(project: Project) -> Project:
     """For a file that is new here. If only the earlier options can read it, it takes them."""
     trained = [
-        earlier
+        earlier.as_trained
         for earlier in reversed(state.visitor().workspace.projects)
         if earlier.recipe and earlier.can.is_upload and earlier.can.has_models
         if earlier.attempts or earlier.train or not earlier.can.has_table
@@ -95,7 +89,8 @@ def _take(earlier: Project) -> None:
         options, (recipe, _) = _carried(project, earlier)
         options = structs.replace(options, kinds=recipe.setup.kinds)
         after = project.changed(EARLIER_CHOICES, options=options, recipe=recipe, train=True)
-        return structs.replace(after, has_earlier_choices=True, preferences=_hiding(earlier))
+        as_they_were = (earlier.options, earlier.chosen)
+        return structs.replace(after, earlier_choices=as_they_were, preferences=_hiding(earlier))
 
     state.change(taken)
     TAKEN.set(not state.tab().problem)
@@ -115,8 +110,9 @@ def offer(project: Project) -> None:
         TAKEN.set(False)
         st.switch_page("pages/train.py")
     earlier = state.visitor().workspace.find(project.earlier)
-    if earlier is None or project.has_earlier_choices:
+    if earlier is None or project.earlier_choices:
         return
+    earlier = earlier.as_trained
     try:
         _, (recipe, misfits) = _carried(project, earlier)
     except InputError:

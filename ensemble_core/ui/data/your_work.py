@@ -29,11 +29,9 @@ def best_score(project: Project) -> str:
         return setup.target, setup.where, attempt.metric
 
     metric = METRICS[scored[-1].metric]
-    alike = (attempt for attempt in scored if question(attempt) == question(scored[-1]))
+    alike = [attempt for attempt in scored if question(attempt) == question(scored[-1])]
     best = min(alike, key=lambda attempt: metric.sign * (attempt.score or 0))
-    return (
-        f"best {metric.title} {metric.show(best.score or 0)} of {counted(len(scored), 'attempt')}"
-    )
+    return f"best {metric.title} {metric.show(best.score or 0)} of {counted(len(alike), 'attempt')}"
 
 
 def button() -> None:
@@ -103,9 +101,10 @@ def _dialog() -> None:
 def _line(project: Project, size: int | None, is_current: bool) -> None:
     id_ = project.id
     time = max([project.added, *(attempt.time for attempt in project.attempts)])
+    recipe = project.attempts[-1].recipe if project.attempts else project.recipe
     facts = [
         project.can.label,
-        project.recipe and f"predicting {shortened(project.recipe.setup.target)}",
+        recipe and f"predicting {shortened(recipe.setup.target)}",
         best_score(project),
         time and when(time),
         size and megabytes(size),
@@ -130,6 +129,7 @@ def _line(project: Project, size: int | None, is_current: bool) -> None:
                 max_chars=80,
                 width=320,
             )
+            st.button("Done", on_click=ASKED.set, args=(None,))
         else:
             st.button("Open", f"open-{id_}", on_click=_open, args=(id_,))
             for action in ("Rename", "Delete"):

@@ -136,8 +136,15 @@ class Visitor:
                 if job := self.jobs.pop(key, None):
                     self.lab.scheduler.cancel(job, self.id)
             self.update(lambda workspace: workspace.without(id_))
-            kept = {key for other in self.workspace.projects for key in other.cached}
-        self.lab.disk.submit(self.folder.uncache, project.cached - kept)
+        self.uncache(project.cached)
+
+    def uncache(self, keys: set[str]) -> None:
+        """Those that no attempt needs any more."""
+        kept = {key for project in self.workspace.projects for key in project.cached}
+        if any(project.can.is_upload for project in self.workspace.projects):
+            self.lab.disk.submit(self.folder.uncache, keys - kept)
+        else:
+            self.lab.disk.submit(self.folder.uncache_all_but, kept)
 
     def stop_searching(self) -> None:
         if running := self.search:

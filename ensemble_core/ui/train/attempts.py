@@ -127,6 +127,7 @@ def _line(project: Project, attempt: Attempt, status: str, training: str) -> Non
                     lambda name: _rename(project, number, name),
                     max_chars=60,
                 )
+                st.button("Done", size="small", on_click=RENAMING.set, args=(None, project.id))
             change = attempt.change or ("the first" if attempt.parent is None else "trained again")
             pin = ":material/keep: " * attempt.is_pinned
             badge = f" :violet-badge[{status}]" if status else ""
@@ -164,6 +165,7 @@ def _act(project: Project, attempt: Attempt, training: str) -> None:
         comparing.open_for(project, attempt)
     elif action == "Delete":
         state.change(lambda now: now.without_attempt(number, training))
+        state.visitor().uncache({attempt.key, *attempt.members * (attempt.training != training)})
         st.toast(plain(f"Deleted {attempt.title}."))
     elif action in ("Pin", "Unpin"):
         state.change(lambda now: now.with_attempt_marked(number, is_pinned=action == "Pin"))

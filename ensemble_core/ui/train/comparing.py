@@ -1,5 +1,6 @@
 """Compare two attempts, or the new model with the one that it may replace."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
@@ -10,6 +11,7 @@ from ensemble_core.dataset.formula_columns import Calculator
 from ensemble_core.ensemble import comparing
 from ensemble_core.ensemble.comparing import NeedsRowsError
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.opened_models import OpenedModels, is_its_table
 from ensemble_core.evaluation.comparison import Comparison, compare_predicted
 from ensemble_core.export.scoring import open_new_rows
 from ensemble_core.figures.attempts import differences
@@ -17,6 +19,7 @@ from ensemble_core.jobs.work import key_of
 from ensemble_core.metrics.scores import METRICS
 from ensemble_core.storage.attempts import Attempt
 from ensemble_core.storage.projects import Project, Upload
+from ensemble_core.tables.reading import read
 from ensemble_core.ui.session import keeping, projects, state, training
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
@@ -29,15 +32,21 @@ COLUMN = Kept[str | None]("compared by", None)
 
 
 def _other_work(project: Project) -> dict[str, Project]:
-    """Models for the same target, from other tables or from files."""
-    return {
-        other.id: other
-        for other in reversed(state.visitor().workspace.projects)
-        if other.id != project.id and other.recipe and other.can.has_models
-        if other.recipe.setup.target == project.chosen.setup.target
-        if (other.attempts or other.train or not other.can.has_table)
-        if not projects.test_is_locked(other)
-    }
+    """Models for the same target, from other tables or from files. The one whose choices were
+    taken stays as it was then."""
+    found = {}
+    for other in reversed(state.visitor().workspace.projects):
+        is_trained = other.attempts or other.train or not other.can.has_table
+        if other.id == project.earlier and (choices := project.earlier_choices):
+            other = structs.replace(other, options=choices[0], recipe=choices[1])
+        elif is_trained:
+            other = other.as_trained
+        else:
+            continue
+        is_alike = other.recipe and other.recipe.setup.target == project.chosen.setup.target
+        if other.id != project.id and is_alike and other.can.has_models:
+            found[other.id] = other
+    return {id_: other for id_, other in found.items() if not projects.test_is_locked(other)}
 
 
 def open_for(project: Project, attempt: Attempt) -> None:
@@ -77,12 +86,20 @@ def _of_attempts(project: Project, first: Attempt, second: Attempt) -> Compariso
 
 
 def _ensemble(project: Project, attempt: Attempt | None = None) -> FittedEnsemble:
-    """As `attempt` has it, or else as it was last trained. Cleared models train again."""
+    """As `attempt` has it, if one is given. Cleared models train again."""
     if not project.can.has_table:
         return training.ensemble_of(project)
-    if attempt := attempt or (None if project.train else next(reversed(project.attempts), None)):
+    if attempt:
         project = structs.replace(project, options=attempt.options, recipe=attempt.recipe)
     return training.blend(training.models_beside_the_page(project), project.chosen)
+
+
+def _is_its_table(ensemble: FittedEnsemble, file: Upload) -> bool:
+    assert isinstance(ensemble.models, OpenedModels)
+    with suppress(InputError):
+        reading = read(state.visitor().file(file.source), ensemble.models.profile.read_options)
+        return is_its_table(ensemble.models, reading)
+    return False
 
 
 def _with_earlier(project: Project, newer: FittedEnsemble, earlier: Project) -> Comparison:
@@ -91,13 +108,17 @@ def _with_earlier(project: Project, newer: FittedEnsemble, earlier: Project) -> 
     def make() -> Comparison:
         if file is None:
             return comparing.compare_on_new_table(newer, older)
-        names = [column.name for column in newer.predictor.inputs]
+        for side, work in ((newer, project), (older, earlier)):
+            if file.source == work.source or (not work.can.has_table and _is_its_table(side, file)):
+                raise NeedsRowsError(f"A model learnt from {file.name}. {comparing.ASK}")
+        names = [column.name for column in newer.predictor.own_inputs]
         sheet = open_new_rows(state.visitor().file(file.source), names, file.options)
         cells = sheet.columns()
         return comparing.compare_on_rows(newer, older, cells, sheet.decimal_hint, file.options)
 
     found = state.remember(key_of("replace", newer.key, older.key, file), make)
-    return replace(found, names=("new", "old"))
+    is_successor = earlier.id == project.earlier
+    return replace(found, names=("new", "old") if is_successor else ("open", "other"))
 
 
 def _rows_box(project: Project) -> None:
@@ -115,7 +136,7 @@ def replacement(project: Project, progress: ProjectTraining) -> bool:
     """Say whether the models in use should replace those whose choices they took, if they did."""
     earlier = _other_work(project).get(project.earlier)
     now = keeping.in_use(project, progress)
-    if not (project.has_earlier_choices and earlier and now and progress.is_settled):
+    if not (project.earlier_choices and earlier and now and progress.is_settled):
         return False
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         label = "Details"
@@ -123,7 +144,8 @@ def replacement(project: Project, progress: ProjectTraining) -> bool:
             with st.container():
                 found = _with_earlier(project, training.ensemble_of(project), earlier)
                 show = {"better": st.success, "worse": st.warning, "same": st.info}[found.outcome]
-                show(plain(f"{found.advice} The old one is from {earlier.title}."))
+                source = f"The old one is from {earlier.title}."
+                show(plain(" ".join([found.advice, source, *found.notes])))
         except InputError as error:
             st.info(plain(f"Should this replace the model from {earlier.title}? {error}"))
             label = "Give rows" if isinstance(error, NeedsRowsError) else label
@@ -179,7 +201,7 @@ def _form(project_id: str) -> None:
         except NeedsRowsError as error:
             st.info(plain(error))
         else:
-            _show(found, found.advice if isinstance(second, str) else found.sentence)
+            _show(found, found.advice if second == project.earlier else found.sentence)
     if isinstance(second, str):
         _rows_box(project)
 
