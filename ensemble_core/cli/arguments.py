@@ -23,10 +23,13 @@ def _named_formula(text: str) -> tuple[str, str]:
     return name.strip(), formula.strip()
 
 
-def _add_reading(parser: argparse.ArgumentParser, *, kinds: bool = True) -> None:
+def _add_reading(
+    parser: argparse.ArgumentParser, *, kinds: bool = True, is_optional: bool = False
+) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
+        nargs="?" if is_optional else None,
         help="CSV or other text, Excel, Parquet, JSON, ARFF, SPSS, Stata or SAS",
     )
     add = parser.add_argument_group("reading the file (each is guessed unless given)").add_argument
@@ -206,7 +209,34 @@ def parser() -> argparse.ArgumentParser:
     split.add_argument(
         "--group", metavar="COL", help="keep each group's rows on one side of every split"
     )
+    add = fit.add_argument_group("forecasting, with --time").add_argument
+    add("--ahead", type=int, metavar="N", help="forecast this many steps ahead")
+    add(
+        "--series",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="for each of these, such as a shop",
+    )
+    add(
+        "--known",
+        action="append",
+        metavar="COL",
+        help="a column that is known ahead (default: guessed)",
+    )
     _add_reading(fit)
+
+    forecast = command("forecast", "write a saved forecast's next steps, with ranges")
+    forecast.add_argument("model", metavar="MODEL", help="a .ensemble file")
+    forecast.add_argument(
+        "--out", required=True, metavar="FILE", help="the .csv or .xlsx file to write"
+    )
+    forecast.add_argument(
+        "--rows-to-fill",
+        action="store_true",
+        help="write the coming rows, to fill in what is known ahead and give back as FILE",
+    )
+    _add_reading(forecast, kinds=False, is_optional=True)
 
     predict = command("predict", "score new rows with a saved model")
     predict.add_argument("model", metavar="MODEL", help="a .ensemble file")

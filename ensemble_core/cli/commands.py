@@ -3,6 +3,7 @@
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,15 +111,21 @@ def inspect(options: Namespace) -> None:
 
 
 def fit(options: Namespace) -> None:
-    from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, with_rows_notice
+    from ensemble_core.ensemble.saving import with_rows_notice, without_rows_notice
 
     _check_output(options.out, options.file)
     table = ec.read_table(options.file, **msgspec.to_builtins(_read_options(options)))
     if unknown := [name for name in options.hide if name not in table]:
         raise InputError(f"There is no column {listed(unknown)} to hide.")
     split = ec.Split("random") if options.random else None
-    if column := options.time or options.group:
-        split = ec.Split("time" if options.time else "group", column)
+    if options.time:
+        split = ec.Split(
+            "time", options.time, series=options.series, ahead=options.ahead, known=options.known
+        )
+    elif options.series or options.known or options.ahead is not None:
+        raise InputError("--series, --ahead and --known need --time too.")
+    elif options.group:
+        split = ec.Split("group", options.group)
     is_number = (options.threshold or "").replace(".", "", 1).isdecimal()
     with (
         progress_bar("Training") as progress,
@@ -135,14 +142,13 @@ def fit(options: Namespace) -> None:
             cluster=options.cluster,
             progress=progress,
         )
-    model.save(options.out, rows=options.rows, hide=options.hide)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model.save(options.out, rows=options.rows, hide=options.hide)
     say(_scores(model.leaderboard))
     for note in model.notes:
         say(f"- {note}")
-    say(
-        f"Saved {options.out}. "
-        f"{with_rows_notice(model.parts.models) if options.rows else WITHOUT_ROWS_NOTICE}"
-    )
+    notice = with_rows_notice if options.rows else without_rows_notice
+    say(f"Saved {options.out}. {notice(model.parts.models)}")
 
 
 def _scores(table: pd.DataFrame) -> str:
@@ -156,18 +162,46 @@ def _model_and_rows(options: Namespace) -> tuple["FittedEnsemble", Sheet, ReadOp
     from ensemble_core.export import scoring
 
     ensemble, read_options = ec.load(options.model).parts, _read_options(options)
-    names = [column.name for column in ensemble.predictor.inputs]
+    names = [column.name for column in ensemble.predictor.own_inputs]
     return ensemble, scoring.open_new_rows(options.file, names, read_options), read_options
 
 
+def _writer(out: str) -> Callable[..., object]:
+    from ensemble_core.export import spreadsheets
+
+    writers = {".csv": spreadsheets.write_csv, ".xlsx": spreadsheets.write_excel}
+    if (suffix := Path(out).suffix.lower()) not in writers:
+        raise InputError(f"--out must end in .csv or .xlsx, but got '{out}'.")
+    return writers[suffix]
+
+
+def forecast(options: Namespace) -> None:
+    from ensemble_core.ensemble.forecasting import Future
+    from ensemble_core.export.spreadsheets import to_arrow
+
+    _check_output(options.out, options.model, *filter(None, [options.file]))
+    write = _writer(options.out)
+    ensemble = ec.load(options.model).parts
+    future = Future.of(ensemble.models)
+    if options.file:
+        _, sheet, read_options = _model_and_rows(options)
+        future = future.planned(sheet.columns(), sheet.decimal_hint, read_options)
+    table = future.table() if options.rows_to_fill else future.forecast(ensemble)
+    with atomic(options.out) as file:
+        write(file, to_arrow(table))
+    for caution in future.cautions:
+        say(f"- {caution}")
+    if future.guess_notice:
+        say(f"- {future.guess_notice} Give them in a FILE, which --rows-to-fill writes.")
+    say(f"{ensemble.usefulness}\nWrote {len(table):,} rows to {options.out}.")
+
+
 def predict(options: Namespace) -> None:
-    from ensemble_core.export import scoring, spreadsheets
+    from ensemble_core.export import scoring
     from ensemble_core.jobs import local
 
     _check_output(options.out, options.file, options.model)
-    writers = {".csv": spreadsheets.write_csv, ".xlsx": spreadsheets.write_excel}
-    if (suffix := Path(options.out).suffix.lower()) not in writers:
-        raise InputError(f"--out must end in .csv or .xlsx, but got '{options.out}'.")
+    write = _writer(options.out)
     with progress_bar("Scoring") as progress:
         scored = scoring.score_sheet(
             *_model_and_rows(options),
@@ -175,7 +209,7 @@ def predict(options: Namespace) -> None:
             lambda work: local.run_with_progress(work, progress),
         )
     with atomic(options.out) as file:
-        writers[suffix](file, scored.table)
+        write(file, scored.table)
     for note in scored.notes:
         say(f"- {note}")
     say(f"Wrote {len(scored.table):,} rows to {options.out}.")
@@ -194,33 +228,59 @@ def check(options: Namespace) -> int:
     return CHECK_EXITS[found.status]
 
 
+def _as_before(options: Namespace, ensemble: "FittedEnsemble") -> ReadOptions:
+    """The model's own reading options, where they fit the file, and then any that were given."""
+    from ensemble_core.ensemble.refitting import fitting_options
+
+    def columns_under(tried: ReadOptions) -> list[str]:
+        return list(reading.read(options.file, tried).table.columns)
+
+    given, stored = _read_options(options), ensemble.models.profile.read_options
+    if stored == ReadOptions():
+        return given
+    found = fitting_options(stored, ensemble.target.name, columns_under) or ReadOptions()
+    return reading.read_options(msgspec.to_builtins(found) | msgspec.to_builtins(given))
+
+
+def _is_its_table(ensemble: "FittedEnsemble", options: Namespace) -> bool:
+    from ensemble_core.ensemble.opened_models import OpenedModels, is_its_table
+
+    assert isinstance(ensemble.models, OpenedModels)
+    return is_its_table(ensemble.models, reading.read(options.file, _as_before(options, ensemble)))
+
+
 def refit(options: Namespace) -> None:
-    from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, wholly_hidden
+    from ensemble_core.ensemble.saving import wholly_hidden, without_rows_notice
 
     _check_output(options.out, options.file, options.model)
     old = ec.load(options.model)
-    stored = msgspec.to_builtins(old.parts.models.profile.read_options)
-    table = ec.read_table(options.file, **stored | msgspec.to_builtins(_read_options(options)))
+    table = ec.read_table(options.file, **msgspec.to_builtins(_as_before(options, old.parts)))
     with progress_bar("Training") as progress, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         model = old.refit(table, progress=progress)
     hidden = wholly_hidden(old.parts.models)
     known = {column.name for column in model.parts.models.inputs if column.levels}
-    model.save(options.out, hide=[*options.hide, *known.intersection(hidden)])
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model.save(options.out, hide=[*options.hide, *known.intersection(hidden)])
     say(_scores(model.leaderboard))
     warned = (str(warning.message) for warning in caught if warning.category is UserWarning)
     for note in dict.fromkeys([*warned, *model.notes]):
         say(f"- {note}")
-    say(f"Saved {options.out}. {WITHOUT_ROWS_NOTICE}")
+    say(f"Saved {options.out}. {without_rows_notice(model.parts.models)}")
 
 
 def compare(options: Namespace) -> int:
     from ensemble_core.ensemble.comparing import compare_on_rows
+    from ensemble_core.export import scoring
 
-    options.model = options.new
-    new, sheet, read_options = _model_and_rows(options)
-    old = ec.load(options.old).parts
+    new, old = ec.load(options.new).parts, ec.load(options.old).parts
+    read_options = _as_before(options, new)
+    names = [column.name for column in new.predictor.own_inputs]
+    sheet = scoring.open_new_rows(options.file, names, read_options)
     found = compare_on_rows(new, old, sheet.columns(), sheet.decimal_hint, read_options)
+    for path, side in ((options.new, new), (options.old, old)):
+        if _is_its_table(side, options):
+            raise InputError(f"'{path}' learnt from this file. Give rows that neither learnt from.")
     say("\n".join([found.advice, found.interval, *found.notes]))
     return COMPARE_EXITS[found.outcome]
 

@@ -27,6 +27,7 @@ from ensemble_core.ensemble import comparing, saving
 from ensemble_core.ensemble.blending import blend as blend_models
 from ensemble_core.ensemble.blending import open_model
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
+from ensemble_core.ensemble.forecasting import Future
 from ensemble_core.ensemble.refitting import carried
 from ensemble_core.ensemble.running import Runner
 from ensemble_core.ensemble.searching import Search
@@ -228,6 +229,32 @@ class Ensemble:
         ends = on_every_core(with_range, self._read(rows, for_ranges=True))
         return pd.DataFrame(ends[:, 1:], as_frame(rows).index, ["low", "high"])
 
+    def future_rows(self) -> pd.DataFrame:
+        """For a forecast: every series at each step ahead. Any columns that are known ahead hold
+        a guess, to be replaced and given to `forecast`."""
+        return Future.of(self.parts.models).table()
+
+    def forecast(
+        self, known: Table | None = None, coverage: float = USUAL_COVERAGE
+    ) -> pd.DataFrame:
+        """Each series' next steps, with their `prediction`, and the `low` and `high` of a range.
+
+        Parameters
+        ----------
+        known : DataFrame, optional
+            Later rows with the columns that are known ahead, such as `future_rows` filled in.
+            Without the series' columns, a row is for every series.
+        coverage : float, default 0.9
+        """
+        future = Future.of(self.parts.models)
+        if known is not None:
+            future = future.planned(*written_columns(known))
+        for caution in future.cautions:
+            warn(caution, stacklevel=2)
+        if notice := future.guess_notice:
+            warn(f"{notice} Fill in future_rows(), and pass that as known=.", stacklevel=2)
+        return future.forecast(self.parts, coverage)
+
     def coverage(self, coverage: float = USUAL_COVERAGE) -> pd.DataFrame:
         """How often the ranges hold, on rows that they did not learn from.
 
@@ -349,7 +376,7 @@ class Ensemble:
     def save(
         self, path: str | PathLike[str], *, rows: bool = False, hide: Sequence[str] = ()
     ) -> None:
-        """Write a .ensemble file that `load` opens.
+        """Write a .ensemble file that `load` opens. A forecast's holds its series' recent values.
 
         Parameters
         ----------
@@ -363,6 +390,8 @@ class Ensemble:
         content = saving.to_bytes(self.parts, rows, column_names(hide))
         with atomic(path) as file:
             file.write(content)
+        if notice := saving.history_notice(self.parts.models):
+            warn(notice, stacklevel=2)
 
     def readable_labels(self) -> dict[str, list[str]]:
         """By column, the labels that can be read in its model file and its report."""

@@ -98,6 +98,7 @@ class FittedEnsemble(SendsFieldsOnly):
             blend,
             threshold,
             row_filter=models.row_filter,
+            history=models.history,
         )
 
     @cached_property
@@ -133,9 +134,15 @@ class FittedEnsemble(SendsFieldsOnly):
     def as_earlier(self) -> Earlier:
         """For training its recipe on a new table."""
         setup, profile = self.recipe.setup, self.models.profile
-        names = [*(column.name for column in self.models.inputs), *profile.left_out, setup.target]
+        used = [column.name for column in self.predictor.own_inputs]
+        names = [*used, *profile.left_out, setup.target]
         columns = [name for name in dict.fromkeys(names) if name not in setup.formulas]
-        return Earlier(self.recipe, columns, self.target, profile.split)
+        return Earlier(self.recipe, columns, used, self.target, profile.split)
+
+    @property
+    def plain_name(self) -> str:
+        """For a forecast: what its scores are compared with."""
+        return self.evaluation.out_of_fold.plain_name
 
     @property
     def scope(self) -> str:

@@ -13,7 +13,7 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import as_stored
 from ensemble_core.blends.averaging import Optimised
 from ensemble_core.blends.methods import BlendMethod, as_method
-from ensemble_core.checks.preparing import prepare
+from ensemble_core.checks.preparing import NO_FORECAST, prepare
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.folds import SPLITTER
 from ensemble_core.dataset.profile import Doubt
@@ -181,7 +181,9 @@ def fit(
     def prepared() -> tuple[Dataset, Recipe]:
         dataset = prepare(read_python_table(table, setup), setup, splitter)
         as_stored(setup)
-        cautions.extend(note.text for note in dataset.notes if note.summary.startswith(SPLITTER))
+        cautions.extend(
+            note.text for note in dataset.notes if note.summary.startswith((SPLITTER, NO_FORECAST))
+        )
         if metric is None or ours is not None:
             return dataset, recipe
         judge = as_metric(metric, dataset.target, dataset.y)

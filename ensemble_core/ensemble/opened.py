@@ -51,6 +51,10 @@ class OpenedEnsemble(FittedEnsemble):
         except NoRowsError:
             return self.models.file.summary.leaderboard.table().drop(BLEND, errors="ignore")
 
+    @property
+    def plain_name(self) -> str:
+        return super().plain_name or self.models.file.summary.plain_name
+
     def expected(self) -> Expected | None:
         return super().expected() if self.models.has_scored_rows else None
 

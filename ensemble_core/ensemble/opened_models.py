@@ -1,6 +1,7 @@
 """The members of a model file, with whatever rows are at hand: none, its own, or its table."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ensemble_core.blends.out_of_fold import OutOfFold
 from ensemble_core.checks.preparing import prepare
 from ensemble_core.dataset.columns import UNSEEN, Rows
 from ensemble_core.dataset.dataset import Dataset, directions
+from ensemble_core.dataset.history import History
 from ensemble_core.dataset.profile import Doubt, Leak, Profile
 from ensemble_core.dataset.row_filter import RowFilter
 from ensemble_core.ensemble.outside import outside_models
@@ -38,6 +40,10 @@ class OpenedModels(TrainedModels):
     @property
     def filtered_out(self) -> int:
         return self.profile.filtered_out
+
+    @property
+    def history(self) -> History | None:
+        return self.file.predictor.history
 
     @property
     def row_filter(self) -> RowFilter | None:
@@ -103,10 +109,10 @@ class ModelsWithStoredRows(OpenedModels):
         return Spreads(ranges.spread, rows.spreads)
 
     def _test_predictions(self, run: Run) -> TestPredictions:
-        if not (test := self.file.rows and self.file.rows.test):
+        if not ((rows := self.file.rows) and (test := rows.test)):
             raise InputError("This model file has test scores only for the blend that was saved.")
         targets = Targets(self.target, test.y, test.weights)
-        return TestPredictions(test.predictions, targets, test.typical)
+        return TestPredictions(test.predictions, targets, test.typical, None, rows.test_plain)
 
 
 def opened_models(file: ModelFile) -> OpenedModels:
@@ -130,6 +136,8 @@ def opened_models(file: ModelFile) -> OpenedModels:
         directions(setup, predictor.target, predictor.feature_map, predictor.inputs),
         predictor.slots,
         dataset.training_set() if dataset and has_every_row else None,
+        plain=file.rows.plain if file.rows else {},
+        past=predictor.history.among(len(features)) if predictor.history else None,
     )
     return (ModelsWithStoredRows if file.rows else OpenedModels)(
         predictor.members,
@@ -143,6 +151,20 @@ def opened_models(file: ModelFile) -> OpenedModels:
     )
 
 
+def _own_dataset(models: OpenedModels, reading: Reading) -> Dataset | None:
+    profile, setup = models.profile, models.file.recipe.setup
+    if len(reading.table) < profile.training_rows + profile.test_rows:
+        return None
+    dataset = prepare(reading, setup) if models.can_explain else outside_models(reading, setup).rows
+    return dataset if dataset.rows_digest == models.rows_digest else None
+
+
+def is_its_table(models: OpenedModels, reading: Reading) -> bool:
+    with suppress(InputError):
+        return _own_dataset(models, reading) is not None
+    return False
+
+
 def with_its_table(models: OpenedModels, reading: Reading) -> OpenedModels:
     """The members predict the table's rows again, each without its fold. Nothing is trained."""
     file = models.file
@@ -150,13 +172,7 @@ def with_its_table(models: OpenedModels, reading: Reading) -> OpenedModels:
         return models
     if not file.summary.rows_digest:
         raise InputError("This model is from an earlier release, and cannot recognise its table.")
-    profile = file.summary.profile
-    dataset = None
-    if len(reading.table) >= profile.training_rows + profile.test_rows:
-        setup = file.recipe.setup
-        is_trained = models.can_explain
-        dataset = prepare(reading, setup) if is_trained else outside_models(reading, setup).rows
-    if dataset is None or dataset.rows_digest != file.summary.rows_digest:
+    if (dataset := _own_dataset(models, reading)) is None:
         raise InputError(
             "This is not the table that the model was trained on. "
             "Its rows and columns must be the same, and in the same order."
@@ -220,4 +236,5 @@ def _sample_as_dataset(file: ModelFile) -> Dataset | None:
         shuffled=first,
         weights=None if scored.weights is None else scored.weights[first],
         left_out=profile.left_out,
+        history=predictor.history,
     )

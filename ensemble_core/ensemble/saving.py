@@ -28,8 +28,21 @@ from ensemble_core.storage.old_cells import with_rounded_cells
 from ensemble_core.storage.sealed_formulas import Sealer, salt_in
 from ensemble_core.storage.summary import Scores, Summary
 
-WITHOUT_ROWS_NOTICE = "The file holds nothing of any single row, and hides personal labels."
+PEOPLE = "A forecast's file holds each series' recent values, and these series are people."
 Value = TypeVar("Value")
+
+
+def history_notice(models: TrainedModels) -> str:
+    if (history := models.history) is None:
+        return ""
+    steps = history.calendar.in_words(history.values.shape[1])
+    return f"To forecast on, the file holds each series' values for its last {steps}."
+
+
+def without_rows_notice(models: TrainedModels) -> str:
+    if notice := history_notice(models):
+        return f"{notice} It holds nothing else of any single row."
+    return "The file holds nothing of any single row, and hides personal labels."
 
 
 def with_rows_notice(models: TrainedModels) -> str:
@@ -37,13 +50,16 @@ def with_rows_notice(models: TrainedModels) -> str:
     kept = min(SAMPLE_ROWS, len(models.rows.scored)) if models.dataset else 0
     which = f"all {rows:,}" if kept == rows else f"a random {kept:,} of the {rows:,}"
     sample = f"{which} training rows with their ids, " * bool(kept)
-    return f"The file contains {sample}every row's target, and every label."
+    says = f"The file contains {sample}every row's target, and every label."
+    return f"{says} {history_notice(models)}".strip()
 
 
 def to_bytes(ensemble: FittedEnsemble, rows: bool = False, hide: Collection[str] = ()) -> bytes:
     ensemble.models.require_plain()
     if rows and hide:
         raise InputError("A file with rows hides nothing. Leave out either rows or hide.")
+    if ensemble.models.series_are_people and not rows:
+        raise InputError(f"{PEOPLE} To save it all the same, pass rows=True (--rows).")
     content = _content(ensemble, keeps_own_metric=False)
     if rows:
         content = structs.replace(content, rows=_row_data(ensemble))
@@ -110,6 +126,7 @@ def _content(ensemble: FittedEnsemble, *, keeps_own_metric: bool) -> ModelFile:
         ensemble.anchors(),
         _if_known(judged.binned),
         models.rows_digest,
+        judged.plain_name,
     )
     holds_cells = isinstance(models, OpenedModels) and models.file.holds_cells
     return ModelFile(ensemble.ranged_predictor, summary, recipe, None, None, holds_cells)
@@ -181,11 +198,12 @@ def _row_data(ensemble: FittedEnsemble) -> RowData:
         fitted.cross_fitted[order],
         shuffled.is_timed,
     )
-    test = None
+    test, test_plain = None, {}
     if (blended := _if_known(ensemble.test_blended)) is not None:
         held = models.test_predictions(ensemble.run)
         test = Outcomes(
             held.predictions, held.targets.y, held.targets.weights, held.typical, blended
         )
+        test_plain = held.plain
     spreads = None if models.target.classes else models.spreads(ensemble.run).out_of_fold[order]
-    return RowData(scored, test, spreads, sample)
+    return RowData(scored, test, spreads, sample, shuffled.plain, test_plain)

@@ -17,6 +17,7 @@ from ensemble_core.blends.stacking import StackNet
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.features import FeatureMap
+from ensemble_core.dataset.history import History
 from ensemble_core.dataset.personal_labels import personal_labels
 from ensemble_core.dataset.profile import Doubt, Leak, Profile
 from ensemble_core.dataset.row_filter import RowFilter
@@ -95,6 +96,14 @@ class TrainedModels(SendsFieldsOnly):
         return self.rows.filtered_out
 
     @property
+    def history(self) -> History | None:
+        return self.rows.history
+
+    @property
+    def series_are_people(self) -> bool:
+        return bool(self.history and self.history.are_people)
+
+    @property
     def row_filter(self) -> RowFilter | None:
         return self.rows.row_filter
 
@@ -135,7 +144,9 @@ class TrainedModels(SendsFieldsOnly):
         rows = self.profile.training_rows
         found = {}
         for position, column in enumerate(self.inputs):
-            if column.levels:
+            # A forecast is of no use unless its shops can be told apart.
+            is_series = self.history and position in self.history.series
+            if column.levels and not (is_series and not self.series_are_people):
                 is_personal = personal_labels(column, self._level_counts(position), rows)
                 found[column.name] = np.flatnonzero(is_personal).tolist()
         return found
@@ -174,6 +185,7 @@ class TrainedModels(SendsFieldsOnly):
             dataset.notes,
             dataset.doubts,
             ids,
+            dataset.history and dataset.history.digest,
         )
         members = [(member.name, member.key, member.slot) for member in self.members]
         return key_of(dataset.digest, shown, members, self.absent, self.other_keys)
@@ -272,7 +284,8 @@ class TrainedModels(SendsFieldsOnly):
         keys = [member.key for member in self.members]
         predictions = run(Work(key_of(key, keys), steps, np.array, is_quick=True))
         targets = Targets(self.target, dataset.y, dataset.weights)[dataset.test]
-        return TestPredictions(predictions, targets, dataset.training_set().typical(), rows)
+        plain = {name: guess[dataset.test] for name, guess in dataset.plain.items()}
+        return TestPredictions(predictions, targets, dataset.training_set().typical(), rows, plain)
 
     def without_refit_on_all(self) -> "TrainedModels":
         """Without the models that have learnt from the test rows, for a challenge's guests."""
@@ -282,7 +295,12 @@ class TrainedModels(SendsFieldsOnly):
             structs.replace(member, refit_on_all=None, key=key_of(member.key, "tested"))
             for member in self.members
         )
-        return replace(self, members=tuple(members))
+        dataset = self.rows
+        if history := dataset.history:
+            values = history.values.copy()
+            values[:, -history.ahead :] = np.nan
+            dataset = replace(dataset, history=structs.replace(history, values=values))
+        return replace(self, members=tuple(members), dataset=dataset)
 
     @cached_property
     def _results(self) -> Cache[Any]:

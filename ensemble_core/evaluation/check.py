@@ -113,6 +113,11 @@ def check_rows(
         if matching_name(constant.column.name, cells)
     }
     check = _of_columns(drift_of(yardstick.profile, predictor, rows, constants), len(rows))
+    if far := new.further_than_tested:
+        says = (
+            f"Larger misses are to be expected in {counted(far, 'row')} beyond the tested horizon."
+        )
+        check = replace(check, sentences=(says, *check.sentences))
     blanks = setup.blanks or ()
     outcomes = read_outcomes(predictor.target, setup.weight, cells, decimal_hint, options, blanks)
     if outcomes is None:

@@ -39,7 +39,7 @@ def drift_of(
     rate = FALSE_ALARM_RATE / len(predictor.inputs)
     lines = {}
     distributions = {}
-    for at, column in enumerate(predictor.inputs):
+    for at, column in enumerate(predictor.own_inputs):
         histogram, codes = profile.histograms[at], rows.values[:, at]
         counts = np.array([histogram.counts, histogram.count(column, codes)], float)
         shares = counts / counts.sum(axis=1, keepdims=True)

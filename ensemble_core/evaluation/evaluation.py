@@ -1,6 +1,6 @@
 """A blend beside its members, on rows that none of them learnt from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -33,6 +33,7 @@ class TestPredictions:
     targets: Targets
     typical: np.ndarray  # The training rows' mean or class shares.
     rows: Rows | None = None
+    plain: dict[str, np.ndarray] = field(default_factory=dict)  # A forecast's plain guesses.
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,8 @@ class Evaluation(SendsFieldsOnly):
             guess = np.array([self.out_of_fold.plain_guess(self.out_of_fold.targets)])
         lines = {BLEND: blended, **dict(zip(self.out_of_fold.names, test.predictions, strict=True))}
         lines[BASELINE] = np.tile(guess, (len(targets), 1))
+        if test.plain:
+            lines[BASELINE] = test.plain[self.out_of_fold.plain_name][:, None]
         found = {name: all_scores(targets, one, self.metric) for name, one in lines.items()}
         return best_first(_table(found), self.metric)
 

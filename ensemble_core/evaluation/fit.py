@@ -26,6 +26,14 @@ def usefulness(evaluation: Evaluation) -> str:
     usual = usual_metric(target)
     is_useful = usual.score(targets, both[0]) < 0.99 * usual.score(targets, both[1])
     warning = "" if is_useful else "The model is no more use than a plain guess. "
+    if name := evaluation.out_of_fold.plain_name:
+        ours, plain = (float(targets.mean(abs(one[:, 0] - targets.y))) for one in both)
+        gain = f": {percent(1 - ours / plain)} less" if ours < 0.99 * plain else ""
+        warning = f"The forecast is no more use than {name}. " * (not gain)
+        return (
+            f"{warning}Each forecast of {target.name} misses by {rough(ours, 2)} on average, "
+            f"against {rough(plain, 2)} for {name}{gain}."
+        )
     if not target.classes:
         ours, plain = (weighted_median(abs(one[:, 0] - targets.y), targets.weights) for one in both)
         return (

@@ -12,6 +12,7 @@ from ensemble_core.base.validation import require
 from ensemble_core.blends.methods import LearntBlend
 from ensemble_core.dataset.columns import Column, Rows
 from ensemble_core.dataset.features import FeatureMap
+from ensemble_core.dataset.history import History
 from ensemble_core.dataset.new_rows import NewRows, read_new_rows
 from ensemble_core.dataset.row_filter import RowFilter
 from ensemble_core.dataset.splits import NEW
@@ -41,11 +42,18 @@ class Predictor(Struct, frozen=True):
     threshold: float
     ranges: Ranges | None = None
     row_filter: RowFilter | None = None
+    history: History | None = None  # For a forecast. It works out the last input columns.
 
     def __post_init__(self) -> None:
         require(self.members and 0 <= self.threshold <= 1)
         read = self.feature_map.inputs_of(range(len(self.feature_map.sources)))
         require(read <= set(range(len(self.inputs))))
+        require(not self.history or self.history.own + self.history.width == len(self.inputs))
+
+    @property
+    def own_inputs(self) -> tuple[Column, ...]:
+        """Those that new rows must have."""
+        return self.inputs[: self.history.own] if self.history else self.inputs
 
     def read(
         self,
@@ -61,7 +69,10 @@ class Predictor(Struct, frozen=True):
         needed = None
         if not self.blend.reads_rows and None not in reads:
             needed = self.feature_map.inputs_of(at for features in reads for at in features or ())
-        new = read_new_rows(self.inputs, cells, decimal_hint, options, needed)
+        new = read_new_rows(self.own_inputs, cells, decimal_hint, options, needed)
+        if self.history:
+            rows, flags = self.history.completed(new.rows, self.inputs)
+            new = NewRows(rows, new.flags | flags)
         if self.row_filter is None:
             return new
         return new.failing(self.row_filter.failures(cells, decimal_hint, options))
@@ -84,10 +95,15 @@ class Predictor(Struct, frozen=True):
 
     def with_range(self, rows: Rows, coverage: float, fold: Folds = NEW) -> np.ndarray:
         """Shaped (rows, 3): the prediction, and its range's low and high end."""
+        features = self.feature_map(rows)
+        return self.ranged(self._member_predictions(features, fold, True), features, coverage, fold)
+
+    def ranged(
+        self, predictions: np.ndarray, features: Rows, coverage: float, fold: Folds = NEW
+    ) -> np.ndarray:
+        """`with_range`, from every member's predictions."""
         assert self.ranges is not None
         self.ranges.ratios.require_coverage(coverage)
-        features = self.feature_map(rows)
-        predictions = self._member_predictions(features, fold, True)
         predicted = self.blend(predictions, features, fold)[:, 0]
         spreads = self.ranges.spread(predictions, features)
         measured_for = self.ranges.measured_for

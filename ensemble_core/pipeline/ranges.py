@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ensemble_core.base.errors import InputError
 from ensemble_core.base.validation import require, require_array
@@ -19,7 +19,7 @@ from ensemble_core.blends.search import best_weights
 from ensemble_core.dataset.columns import Column, Rows, text_positions
 from ensemble_core.dataset.rounding import rounded
 from ensemble_core.dataset.target import Target, clip_to_sign
-from ensemble_core.dataset.training_set import TrainingSet
+from ensemble_core.dataset.training_set import Past, TrainingSet
 from ensemble_core.jobs import local
 from ensemble_core.metrics.targets import Targets
 from ensemble_core.models.forest import ExtraTrees
@@ -29,16 +29,44 @@ SPREAD_ROWS = 30_000
 KNOTS = 1001
 FEW_STRETCHES = 1.3  # Student's t over the normal quantile, for the 90% range of five cases.
 USUAL_COVERAGE = 0.9
+USUAL_POWER, LEAST_POWER = 0.25, 0.02  # A random walk's is 0.5.
+SEASON_PRICE = 6
+WILD = 10  # In usual misses.
+
+
+class Growth(Struct, frozen=True):
+    """A forecast's misses follow its series' usual miss, and powers of its season and its step."""
+
+    past: Past
+    middle: float  # The step at which a miss is the usual one.
+    power: float = 0.0
+    season_power: float = 0.0
+    correlation: float = 0.0  # Between two series' misses, for the range of their total.
+
+    def __call__(self, rows: Rows) -> np.ndarray:
+        past, values = self.past, rows.values
+        steps, swings = (np.abs(values[:, at]) for at in (past.step, past.swing))
+        effects = np.nansum(values[:, past.offsets[: past.seasons]], axis=1)
+        factors = np.clip(1 + effects / np.fmax(abs(values[:, past.level]), 1e-30), 0.1, 10)
+        growth = (np.fmax(steps, 1) / self.middle) ** self.power * factors**self.season_power
+        return np.asarray(np.fmax(swings, 1e-30) * growth)
 
 
 class Spread(Struct, frozen=True):
     """How far off a row's prediction is likely to be, whatever the weights."""
 
     shares: tuple[float, ...]  # The blend whose misses it learnt from.
-    model: TreeModel
+    model: TreeModel | None
     floor: float
+    growth: Growth | None = None  # In place of the model, for a forecast.
+
+    def __post_init__(self) -> None:
+        require(self.model or self.growth)
 
     def __call__(self, predictions: np.ndarray, rows: Rows) -> np.ndarray:
+        if self.model is None:
+            assert self.growth is not None
+            return self.growth(rows)
         return self.model.predict(_inputs(self.shares, predictions, rows))[:, 0] ** 2 + self.floor
 
 
@@ -52,7 +80,47 @@ def _inputs(shares: Sequence[float], predictions: np.ndarray, rows: Rows) -> Row
     return Rows(np.column_stack([rows.values, centre, predictions[..., 0].std(axis=0)]))
 
 
+def _growing_spreads(out_of_fold: OutOfFold, past: Past) -> Spreads:
+    rows = out_of_fold.rows
+    steps = rows.values[:, past.step]
+    misses = out_of_fold.y - np.median(out_of_fold.predictions[..., 0], axis=0)
+    flat = Growth(past, float(np.exp(np.log(steps).mean())))
+    swings = flat(rows)
+    misses = np.clip(misses, -WILD * swings, WILD * swings)
+
+    def surprise(growth: Growth, known: np.ndarray) -> float:
+        """Laplace's negative log likelihood, and a price for following the season."""
+        spreads = growth(rows[known])
+        fit = len(known) * np.log(np.sum(abs(misses[known]) / spreads) + 1e-300)
+        return float(fit + np.log(spreads).sum() + SEASON_PRICE * growth.season_power)
+
+    def learnt(known: np.ndarray) -> Growth:
+        """A line through the logs of each step's mean miss, drawn towards a usual slope."""
+        options = (structs.replace(flat, season_power=power) for power in (0.0, 0.5, 1.0))
+        growth = min(options, key=lambda option: surprise(option, known))
+        by_step = pd.Series(abs(misses[known]) / growth(rows[known])).groupby(steps[known]).mean()
+        x, y = np.log(by_step.index.to_numpy(float)), np.log(by_step.to_numpy() + 1e-6)
+        x -= x.sum() / max(1, len(x))
+        trust = min(len(known) / max(1, len(x)), 100) / 10
+        power = (trust * x @ y + USUAL_POWER) / (trust * x @ x + 1)
+        return structs.replace(growth, power=float(np.clip(power, LEAST_POWER, 1)))
+
+    spreads = np.empty(len(rows))
+    for own, others in out_of_fold.by_fold():
+        spreads[own] = learnt(others)(rows[own])
+    final = learnt(np.arange(len(rows)))
+    ratios = misses / final(rows)
+    moments = pd.factorize(out_of_fold.fold * (steps.max() + 1) + steps)[0]
+    sizes, squares = np.bincount(moments), np.sum(ratios**2)
+    products = np.sum(np.bincount(moments, ratios) ** 2) - squares
+    correlation = products / max(sizes @ (sizes - 1), 1) / max(squares / len(rows), 1e-30)
+    final = structs.replace(final, correlation=float(np.clip(correlation, 0, 1)))
+    return Spreads(Spread((), None, 0.0, final), spreads)
+
+
 def learn_spreads(out_of_fold: OutOfFold) -> Spreads:
+    if out_of_fold.past:
+        return _growing_spreads(out_of_fold, out_of_fold.past)
     shares = tuple(best_weights(out_of_fold).tolist())
     inputs = _inputs(shares, out_of_fold.predictions, out_of_fold.rows)
     misses = abs(inputs.values[:, -2] - out_of_fold.y)

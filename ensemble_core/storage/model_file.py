@@ -53,6 +53,8 @@ class RowData(Struct, frozen=True):
     test: Outcomes | None
     spreads: np.ndarray | None  # Each scored row's, for ranges.
     sample: Sample | None
+    plain: dict[str, np.ndarray] = {}  # A forecast's plain guesses, for the scored rows…
+    test_plain: dict[str, np.ndarray] = {}  # …and for the test rows.
 
 
 class ModelFile(Struct, frozen=True):
@@ -148,6 +150,11 @@ def _check_rows(predictor: Predictor, rows: RowData) -> None:
     ):
         require_array(array, dtype, (count,))
         require(0 <= array.min() <= array.max() < end)
+    for guess in rows.plain.values():
+        require_array(guess, np.float64, (count,))
+    if rows.test:
+        require(rows.test_plain.keys() == rows.plain.keys())
+        require(all(guess.shape == rows.test.y.shape for guess in rows.test_plain.values()))
     if rows.spreads is not None:
         require_array(rows.spreads, np.float64, (count,))
     if sample := rows.sample:

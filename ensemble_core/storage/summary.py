@@ -39,3 +39,4 @@ class Summary(Struct, frozen=True):
     importance: Anchors | None
     binned: Binned | None = None
     rows_digest: str = ""  # It tells the table that the models were trained on.
+    plain_name: str = ""  # For a forecast: what "No model" stands for.
