@@ -29,6 +29,10 @@ with st.container(gap=None):
     notices.leak_warnings(project, board.models.leaks, retrain=True)
     notices.scope(project.chosen.setup, board.models.filtered_out, is_quiet=True)
 
+if board.models.history:
+    panels.with_forecast(project, board)
+    st.stop()
+
 left, right = st.columns([9, 5], gap="medium")
 if not board.models.has_scored_rows:
     with left:

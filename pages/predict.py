@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ensemble_core.ui.predict import downloads, rows, views
+from ensemble_core.ui.predict import downloads, forecast, rows, views
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.widgets import controls
 from ensemble_core.ui.widgets.board import Board
@@ -26,18 +26,28 @@ with main:
     with top:
         tabs = st.container(width="content")
     with state.messages():
-        if (chosen := rows.choose_rows(project, ensemble, top)) is None:
+        is_forecast = board.models.history is not None
+        if is_forecast and (
+            project.new_rows is None or controls.CHOSEN.get(rows.VIEW) == "Forecast"
+        ):
+            with tabs:
+                if project.new_rows:
+                    controls.views(rows.VIEW, ["Forecast", "List", "How new rows differ"])
+            forecast.show(project, board, top)
+        elif (chosen := rows.choose_rows(project, ensemble, top)) is None:
             st.info(
                 "Upload rows to score. Every row and column comes back, with the predictions "
                 "added.",
                 icon=":material/upload:",
             )
         else:
-            has_gains = bool(ensemble.target.classes) or ensemble.target.sign > 0
+            has_gains = not is_forecast and (
+                bool(ensemble.target.classes) or ensemble.target.sign > 0
+            )
+            names = ["List", *["Gains"] * has_gains, *["How new rows differ"] * bool(chosen.sheet)]
             with tabs:
                 view = controls.views(
-                    "predict view",
-                    ["List", *["Gains"] * has_gains, *["How new rows differ"] * bool(chosen.sheet)],
+                    rows.VIEW, [*["Forecast"] * is_forecast, *names], default="List"
                 )
             if view == "List":
                 views.the_list(project, ensemble, chosen)

@@ -6,6 +6,8 @@ Each figure carries one computed sentence on what it shows: `figures.caption(fig
 from ensemble_core.figures.blend import ladder, leaderboard
 from ensemble_core.figures.decisions import alternatives, distribution, gains, groups, weak_spots
 from ensemble_core.figures.diagnostics import (
+    by_series,
+    by_step,
     calibration,
     confusion,
     coverage,
@@ -30,6 +32,8 @@ from ensemble_core.figures.theme import caption
 __all__ = [
     "alternatives",
     "beeswarm",
+    "by_series",
+    "by_step",
     "calibration",
     "caption",
     "confusion",

@@ -13,8 +13,11 @@ from ensemble_core.metrics.scores import METRICS
 from ensemble_core.models.families import BASELINE, BLEND
 
 
-def leaderboard(scores: pd.DataFrame, slots: Mapping[str, int] | None = None) -> go.Figure:
-    """Draw `Ensemble.leaderboard`. `slots` gives each member's place in the palette."""
+def leaderboard(
+    scores: pd.DataFrame, slots: Mapping[str, int] | None = None, plain: str = ""
+) -> go.Figure:
+    """Draw `Ensemble.leaderboard`. `slots` gives each member's place in the palette, and `plain`
+    says what a forecast is compared with."""
     found = scores.iloc[:, 0]
     members = found.drop([BASELINE, BLEND], errors="ignore")
     palette = theme.colours(slots or {name: at for at, name in enumerate(members.index)})
@@ -29,7 +32,7 @@ def leaderboard(scores: pd.DataFrame, slots: Mapping[str, int] | None = None) ->
     says = (
         f"{members.index[0]} is the best single model: {metric.title} "
         f"{metric.show(members.iloc[0])}, "
-        f"against {metric.show(found[BASELINE])} with no model."
+        f"against {metric.show(found[BASELINE])} with {plain or 'no model'}."
     )
     form = {"tickformat": ".0%"} if metric.is_share else {}
     x = axis(

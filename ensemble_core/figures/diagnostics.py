@@ -14,7 +14,7 @@ from ensemble_core.blends.conditional import Gated
 from ensemble_core.blends.stacking import Layers
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
-from ensemble_core.evaluation import curves, fit, sweeps
+from ensemble_core.evaluation import curves, fit, forecast_errors, sweeps
 from ensemble_core.evaluation.binned import BinnedTables
 from ensemble_core.figures import decisions
 from ensemble_core.figures.blend import (
@@ -32,6 +32,7 @@ from ensemble_core.figures.fit import (
     draw_predicted_vs_actual,
     draw_roc,
 )
+from ensemble_core.figures.forecast import draw_by_series, draw_by_step
 
 POINTS = 1000
 
@@ -103,6 +104,26 @@ def _by_time(ensemble: FittedEnsemble) -> pd.DataFrame:
     return fit.over_time(ensemble.with_rows, *dataset.scored_column(dataset.time_column))
 
 
+def _has_backtests(ensemble: FittedEnsemble) -> bool:
+    return bool(ensemble.models.history and ensemble.models.dataset)
+
+
+def _by_step(ensemble: FittedEnsemble) -> pd.DataFrame:
+    history, past = ensemble.models.history, ensemble.evaluation.out_of_fold.past
+    if history is None or past is None:
+        raise InputError("This chart needs a forecast.")
+    return forecast_errors.by_step(ensemble.with_rows, past, history.calendar.noun)
+
+
+def _by_series(ensemble: FittedEnsemble) -> pd.DataFrame:
+    history, dataset = ensemble.models.history, ensemble.models.rows
+    if history is None or not history.series:
+        raise InputError("This chart needs a forecast of several series.")
+    codes = dataset.input_rows.values[dataset.scored][:, history.series]
+    columns = [dataset.inputs[position] for position in history.series]
+    return forecast_errors.by_series(ensemble.with_rows, columns, codes)
+
+
 _rates = _of_rows_or_bins(curves.rates, BinnedTables.rates)
 weight_sweep = Diagnostic(
     "One weight", "blend", _is(Weights), _of(sweeps.weight_sweep), draw_weight_sweep
@@ -124,6 +145,14 @@ error_correlation = Diagnostic(
     lambda one: len(one.models.names) > 1,
     _of(sweeps.error_correlation),
     draw_error_correlation,
+)
+by_step = Diagnostic("By step ahead", "fit", _has_backtests, _by_step, draw_by_step)
+by_series = Diagnostic(
+    "By series",
+    "fit",
+    lambda one: _has_backtests(one) and one.models.history and one.models.history.series,
+    _by_series,
+    draw_by_series,
 )
 predicted_vs_actual = Diagnostic(
     "Predicted against actual",

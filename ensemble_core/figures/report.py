@@ -117,7 +117,7 @@ def _summary(
         else target.name
     )
     yield _paragraph(
-        f"This model predicts {what} from {counted(len(ensemble.predictor.inputs), 'column')}. "
+        f"This model predicts {what} from {counted(len(ensemble.predictor.own_inputs), 'column')}. "
         f"It learnt from {profile.training_rows:,} rows."
     )
     yield from (_paragraph(f"Warning: {text}", "warning") for text in ensemble.warnings)
@@ -131,7 +131,8 @@ def _summary(
             f"On {profile.test_rows:,} rows that were kept back until the end, it scores "
             f"{metric.title} "
             f"{metric.show(tested[BLEND])}, against {metric.show(expected[BLEND])} expected and "
-            f"{metric.show(tested[BASELINE])} with no model ({metric.direction})."
+            f"{metric.show(tested[BASELINE])} with {ensemble.plain_name or 'no model'} "
+            f"({metric.direction})."
         )
     gains = next(iter(diagnostics_for(ensemble, "gains").values()), None)
     charts = {"The gain": gains.draw(gains.frame(ensemble))} if gains and ensemble.bins else {}
@@ -181,7 +182,10 @@ def _appendix(
         f"{evaluation.threshold_notice()}"
     )
     yield scores_html(ensemble.known_scores)
-    yield _chart(figures.leaderboard(ensemble.known_scores, ensemble.predictor.slots), 300)
+    yield _chart(
+        figures.leaderboard(ensemble.known_scores, ensemble.predictor.slots, ensemble.plain_name),
+        300,
+    )
     yield "<h2>Blend</h2>"
     yield _paragraph(f"Method: {evaluation.method.title}.")
     if len(models.names) > 1 and ensemble.bins:

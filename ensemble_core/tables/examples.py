@@ -22,6 +22,7 @@ class Example:
     question: str
     credit: str
     picture: tuple[str, str]  # The two columns that its card plots.
+    ahead: int | None = None  # For a forecast, whose time is the first of those columns.
 
 
 EXAMPLES = {
@@ -49,9 +50,17 @@ EXAMPLES = {
     "penguins": Example(
         "Penguins",
         "species",
-        "Which species is this penguin, from its measurements?",
+        "Which species is this penguin, from its size?",
         "Horst, Hill and Gorman 2020, Palmer Station LTER, CC0",
         ("bill_length_mm", "flipper_length_mm"),
+    ),
+    "jobs": Example(
+        "Jobs forecast",
+        "unemployed",
+        "How many thousand will be out of work in each industry?",
+        "US Bureau of Labor Statistics, Current Population Survey, public domain",
+        ("month", "unemployed"),
+        ahead=6,
     ),
 }
 
@@ -61,7 +70,7 @@ def example_path(name: str) -> Path:
 
 
 def example(name: str) -> "pd.DataFrame":
-    """A bundled table: concrete, census, abalone, penguins or reviews."""
+    """A bundled table: concrete, census, abalone, penguins, jobs or reviews."""
     from ensemble_core.tables.reading import read_table
 
     if name not in (names := [*EXAMPLES, "reviews"]):

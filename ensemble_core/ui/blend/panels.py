@@ -18,11 +18,12 @@ from ensemble_core.figures.diagnostics import diagnostics_for
 from ensemble_core.jobs.work import key_of
 from ensemble_core.room.hosting import hosting
 from ensemble_core.storage.projects import Project
+from ensemble_core.ui.blend import method_picker
 from ensemble_core.ui.data import source
 from ensemble_core.ui.session import keeping, projects, state, training, waiting
 from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.session.text import plain
-from ensemble_core.ui.widgets import controls
+from ensemble_core.ui.widgets import controls, forecast
 from ensemble_core.ui.widgets.board import Board
 
 HEIGHT = 440
@@ -60,6 +61,34 @@ def without_rows(board: Board) -> None:
         kwargs={"blend": saved.blend, "threshold": saved.threshold, "metric": saved.metric},
         disabled=board.recipe == saved,
     )
+
+
+def with_forecast(project: Project, board: Board) -> None:
+    """The whole page, with the forecast as its picture."""
+    has_rows = board.models.has_scored_rows
+    if has_rows:
+        method_picker.method_picker(project, board)
+    left, right = st.columns([2, 5], gap="medium")
+    with left:
+        board.show("blend", picture=False)
+        if not has_rows:
+            without_rows(board)
+        elif board.blend:
+            verdict(board)
+    with right, state.messages():
+        charts = diagnostics_for(board.require_blend(), "blend") if has_rows else {}
+        future = forecast.future_of(project, board.models)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            view = controls.views("forecast view", ["Forecast", *charts, *["Ladder"] * has_rows])
+            series = forecast.pick_series(future) if view == "Forecast" else None
+        if view == "Forecast":
+            if has_rows:
+                board.followers.sentence("usefulness", lambda one: one.usefulness)
+            forecast.picture(board, future, series, HEIGHT - 90)
+        elif view in charts:
+            board.followers.diagnostic("side", charts[view], HEIGHT - 90)
+        else:
+            _ladder(board)
 
 
 def side_panel(board: Board) -> None:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from ensemble_core import figures
 from ensemble_core.base.wording import counted, showing
+from ensemble_core.dataset.setup import Setup
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.evaluation.slices import FEWEST_ROWS
@@ -47,7 +48,7 @@ def fit(project: Project, board: Board) -> None:
                 "fit picture",
                 "Picture",
                 list(charts),
-                "Over time" if is_timed else None,
+                "Over time" if is_timed and not board.models.history else None,
                 required=True,
                 label_visibility="collapsed",
             )
@@ -154,11 +155,17 @@ def reveal(ensemble: FittedEnsemble) -> None:
     )
 
 
+def _deal(setup: Setup) -> object:
+    return setup.seed, setup.test_size, setup.split
+
+
 def test_rows(project: Project, board: Board) -> None:
     ensemble, board.redraws_page = board.require_blend(), True
     rows, looks = ensemble.models.profile.test_rows, counted(project.reveals, "time")
     if (notice := tuning_notice(project)) and not projects.test_is_locked(project):
-        st.caption(f"{notice} These rows played no part in that, until you look.")
+        splits = {_deal(attempt.recipe.setup) for attempt in project.attempts}
+        moved = " Some had other test rows, and were scored on these." * (len(splits) > 1)
+        st.caption(notice + moved)
     if projects.test_is_locked(project):
         st.info(
             "The host has locked the test rows until the challenge ends.", icon=":material/lock:"

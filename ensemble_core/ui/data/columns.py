@@ -8,6 +8,7 @@ import streamlit as st
 
 from ensemble_core.base.wording import showing
 from ensemble_core.dataset import summary
+from ensemble_core.dataset.backtests import AS_HISTORY
 from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.setup import Role, Setup
 from ensemble_core.figures.data import relation
@@ -21,6 +22,7 @@ from ensemble_core.ui.session.state import Kept
 from ensemble_core.ui.widgets import controls
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 200, 300
+ROLES = {None: "feature", AS_HISTORY: "feature", "id": "id", "weight": "weight"}
 EDITS = Kept("column edits", 0)
 
 
@@ -42,9 +44,7 @@ def columns_editor(project: Project, table: pd.DataFrame, dataset: Dataset | Non
         | {setup.weight or "": "weight"}
     )
     roles = [
-        "target"
-        if name == setup.target
-        else {None: "feature", "id": "id", "weight": "weight"}.get(reasons.get(name), "left out")
+        "target" if name == setup.target else ROLES.get(reasons.get(name), "left out")
         for name in found.index
     ]
     # A new key after each edit, so that the grid never shows a change that was refused or undone.

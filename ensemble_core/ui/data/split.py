@@ -12,6 +12,7 @@ from ensemble_core.dataset.dataset import Dataset
 from ensemble_core.dataset.splits import MOST_FOLDS, Split
 from ensemble_core.jobs.work import key_of
 from ensemble_core.storage.projects import Project
+from ensemble_core.ui.data import forecast
 from ensemble_core.ui.session import projects, state
 from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import controls
@@ -25,6 +26,12 @@ HOW = {
     "copies": "Rows whose features are equal stay on one side, even if their targets differ.",
     "custom": "A splitter in Python made the folds.",
 }
+
+
+BACKTESTS = (
+    "Each fold is a backtest: a forecast from an earlier time, by models that know nothing later. "
+    "The latest such stretch is the test rows."
+)
 
 
 def _options(project: Project, dataset: Dataset | None) -> SplitOptions:
@@ -76,7 +83,7 @@ def new_rows_question(project: Project, dataset: Dataset | None) -> None:
             disabled=not project.can.can_set_up,
             help="Scores are measured on rows that differ from the training rows in this way.",
         )
-        if dataset:
+        if not forecast.question(project, dataset, now) and dataset:
             usual = "Nothing shows that they will differ. " * (is_guess and not dataset.doubts)
             is_asked = dataset.doubts and now.by == "group"  # The question gives the same scores.
             reason = "" if is_asked else dataset.split_reason
@@ -87,6 +94,7 @@ def new_rows_question(project: Project, dataset: Dataset | None) -> None:
 def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | None) -> None:
     setup = project.chosen.setup
     split = _in_use(project, dataset)
+    asked = setup.split if setup.split and setup.split.ahead else split
     fixed: dict[str, Any] = {"disabled": not project.can.can_set_up, "width": 170}
     options = _options(project, dataset)
     firsts: dict[Any, Any] = {"random": [None], "time": options.times, "group": options.groups}
@@ -122,7 +130,7 @@ def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | Non
             "Folds",
             split.folds,
             lambda folds: projects.change_setup(
-                "the split", split=structs.replace(split, folds=folds)
+                "the split", split=structs.replace(asked, folds=folds)
             ),
             min_value=2,
             max_value=MOST_FOLDS,
@@ -151,7 +159,7 @@ def split_controls(project: Project, table: pd.DataFrame, dataset: Dataset | Non
             step=1,
             **fixed,
         )
-    sentences = [HOW[split.by]]
+    sentences = [BACKTESTS if split.ahead else HOW[split.by]]
     if split.series:
         sentences.append(f"The models follow each series in {listed(split.series)}.")
     if dataset:

@@ -9,8 +9,9 @@ from msgspec import structs
 
 from ensemble_core.dataset.setup import Setup
 from ensemble_core.figures import lessons as draw
+from ensemble_core.figures.forecast import parts_and_average
 from ensemble_core.jobs.work import key_of
-from ensemble_core.lessons import ages, curves, leak
+from ensemble_core.lessons import ages, curves, forecasts, leak
 from ensemble_core.pipeline.recipe import Recipe
 from ensemble_core.ui.lessons.frame import Lesson, Slide, scrubber
 from ensemble_core.ui.session import state, waiting
@@ -58,6 +59,23 @@ def _shared_errors() -> None:
             "ages",
             HEIGHT,
         )
+
+
+def _forecasts() -> None:
+    table = state.remember("lesson forecasts", forecasts.series)
+    main, side = st.columns(LAYOUT, gap="large")
+    with side:
+        year = scrubber("year", "Forecast the year", forecasts.YEARS, 2006)
+        industry = controls.remembered(
+            st.selectbox,
+            "lesson industry",
+            "Industry",
+            list(table.columns),
+            "Education and Health",
+        )
+    with main:
+        found = forecasts.forecasts(table, industry, year)
+        controls.chart(parts_and_average(found, forecasts.misses(found)), "forecasts", HEIGHT)
 
 
 def _forest(picture: Callable[[curves.Forest, int], go.Figure], trees: int) -> None:
@@ -163,6 +181,12 @@ AGES = Lesson(
             "Shared mistakes do not cancel",
             "Make the two models share more of their errors. Where does the gain go?",
             _shared_errors,
+        ),
+        Slide(
+            "Forecasts that miss on both sides average out",
+            "Nobody knows beforehand which will be closest. Try other years. When does the average "
+            "beat them all, and is it ever the worst?",
+            _forecasts,
         ),
     ),
     ("blend", "Blend your own models"),

@@ -11,7 +11,13 @@ from ensemble_core.base.errors import InputError
 from ensemble_core.blends.methods import BlendMethod
 from ensemble_core.ensemble.ensemble import Ensemble
 from ensemble_core.ensemble.fitted_ensemble import FittedEnsemble
-from ensemble_core.ensemble.saving import WITHOUT_ROWS_NOTICE, to_bytes, with_rows_notice
+from ensemble_core.ensemble.saving import (
+    PEOPLE,
+    history_notice,
+    to_bytes,
+    with_rows_notice,
+    without_rows_notice,
+)
 from ensemble_core.ensemble.trained_models import TrainedModels
 from ensemble_core.export.script import script
 from ensemble_core.figures.report import report
@@ -109,14 +115,18 @@ def downloads(project: Project, board: Board) -> None:
         board.models.require_plain()
     except InputError as error:
         refusal = plain(error)
+    if board.models.series_are_people and not with_rows:
+        refusal = f"{PEOPLE} To save it all the same, tick “with rows”."
     controls.download(
         "Save the model",
         save,
         f"{stem}.ensemble",
         disabled=is_locked or bool(refusal),
-        help=refusal or (about if with_rows else WITHOUT_ROWS_NOTICE),
+        help=refusal or (about if with_rows else without_rows_notice(board.models)),
         **wide,
     )
+    if notice := history_notice(board.models):
+        st.caption(refusal or notice)
     if has_rows:
         controls.bound(
             st.checkbox,

@@ -27,6 +27,7 @@ from ensemble_core.ui.widgets import controls
 
 UPLOAD, BLANK, TABLE = "upload", "blank", "table"
 ORDERS = {"highest": "Highest first", "lowest": "Lowest first", "file": "As in the file"}
+VIEW = "predict view"
 
 
 def prefer(name: str, value: Preference) -> None:
@@ -102,6 +103,7 @@ class Chosen:
 def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen | None:
     models, file = ensemble.models, project.new_rows
     dataset = models.dataset if models.can_train and models.rows.table is not None else None
+    dataset = None if models.history else dataset  # Its own rows are history, not to be scored.
     ways = {UPLOAD: file.name} if file else {}
     if dataset is not None and dataset.table is not None:
         if blanks := len(dataset.blank_rows):
@@ -128,7 +130,7 @@ def choose_rows(project: Project, ensemble: FittedEnsemble, slot: Any) -> Chosen
     if way == UPLOAD and file:
         sheet = open_upload(
             file,
-            [one.name for one in predictor.inputs],
+            [one.name for one in predictor.own_inputs],
             lambda changed: state.mark(new_rows=changed),
             slot,
         )

@@ -76,9 +76,9 @@ def forget_withdrawn() -> None:
 def example_project(name: str) -> Project:
     if name not in EXAMPLES:
         raise InputError(f"There is no example '{name[:40]}'. Choose from {', '.join(EXAMPLES)}.")
-    fresh = Project(
-        "example", name, EXAMPLES[name].title, recipe=Recipe(Setup(EXAMPLES[name].target))
-    )
+    about = EXAMPLES[name]
+    split = Split("time", about.picture[0], ahead=about.ahead) if about.ahead else None
+    fresh = Project("example", name, about.title, recipe=Recipe(Setup(about.target, split=split)))
     return state.visitor().workspace.find(fresh.id) or fresh
 
 

@@ -10,6 +10,7 @@ import streamlit as st
 
 from ensemble_core.dataset.columns import Rows
 from ensemble_core.dataset.dataset import Dataset
+from ensemble_core.dataset.features import FeatureMap
 from ensemble_core.figures import models as draw
 from ensemble_core.figures import theme
 from ensemble_core.jobs.work import key_of
@@ -17,6 +18,7 @@ from ensemble_core.metrics.scores import training_metric, usual_metric
 from ensemble_core.metrics.targets import Targets, actual_class_output
 from ensemble_core.models import inside
 from ensemble_core.models.bagging import BagModel
+from ensemble_core.models.forecasters import CorrectedModel, SumModel
 from ensemble_core.models.levelled import LevelledModel
 from ensemble_core.models.net_model import NetModel
 from ensemble_core.models.text import TextModel
@@ -241,6 +243,29 @@ def _levelled(model: LevelledModel, view: View) -> None:
     VIEWS[model.inner.view](model.inner, replace(view, dataset=left_over))
 
 
+def _sum(model: SumModel, view: View) -> None:
+    row, _ = view.pick_row()
+    level, *others = model.terms
+    columns = view.dataset.columns
+    terms = pd.Series(row.values[0, others], [columns[at].name for at in others]).fillna(0)
+    added = f"added to a recent level of {columns[level].show(row.values[0, level])}"
+    controls.chart(draw.largest(terms, added), "terms", HEIGHT - 120)
+
+
+def _corrected(model: CorrectedModel, view: View) -> None:
+    st.caption("It learns what smoothing gets wrong, in units of each series' usual miss.")
+    dataset = view.dataset
+    features = model.inner_rows(dataset.rows)
+    misses = replace(
+        dataset,
+        inputs=dataset.columns,
+        input_rows=features,
+        feature_map=FeatureMap(tuple(range(len(dataset.columns)))),
+        y=model.inner_targets(dataset.rows, dataset.y),
+    )
+    VIEWS[model.inner.view](model.inner, replace(view, dataset=misses))
+
+
 VIEWS: dict[str, Callable[[Any, View], None]] = {
     "tree": _tree,
     "forest": _forest,
@@ -250,4 +275,6 @@ VIEWS: dict[str, Callable[[Any, View], None]] = {
     "bag": _bagging,
     "text": _words,
     "levelled": _levelled,
+    "sum": _sum,
+    "corrected": _corrected,
 }

@@ -13,6 +13,7 @@ from ensemble_core.base.wording import counted
 from ensemble_core.evaluation.evaluation import member_scores
 from ensemble_core.figures import theme
 from ensemble_core.models.families import FAMILIES, MOST_MODELS, Model
+from ensemble_core.models.forecasters import Forecaster
 from ensemble_core.models.levelled import RecentLevel
 from ensemble_core.pipeline.recipe import fresh_id
 from ensemble_core.storage.projects import Project
@@ -147,7 +148,7 @@ def model_list(progress: ProjectTraining) -> None:
         [
             family.title
             for family in FAMILIES
-            if family is not RecentLevel or progress.dataset.timeline
+            if not (issubclass(family, RecentLevel | Forecaster) and _is_unsuited(family, progress))
         ],
         icon=":material/add:",
         key="add-model",
@@ -155,6 +156,10 @@ def model_list(progress: ProjectTraining) -> None:
         args=(progress,),
         disabled=len(progress.models) >= MOST_MODELS,
     )
+
+
+def _is_unsuited(family: type[Model], progress: ProjectTraining) -> bool:
+    return bool(family().unsupported_reason(progress.dataset.training_set()))
 
 
 def next_step(progress: ProjectTraining) -> None:
@@ -200,7 +205,7 @@ def leaderboard(progress: ProjectTraining) -> None:
             notice = f"There is no blend: {error}"
     scores = member_scores(models.judged(recipe)) if scores is None else scores
     controls.chart(
-        figures.leaderboard(scores, models.out_of_fold.slots),
+        figures.leaderboard(scores, models.out_of_fold.slots, models.judged(recipe).plain_name),
         "leaderboard",
         50 + 24 * len(scores),
         grows=0.6,
