@@ -11,6 +11,7 @@ SECTIONS = [
     "formulas",
     "training",
     "searching",
+    "forecasting",
     "goals",
     "wrapping",
     "scale",
@@ -23,10 +24,13 @@ SECTIONS = [
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument(
-    "data", type=Path, help="a folder with tables/ and text/; see docs/performance.md"
+    "data", type=Path, help="a folder with tables/, series/ and text/; see docs/performance.md"
 )
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
 parser.add_argument("--autogluon", metavar="PYTHON", help="a Python that has AutoGluon installed")
+parser.add_argument(
+    "--forecasters", metavar="PYTHON", help="a Python that has statsforecast and mlforecast"
+)
 parser.add_argument("--soak-minutes", type=float, default=20, help="the room's long run")
 options = parser.parse_args()
 

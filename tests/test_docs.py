@@ -9,7 +9,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/formulas.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/python.md", "docs/formulas.md", "docs/forecasts.md"]
+)
 def test_the_python_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL)
