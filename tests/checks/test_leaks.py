@@ -71,7 +71,7 @@ def test_a_products_warning_travels_with_the_leaderboard_the_file_and_the_report
         assert "multiply or divide" in report.report(one.parts).split('id="appendix"')[0]
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if not EXAMPLES[name].ahead])
 def test_honest_tables_are_not_flagged_and_keep_their_random_split(name):
     dataset = dataset_of(ec.example(name), EXAMPLES[name].target)
     assert (dataset.leaks, dataset.split) == ((), ec.Split("random"))

@@ -177,7 +177,8 @@ def test_a_default_that_drifts_from_the_schemas_is_caught():
         *FAMILIES,
         *(type(one) for one in LADDER if not one.__struct_fields__ or one.__struct_defaults__),
     ]
-    for kind in set(kinds) - {ec.StackNet, ec.RecentLevel}:  # The second is newer.
+    newer = {ec.RecentLevel, ec.LastSeason, ec.Smoothing, ec.Theta}
+    for kind in set(kinds) - {ec.StackNet, *newer}:
         frozen = getattr(v2, kind.__name__, None) or getattr(v1, kind.__name__)
         assert msgspec.convert(msgspec.to_builtins(frozen()), kind) == kind()
     assert msgspec.convert(msgspec.to_builtins(v2.Recipe(v2.Setup("y"))), Recipe) == Recipe(
