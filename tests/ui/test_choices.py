@@ -270,3 +270,14 @@ def test_a_challenge_ranks_on_one_half_and_decides_on_the_other(make_table):
     send(model.with_blend(ec.Average()))
     with pytest.raises(ec.InputError, match="all 2 submissions"):
         send(model)
+
+
+def test_a_control_that_is_behind_cannot_put_its_old_value_back(app, make_table):
+    visitor = with_table(app, make_table(), models=MODELS)
+    behind = labelled(visit(app, "blend").selectbox, "Method")
+    blend = ec.Weighted({"Linear model": 1.0})
+    visitor.change(visitor.workspace.current.id, lambda now: now.with_recipe("it", blend=blend))
+    assert labelled(app.run().selectbox, "Method").key != behind.key
+    chosen = labelled(app.selectbox, "Method")
+    chosen.select("Average").run()
+    assert labelled(app.selectbox, "Method").key == chosen.key  # It keeps the focus.

@@ -147,11 +147,11 @@ function floats(base64) {
 function slider(parent, label, range, report) {
   const input = make("input", parent, { type: "range", ...range });
   input.setAttribute("aria-label", label);
-  let [keyIsDown, gesture] = [false, null];
+  let [keyIsDown, gesture, released] = [false, null, null];
   const release = () => {
     keyIsDown = false;
     if (!input.isHeld) return;
-    input.isHeld = false;
+    [input.isHeld, released] = [false, input.value];
     report(input.valueAsNumber, true, gesture);
   };
   input.oninput = () => {
@@ -161,7 +161,7 @@ function slider(parent, label, range, report) {
   input.onkeydown = () => ([keyIsDown, gesture] = [true, gesture ?? Date.now()]);
   input.onpointerdown = () => (gesture = null);
   input.onchange = () => {
-    if (keyIsDown) return;
+    if (keyIsDown || (!input.isHeld && input.value === released)) return; // The pointer's release came first.
     input.isHeld = true;
     release();
   };
