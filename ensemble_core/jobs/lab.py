@@ -27,6 +27,7 @@ class Lab:
         )
         self.is_shared = is_shared
         self.disk = ThreadPoolExecutor(1)  # One writer, so that writes keep their order.
+        self.keeper = ThreadPoolExecutor(1)  # Scores attempts in turn, however many finish at once.
         self._preparing = threading.Lock()
 
     def submit(
@@ -57,4 +58,5 @@ class Lab:
 
     def close(self) -> None:
         self.scheduler.close()
+        self.keeper.shutdown(wait=False, cancel_futures=True)
         self.disk.shutdown()

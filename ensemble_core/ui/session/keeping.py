@@ -1,9 +1,9 @@
 """Keep each finished training as an attempt. It runs beside the page, so none goes unseen."""
 
-import threading
+import logging
 import time
 from collections.abc import Mapping
-from concurrent.futures import CancelledError, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
@@ -103,9 +103,17 @@ def keep_when_finished(
         if predictions_of(visitor, same) if same else not _is_new(latest, training.key, key, kind):
             return
         copy = Training(training.dataset, training.recipe, dict(training.outcomes))
-        arguments = (visitor, project, copy, pending, key, kind)
-        visitor.keepers[key] = threading.Thread(target=_keep, args=arguments, daemon=True)
-        visitor.keepers[key].start()
+        visitor.keepers[key] = Future()
+    waiting = [job.outcome for job in pending.values()]
+
+    def when_all_are_done(_: object = None) -> None:
+        if waiting:
+            waiting.pop().add_done_callback(when_all_are_done)
+        else:
+            with suppress(RuntimeError):  # The server is closing.
+                visitor.lab.keeper.submit(_keep, visitor, project, copy, pending, key, kind)
+
+    when_all_are_done()
 
 
 def _is_new(project: Project, training: str, key: str, kind: Kind) -> bool:
@@ -129,7 +137,6 @@ def _keep(
         return lab.submit(work, visitor.id).outcome.result() if found is None else found
 
     try:
-        wait([job.outcome for job in pending.values()])
         for id_, job in pending.items():
             training.outcomes[id_] = job.outcome.exception() or job.outcome.result()
         was_cancelled = any(isinstance(one, CancelledError) for one in training.outcomes.values())
@@ -144,13 +151,13 @@ def _keep(
         )
     except (InputError, CancelledError):
         pass  # There is no blend, and the page says why.
+    except Exception:
+        logging.getLogger(__name__).exception("An attempt could not be kept.")
     finally:
-        visitor.keepers.pop(key, None)
+        visitor.keepers.pop(key).set_result(None)
 
 
 def wait_until_kept(visitor: Visitor, seconds: float) -> bool:
     """Whether every attempt that is on its way is in."""
-    ends = time.monotonic() + seconds
-    for keeper in list(visitor.keepers.values()):
-        keeper.join(max(0.0, ends - time.monotonic()))
+    wait(list(visitor.keepers.values()), seconds)
     return not visitor.keepers

@@ -26,7 +26,7 @@ class Visitor:
     # By project: the keys of the members that were last asked for.
     training: dict[str, frozenset[str]] = field(default_factory=dict)
     search: tuple[str, Search] | None = None  # The one that is running, after its project's id.
-    keepers: dict[str, threading.Thread] = field(default_factory=dict)  # Of attempts, by key.
+    keepers: dict[str, Future[None]] = field(default_factory=dict)  # Attempts on their way, by key.
     is_guest: bool = False  # In a shared room, where work may expire.
     searching: threading.Thread | None = None
     unsaved: str = ""  # Why the last write to disk failed.
