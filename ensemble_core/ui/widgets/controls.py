@@ -26,7 +26,7 @@ from ensemble_core.ui.session.text import plain
 from ensemble_core.ui.widgets import components
 
 CHOSEN = Kept[Any]("choice", None)
-RENEWALS = Kept("renewals", 0)  # By widget.
+SHOWN = Kept[tuple[int, Any] | None]("shown", None)  # By widget: its renewals, and its value.
 UPLOADS = Kept("uploads", 0)
 PROMPTS = Kept[tuple[str, ...]]("prompts", ())  # By page and project, when a lesson has led there.
 GROWTH = 0.9  # Of a window's height beyond 720 pixels, the share that a page's main picture takes.
@@ -155,11 +155,18 @@ def bound(
         key += key_of(repr(options), list(labels.values()))[:8]
     # If the store has changed behind it, it becomes a new widget. A browser that has not yet heard
     # would otherwise send the old value back, as if it had just been chosen.
-    if state.widget(f"{key}-{RENEWALS.get(key)}", value) != value:
-        RENEWALS.set(RENEWALS.get(key) + 1, key)
-    key = f"{key}-{RENEWALS.get(key)}"
+    name = key
+    renewals, shown = SHOWN.get(name) or (0, value)
+    renewals += shown != value
+    SHOWN.set((renewals, value), name)
+    key = f"{name}-{renewals}"
+
+    def chosen() -> None:
+        SHOWN.set((renewals, state.widget(key)), name)
+        save(state.widget(key))
+
     state.set_widget(key, value)
-    widget(label, key=key, on_change=lambda: save(state.widget(key)), **settings)
+    widget(label, key=key, on_change=chosen, **settings)
 
 
 def remembered(
