@@ -51,7 +51,10 @@ def backtest_dataset(reading: Reading, ordinary: Dataset, asked: Split, panel: P
         drop=tuple(name for name in (*setup.drop, *others) if name not in split.columns),
         ids=tuple(name for name in setup.ids if name not in split.columns),
         keep=(*setup.keep, *names),
-        kinds=setup.kinds | dict.fromkeys(names, "category"),
+        # Numbers that name a series stay numbers to the filter and to formulas.
+        kinds={
+            name: kind for name, kind in setup.kinds.items() if kind != "text" or name not in names
+        },
     ).with_usable_directions()
     base = build_dataset(reading, narrowed, split, folds_of=ordinary)
     folds, has_test = _backtests(panel, split, bool(setup.test_size))
@@ -258,7 +261,9 @@ def _sort_keys(base: Dataset, series: Sequence[int], keys: np.ndarray) -> list[n
     for position, codes in zip(series, keys.T, strict=True):
         levels = pd.Series(base.inputs[position].levels, dtype="str")
         lengths = np.append(levels.str.len() * levels.str.contains(r"^\D*\d+$").all(), 0)
-        found += [lengths[np.nan_to_num(codes, nan=-1).astype(int)], codes]
+        if len(levels):
+            found.append(lengths[np.nan_to_num(codes, nan=-1).astype(int)])
+        found.append(codes)
     return found
 
 

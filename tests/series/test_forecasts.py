@@ -255,3 +255,11 @@ def test_one_persons_series_is_personal_too():
     model = ec.fit(table, "units", split=ec.Split("time", "date", ahead=3), models=QUICK)
     with pytest.raises(ec.InputError, match="rows=True"):
         to_bytes(model.parts)
+
+
+@pytest.mark.parametrize("formulas", [{}, {"is early": "shop < 4"}])
+def test_numbered_series_can_be_filtered_and_read_as_numbers(formulas):
+    model = fit(PAST, where="shop < 11", formulas=formulas)
+    found = reopened(model).forecast(LATER.query("shop < 11"))
+    assert found["shop"].unique().tolist() == list(range(1, 11))
+    np.testing.assert_allclose(model.predict(LATER.query("shop < 11")), found["prediction"])
